@@ -1,0 +1,1 @@
+"""Views of plain data, in Bokeh and Panel. They know nothing of the workbench."""

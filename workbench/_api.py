@@ -1,0 +1,96 @@
+"""The public names of `workbench`, apart from those that need a UI."""
+
+from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.envs.manager_based import ManagerBasedEnv
+from workbench.managers.cfg import (
+    ActionTermCfg,
+    CommandTermCfg,
+    ConstantNoiseCfg,
+    CurriculumTermCfg,
+    EventTermCfg,
+    GaussianNoiseCfg,
+    ManagerTermBaseCfg,
+    ModifierCfg,
+    NoiseModelCfg,
+    NoiseModelWithAdditiveBiasCfg,
+    ObservationGroupCfg,
+    ObservationTermCfg,
+    RecorderTermCfg,
+    RewardTermCfg,
+    TerminationTermCfg,
+    UniformNoiseCfg,
+)
+from workbench.managers.command_term import CommandTerm
+from workbench.managers.entity import SceneEntityCfg
+from workbench.managers.marks import io_descriptor, warp_capturable, warp_form
+from workbench.managers.term_base import ActionTerm, ManagerTermBase, ModifierBase
+from workbench.probes.nan_watch import NanWatch
+from workbench.runtime.config import configclass
+from workbench.runtime.errors import CaptureUnsafeError, ConfigError, WorkbenchError, WorkbenchWarning
+from workbench.sim.cfg import (
+    ArticulationCfg,
+    ContactSensorCfg,
+    CustomActuatorCfg,
+    DCMotorCfg,
+    HeightScanCfg,
+    IdealPDActuatorCfg,
+    ImplicitActuatorCfg,
+    InitialStateCfg,
+    JointWrenchSensorCfg,
+    RigidObjectCfg,
+    SceneCfg,
+    SimCfg,
+    TerrainCfg,
+)
+from workbench.tasks.registry import list_tasks, make, task_cfg
+
+__all__ = [
+    "ActionTerm",
+    "ActionTermCfg",
+    "ArticulationCfg",
+    "CaptureUnsafeError",
+    "CommandTerm",
+    "CommandTermCfg",
+    "ConfigError",
+    "ConstantNoiseCfg",
+    "ContactSensorCfg",
+    "CurriculumTermCfg",
+    "CustomActuatorCfg",
+    "DCMotorCfg",
+    "EventTermCfg",
+    "GaussianNoiseCfg",
+    "HeightScanCfg",
+    "IdealPDActuatorCfg",
+    "ImplicitActuatorCfg",
+    "InitialStateCfg",
+    "JointWrenchSensorCfg",
+    "ManagerBasedEnv",
+    "ManagerBasedEnvCfg",
+    "ManagerTermBase",
+    "ManagerTermBaseCfg",
+    "ModifierBase",
+    "ModifierCfg",
+    "NanWatch",
+    "NoiseModelCfg",
+    "NoiseModelWithAdditiveBiasCfg",
+    "ObservationGroupCfg",
+    "ObservationTermCfg",
+    "RecorderTermCfg",
+    "RewardTermCfg",
+    "RigidObjectCfg",
+    "SceneCfg",
+    "SceneEntityCfg",
+    "SimCfg",
+    "TerminationTermCfg",
+    "TerrainCfg",
+    "UniformNoiseCfg",
+    "WorkbenchError",
+    "WorkbenchWarning",
+    "configclass",
+    "io_descriptor",
+    "list_tasks",
+    "make",
+    "task_cfg",
+    "warp_capturable",
+    "warp_form",
+]

@@ -1,0 +1,1 @@
+"""Wires the live layer to the widgets: the Workbench, its dashboard and the server."""

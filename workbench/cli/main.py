@@ -1,0 +1,81 @@
+"""Parses the command line. A user's mistake gives one message and exit status 2."""
+
+import argparse
+import gc
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from workbench import __version__
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"a port is a number from 0 to 65535, got {text!r}")
+    return int(text)
+
+
+def _task_options() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False)
+    add = options.add_argument
+    add("task", nargs="?", metavar="TASK", help="a task's name (default: Ant)")
+    add("--num-envs", type=int, metavar="N", help="default: 64 on a CPU, 4096 on a GPU")
+    add("--device", help="cpu, cuda or cuda:N (default: CUDA where present)")
+    add("--seed", type=int)
+    return options
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="workbench", description="See and change what an environment does while it runs."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands, task = parser.add_subparsers(dest="command", required=True), [_task_options()]
+
+    add = commands.add_parser("serve", parents=task, help="run a task and serve its dashboard").add_argument
+    add("--modes", help="one mode for all managers, pairs such as reward=stable,scene=eager, or JSON")
+    add("--port", type=_port, default=5006, help="0 takes a free one (default: %(default)s)")
+    add("--no-browser", action="store_true", help="only print the URL")
+
+    add = commands.add_parser(
+        "bench", parents=task, help="time a step in each mode, and its physics alone"
+    ).add_argument
+    add("--blocks", type=int, default=7, help="timed blocks, of which the median counts (default: %(default)s)")
+    add("--steps", type=int, default=50, help="steps in a block (default: %(default)s)")
+    add("--warmup", type=int, default=200, help="untimed steps before (default: %(default)s)")
+    add("--json", action="store_true")
+    return parser
+
+
+def _show_warning(message: Any, *_where: Any, **_more: Any) -> None:
+    print(f"workbench: warning: {message}", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    warnings.showwarning = _show_warning
+    try:
+        # Imported only now, so that --help and a mistyped option do not wait for torch.
+        # The collector would only slow that down: defining the kernels makes objects that all stay.
+        gc.disable()
+        from workbench.runtime.errors import WorkbenchError, describe
+
+        commands = import_module("workbench.cli.commands")
+        gc.freeze()
+        gc.enable()
+
+        try:
+            getattr(commands, args.command)(args)
+        except Exception as error:
+            if not isinstance(error, WorkbenchError) and not hasattr(error, "workbench_term"):
+                raise
+            print(f"workbench: {describe(error)}", file=sys.stderr)
+            return 2
+    except KeyboardInterrupt:
+        print("workbench: stopped.", file=sys.stderr, flush=True)
+        # A worker may be inside the compiler, and shutting the interpreter down around it can crash.
+        os._exit(130)
+    return 0

@@ -1,0 +1,343 @@
+"""What manager-based and direct envs share: the step program, modes, counters and snapshots."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import torch
+import warp as wp
+
+from workbench.envs.cfg import EnvCfg
+from workbench.envs.snapshot import Snapshot
+from workbench.managers.log import EpisodeLog, own_copy
+from workbench.runtime import checks, guard, state
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.config import field_names, frozen, same
+from workbench.runtime.context import Runtime, scoped
+from workbench.runtime.errors import ConfigError, require_choice
+from workbench.runtime.lock import LOCK
+from workbench.runtime.masks import EnvMask, as_tensor, resolve_mask
+from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment
+from workbench.runtime.program import Graph, Program, Stage
+from workbench.sim.cfg import SceneCfg, SimCfg
+from workbench.sim.scene import Scene, default_num_envs
+
+HOOKS = ("pre_step", "post_actuator", "post_physics", "post_step", "pre_reset", "post_reset")
+StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]
+
+
+@wp.kernel
+def _count_step(episode_length: wp.array[wp.int64], step_count: wp.array[wp.int64]) -> None:
+    i = wp.tid()
+    episode_length[i] = episode_length[i] + wp.int64(1)
+    if i == 0:
+        step_count[0] = step_count[0] + wp.int64(1)
+
+
+@wp.kernel
+def _restart_episodes(mask: wp.array[wp.bool], episode_length: wp.array[wp.int64]) -> None:
+    i = wp.tid()
+    if mask[i]:
+        episode_length[i] = wp.int64(0)
+
+
+class Env:
+    """Many copies of one task, stepped together. What `step` and `reset` return is the caller's to keep."""
+
+    available_modes: tuple[str, ...] = ("stable", "eager", "captured")
+    # Set by each kind of env: where the action goes, and where the step's results are.
+    _input: Buffer
+    _reward: Buffer
+    _terminated: Buffer
+    _time_outs: Buffer
+
+    def __init__(
+        self, cfg: EnvCfg, owners: Modes, device: Any, modes: ModeSpec | None, max_modes: ModeSpec | None
+    ) -> None:
+        for name, kind in (("sim", SimCfg), ("scene", SceneCfg)):
+            if not isinstance(getattr(cfg, name), kind):
+                raise ConfigError(f"cfg.{name} must be a {kind.__name__}, got {getattr(cfg, name)!r}.")
+        checks.integer("decimation", cfg.decimation, at_least=1, at_most=1000)
+        checks.number("episode_length_s", cfg.episode_length_s, above=0.0)
+        owners.limit(max_modes or {})
+        owners.request(modes_from_environment() if modes is None else modes)
+        count = default_num_envs(device) if cfg.scene.num_envs is None else cfg.scene.num_envs
+        self._cfg: Any = frozen(cfg.replace(scene=cfg.scene.replace(num_envs=count)))
+        self._runtime = runtime = Runtime(count, device, cfg.seed, owners)
+        self.num_envs, self.device = runtime.num_envs, str(runtime.device)
+        self.buffers, self.random = runtime.buffers, runtime.random
+        self.compute_final_obs = bool(cfg.compute_final_obs)
+        self._hooks: dict[str, list[Callable[[], Sequence[Stage]]]] = {point: [] for point in HOOKS}
+        self._steps = 0
+        with runtime.scope():
+            self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
+            self._episode_length = self.buffers.allocate("env/episode_length", self.num_envs, wp.int64, unit="steps")
+            self._step_count = self.buffers.allocate("env/step_count", 1, wp.int64, unit="steps")
+            self._requested = self.buffers.allocate("env/requested_resets", self.num_envs, bool, role="scratch")
+            self.everywhere, self.nowhere = (
+                EnvMask(self.buffers.constant(np.full(self.num_envs, flag), wp.bool)) for flag in (True, False)
+            )
+            self.log = EpisodeLog(self.buffers)
+            self._program = Program(runtime, self.stages, self.scene.settle)
+            self._build()
+            owners.update()
+            with self.log.muted():
+                self._program.run_eagerly(self._reset_stages(self.everywhere.buffer, hooks=False))
+            self.scene.reset_mask.assign(False)
+
+    # What each kind of env fills in.
+
+    def _build(self) -> None:
+        raise NotImplementedError
+
+    def stages(self) -> list[Stage]:
+        """The step program as it stands."""
+        raise NotImplementedError
+
+    def _reset_stages(self, mask: Buffer, hooks: bool = True) -> list[Stage]:
+        raise NotImplementedError
+
+    def _observe_after_reset(self, mask: EnvMask) -> None:
+        raise NotImplementedError
+
+    def _observations(self, final: bool = False) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _load_cfg(self, cfg: Any) -> None:
+        """Put a snapshot's config in force."""
+        self.decimation, self.max_episode_length_s = cfg.decimation, cfg.episode_length_s
+
+    # Settings and counters.
+
+    @property
+    def cfg(self) -> Any:
+        """The config in force, read-only."""
+        return self._cfg
+
+    @property
+    def unwrapped(self) -> Self:
+        return self
+
+    @property
+    def action_dim(self) -> int:
+        return self._input.array.shape[1]
+
+    @property
+    def physics_dt(self) -> float:
+        return float(self._cfg.sim.dt)
+
+    @property
+    def step_dt(self) -> float:
+        return self.physics_dt * self._cfg.decimation
+
+    @property
+    def decimation(self) -> int:
+        return self._cfg.decimation
+
+    @decimation.setter
+    def decimation(self, count: int) -> None:
+        self._change("decimation", checks.integer("decimation", count, at_least=1, at_most=1000))
+
+    @property
+    def max_episode_length_s(self) -> float:
+        return float(self._cfg.episode_length_s)
+
+    @max_episode_length_s.setter
+    def max_episode_length_s(self, seconds: float) -> None:
+        self._change("episode_length_s", checks.number("episode_length_s", seconds, above=0.0))
+
+    @property
+    def max_episode_length(self) -> int:
+        """The episode's length in steps."""
+        return min(max(math.ceil(self.max_episode_length_s / self.step_dt - 1e-6), 1), checks.INT32_MAX)
+
+    @scoped
+    def _change(self, field: str, value: float) -> None:
+        if value != getattr(self._cfg, field):
+            self._cfg = frozen(self._cfg.replace(**{field: value}))
+            self._runtime.invalidate(f"{field} changed")
+
+    @property
+    def episode_length_buf(self) -> torch.Tensor:
+        return self._episode_length.tensor
+
+    @episode_length_buf.setter
+    @scoped
+    def episode_length_buf(self, steps: Any) -> None:
+        self._episode_length.assign(steps)
+
+    @property
+    def common_step_counter(self) -> int:
+        guard.forbid("common_step_counter was read on the host", "Kernels read env.buffers['env/step_count'].warp.")
+        return self._steps
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """Where terms put what `step` should return in its extras."""
+        return self.log.extras
+
+    def resolve_env_mask(self, *, env_ids: Any = None, env_mask: Any = None) -> wp.array:
+        """A Warp mask for indices or a mask of any kind; for all envs if neither is given."""
+        with self._runtime.scope():
+            return resolve_mask(self.buffers, self.num_envs, env_ids, env_mask)
+
+    # Modes and graphs.
+
+    @property
+    def modes(self) -> Mapping[str, ModeState]:
+        return self._runtime.modes
+
+    @scoped
+    def set_mode(self, manager: str, mode: ModeLike) -> None:
+        """Switch one manager, 'default' for all of them, or 'scene'."""
+        if self._runtime.modes.request({manager: mode}):
+            self._runtime.invalidate(f"'{manager}' was switched to {mode}", structural=False)
+
+    @property
+    def capture_count(self) -> int:
+        return self._program.capture_count
+
+    @property
+    def graphs(self) -> list[Graph]:
+        """The graphs that a step launches, in order. Empty until the step after a change has captured them."""
+        return self._program.graphs
+
+    @scoped
+    def add_hook(self, point: str, stages: Callable[[], Sequence[Stage]]) -> None:
+        """Add stages at one of `HOOKS`. `stages` is asked anew whenever the program is rebuilt."""
+        require_choice("hook", point, HOOKS)
+        self._hooks[point].append(stages)
+        self._runtime.invalidate(f"a probe was attached at {point}")
+
+    @scoped
+    def remove_hook(self, point: str, stages: Callable[[], Sequence[Stage]]) -> None:
+        self._hooks[point].remove(stages)
+        self._runtime.invalidate(f"a probe was detached at {point}")
+
+    def _hook(self, point: str) -> list[Stage]:
+        return [stage for stages in self._hooks[point] for stage in stages()]
+
+    # Stepping.
+
+    def _decimation_stages(self, apply_action: Sequence[Stage]) -> list[Stage]:
+        hooks = self._hook("post_actuator"), self._hook("post_physics")
+        inner, last = ([*apply_action, *self.scene.physics_stages(is_last, *hooks)] for is_last in (False, True))
+        return [
+            *inner * (self.decimation - 1),
+            *last,
+            Stage("counters", "scene", self._count, on_host=self._count_on_host),
+        ]
+
+    def _count(self) -> None:
+        wp.launch(_count_step, self.num_envs, [self._episode_length.array, self._step_count.array])
+
+    def _count_on_host(self) -> None:
+        self._steps += 1
+
+    def _episode_end_stage(self, mask: Buffer) -> Stage:
+        def run() -> None:
+            wp.launch(_restart_episodes, self.num_envs, [mask.array, self._episode_length.array])
+            self.log.finish()
+
+        return Stage("episode counters and log", "scene", run)
+
+    def take_action(self, action: Any) -> None:
+        values = as_tensor("The action", action, self._runtime.device)
+        if values.shape != self._input.array.shape:
+            raise ConfigError(
+                f"The action must have shape {self._input.array.shape}, (num_envs, "
+                f"action_dim), but has {tuple(values.shape)}."
+            )
+        if self.action_dim:
+            self._input.tensor.copy_(values)
+
+    @scoped
+    def step(self, action: Any) -> StepResult:
+        """Advance every env, resetting those that end. Returns obs, reward, terminated, truncated, extras."""
+        self.take_action(action)
+        self._program.run()
+        terminated, truncated = self._terminated.tensor.clone(), self._time_outs.tensor.clone()
+        if self._cfg.is_finite_horizon:
+            terminated, truncated = terminated | truncated, torch.zeros_like(truncated)
+        extras = self.log.collect()
+        if self.compute_final_obs:
+            extras["final_obs"] = self._observations(final=True)
+        return self._observations(), self._reward.tensor.clone(), terminated, truncated, extras
+
+    @scoped
+    def reset(
+        self, env_ids: Any = None, *, env_mask: Any = None, seed: int | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Start new episodes in some envs, all by default. `seed` first restarts every random stream."""
+        mask = self.resolve_env_mask(env_ids=env_ids, env_mask=env_mask)
+        if seed is not None:
+            self.random.reseed(seed)
+        wp.copy(self._requested.array, mask)
+        ended = self.scene.reset_mask.tensor.clone()
+        self._program.run_eagerly(self._reset_stages(self._requested))
+        self.scene.reset_mask.assign(ended)
+        self._observe_after_reset(EnvMask(self._requested))
+        return self._observations(), self.log.collect()
+
+    # Snapshots.
+
+    @scoped
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self._steps, self.cfg, state.save(self.buffers), own_copy(self.log.extras))
+
+    @scoped
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to `snapshot`, undoing edits made since. On the CPU the run then repeats bit for bit."""
+        self._check_fits(snapshot)
+        self._load_cfg(snapshot.cfg)
+        state.load(self.buffers, snapshot.buffers)
+        self._steps, self.log.extras = snapshot.step, own_copy(snapshot.extras)
+        self._runtime.version += 1
+
+    def _check_fits(self, snapshot: Snapshot) -> None:
+        if not isinstance(snapshot, Snapshot):
+            raise ConfigError(f"Expected what env.snapshot() returned, got {snapshot!r}.")
+        if snapshot.cfg.scene.num_envs != self.num_envs:
+            raise ConfigError(
+                f"The snapshot is of {snapshot.cfg.scene.num_envs} envs, but this env has {self.num_envs}."
+            )
+        if type(snapshot.cfg) is not type(self._cfg):
+            raise ConfigError("The snapshot is of another kind of env.")
+        for part in ("scene", "sim"):
+            theirs, ours = getattr(snapshot.cfg, part), getattr(self._cfg, part)
+            if differing := [
+                name for name in field_names(type(ours)) if not same(getattr(theirs, name), getattr(ours, name))
+            ]:
+                raise ConfigError(
+                    f"The snapshot is of another scene: its {part}.{differing[0]} differs from this env's."
+                )
+
+    @contextmanager
+    def sandbox(self, prefix: str = "") -> Iterator[None]:
+        """Whatever runs inside leaves no trace in the buffers under `prefix`, the counters or the log."""
+        steps, extras = self._steps, own_copy(self.log.extras)
+        try:
+            with self._runtime.sandbox(prefix):
+                yield
+        finally:
+            self._steps, self.log.extras = steps, extras
+
+    def close(self) -> None:
+        """Let go of the graphs and buffers. Closing twice does no harm."""
+        with LOCK:
+            self._runtime.close()
+            self._runtime.invalidate("the env was closed")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exc: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({self.num_envs} envs on {self.device}, "
+            f"{self.action_dim} actions, step {self._steps})"
+        )

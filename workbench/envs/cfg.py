@@ -1,0 +1,43 @@
+"""Configs of envs."""
+
+from workbench.managers.cfg import (
+    ActionTermCfg,
+    CommandTermCfg,
+    CurriculumTermCfg,
+    EventTermCfg,
+    ObservationGroupCfg,
+    RecorderTermCfg,
+    RewardTermCfg,
+    TerminationTermCfg,
+)
+from workbench.runtime.config import Config, configclass
+from workbench.sim.cfg import SceneCfg, SimCfg
+
+
+@configclass
+class EnvCfg(Config):
+    """What every env has. One env step is `decimation` physics steps."""
+
+    decimation: int = 1
+    episode_length_s: float = 10.0
+    sim: SimCfg = SimCfg()
+    scene: SceneCfg = SceneCfg()
+    seed: int = 0
+    # The time limit is part of the task: `step` reports a time-out as terminated, so nothing is bootstrapped.
+    is_finite_horizon: bool = False
+    # Add extras["final_obs"]: the observations from before this step's resets.
+    compute_final_obs: bool = False
+
+
+@configclass
+class ManagerBasedEnvCfg(EnvCfg):
+    """A task as dicts of terms. None in place of a term or group turns it off."""
+
+    actions: dict[str, ActionTermCfg | None] = {}
+    observations: dict[str, ObservationGroupCfg | None] = {}
+    rewards: dict[str, RewardTermCfg | None] = {}
+    terminations: dict[str, TerminationTermCfg | None] = {}
+    events: dict[str, EventTermCfg | None] = {}
+    commands: dict[str, CommandTermCfg | None] = {}
+    curriculum: dict[str, CurriculumTermCfg | None] = {}
+    recorders: dict[str, RecorderTermCfg | None] = {}

@@ -1,0 +1,192 @@
+"""The manager-based env."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from workbench.envs.base import Env
+from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.managers.action import ActionManager
+from workbench.managers.base import Manager
+from workbench.managers.command import CommandManager
+from workbench.managers.curriculum import CurriculumManager, Schedule
+from workbench.managers.event import EventManager
+from workbench.managers.observation import ObservationManager
+from workbench.managers.recorder import RecorderManager
+from workbench.managers.reward import RewardManager
+from workbench.managers.termination import TerminationManager
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.config import same
+from workbench.runtime.context import scoped
+from workbench.runtime.errors import ConfigError
+from workbench.runtime.files import write_atomically
+from workbench.runtime.masks import EnvMask
+from workbench.runtime.modes import Modes, ModeSpec
+from workbench.runtime.program import Stage
+
+IO_DESCRIPTOR_VERSION = 1
+MANAGERS = ("action", "observation", "reward", "termination", "event", "command", "curriculum", "recorder")
+# In the order of building: a term may use the managers before its own when it is made.
+_FIELDS: dict[type[Manager], str] = {
+    CommandManager: "commands",
+    ActionManager: "actions",
+    TerminationManager: "terminations",
+    RewardManager: "rewards",
+    EventManager: "events",
+    ObservationManager: "observations",
+    RecorderManager: "recorders",
+    CurriculumManager: "curriculum",
+}
+
+
+class ManagerBasedEnv(Env):
+    """An env whose task is made of terms. Made by `workbench.make`."""
+
+    action_manager: ActionManager
+    observation_manager: ObservationManager
+    reward_manager: RewardManager
+    termination_manager: TerminationManager
+    event_manager: EventManager
+    command_manager: CommandManager
+    curriculum_manager: CurriculumManager
+    recorder_manager: RecorderManager
+
+    def __init__(
+        self,
+        cfg: ManagerBasedEnvCfg,
+        *,
+        device: Any = None,
+        modes: ModeSpec | None = None,
+        max_modes: ModeSpec | None = None,
+    ) -> None:
+        self.managers: dict[str, Manager] = {}
+        self.schedules: list[Schedule] = []
+        super().__init__(cfg, Modes(MANAGERS), device, modes, max_modes)
+
+    def _build(self) -> None:
+        for kind, field in _FIELDS.items():
+            self.managers[kind.name] = kind(self, getattr(self._cfg, field))
+        self._input, self._reward = self.action_manager.input, self.reward_manager.reward
+        self._terminated, self._time_outs = (
+            self.buffers["termination/terminated"],
+            self.buffers["termination/time_outs"],
+        )
+        self.check_terms()
+        self._program.run_eagerly(self.event_manager.startup_stages())
+
+    def check_terms(self) -> None:
+        """Run every term once, leaving no trace, so that a mistake shows now and names its term."""
+        with self.sandbox(), self.log.muted():
+            self._program.run_eagerly(
+                [Stage("check", manager.name, manager.try_terms) for manager in self.managers.values()]
+            )
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """An edit that, if it raises, leaves the managers and their terms as they were."""
+        terms = [term for manager in self.managers.values() for term in manager.terms.values()]
+        instances = [term.instance for term in terms if term.instance is not None]
+        return self._runtime.transaction(self, self.log, *self.managers.values(), *terms, *instances)
+
+    @property
+    def cfg(self) -> ManagerBasedEnvCfg:
+        """The config in force, read-only."""
+        with self._runtime.scope():
+            cfg = object.__new__(type(self._cfg))
+            vars(cfg).update(vars(self._cfg), **{_FIELDS[type(m)]: m.term_cfgs() for m in self.managers.values()})
+            if "observation" in self.managers:
+                vars(cfg)["observations"] = self.observation_manager.group_cfgs()
+            return cfg
+
+    def _load_cfg(self, cfg: ManagerBasedEnvCfg) -> None:
+        settings = [
+            {name: g.replace(terms={}) for name, g in side.observations.items() if g} for side in (cfg, self._cfg)
+        ]
+        if not same(*settings):
+            raise ConfigError("The snapshot is of an env with other observation groups.")
+        wanted = {kind.name: getattr(cfg, field) for kind, field in _FIELDS.items()}
+        wanted["observation"] = {
+            f"{name}/{short}": term for name, g in cfg.observations.items() if g for short, term in g.terms.items()
+        }
+        if all([manager.differs_only_live(wanted[name]) for name, manager in self.managers.items()]):
+            for name, manager in self.managers.items():
+                for term_name, term_cfg in wanted[name].items():
+                    manager.edit(term_name, term_cfg)
+        else:
+            with self.transaction():
+                self.schedules = []
+                for name, manager in self.managers.items():
+                    manager.load_cfgs(wanted[name])
+                self.check_terms()
+                self._runtime.modes.update()
+                self._runtime.invalidate("a snapshot with other terms was restored")
+        super()._load_cfg(cfg)
+
+    def stages(self) -> list[Stage]:
+        mask = self.scene.reset_mask
+        actions, observations, recorder = self.action_manager, self.observation_manager, self.recorder_manager
+        return [
+            *recorder.stages("pre_step", mask),
+            *self._hook("pre_step"),
+            *actions.stage("process action", actions.process),
+            *self._decimation_stages(actions.stage("apply action", actions.apply_action)),
+            *self.termination_manager.stage("terminations", self.termination_manager.run),
+            *self.reward_manager.stage("rewards", self.reward_manager.run),
+            *(observations.stage("final observations", observations.run_final) if self.compute_final_obs else ()),
+            *recorder.stages("post_step", mask),
+            *self._hook("post_step"),
+            *self._reset_stages(mask),
+            *self.command_manager.stage("commands", self.command_manager.compute),
+            *self.event_manager.interval_stages(),
+            *observations.stage("observations", observations.run),
+        ]
+
+    def _reset_stages(self, mask: Buffer, hooks: bool = True) -> list[Stage]:
+        def at(point: str) -> list[Stage]:
+            return [*self.recorder_manager.stages(point, mask), *self._hook(point)] if hooks else []
+
+        return [
+            *(self.curriculum_manager.stages(mask) if hooks else ()),
+            *at("pre_reset"),
+            *self.scene.reset_stages(mask),
+            *self.event_manager.reset_event_stages(mask),
+            self.scene.kinematics_stage(),
+            *(stage for manager in self.managers.values() for stage in manager.reset_stages(mask)),
+            self._episode_end_stage(mask),
+            *at("post_reset"),
+        ]
+
+    def _observe_after_reset(self, mask: EnvMask) -> None:
+        self.observation_manager.run_for(mask)
+
+    def _observations(self, final: bool = False) -> dict[str, Any]:
+        return self.observation_manager.collect(final)
+
+    @scoped
+    def io_descriptors(self) -> dict[str, Any]:
+        """What a deployed policy needs to build its observations and read its actions, as plain data."""
+        robots = {
+            name: {"joint_names": robot.joint_names}
+            | {
+                field: getattr(robot.data, field).numpy()[0].tolist()
+                for field in ("default_joint_pos", "default_joint_vel")
+            }
+            | {
+                field: getattr(robot.data, f"default_{field}").numpy().tolist()
+                for field in ("joint_stiffness", "joint_damping")
+            }
+            for name, robot in self.scene.articulations.items()
+        }
+        return {
+            "version": IO_DESCRIPTOR_VERSION,
+            "step_dt": self.step_dt,
+            "physics_dt": self.physics_dt,
+            "observations": self.observation_manager.io_descriptors(),
+            "actions": self.action_manager.io_descriptors(),
+            "articulations": robots,
+        }
+
+    def export_io_descriptors(self, path: str | Path) -> None:
+        """Write `io_descriptors` as YAML."""
+        write_atomically(path, yaml.safe_dump(self.io_descriptors(), sort_keys=False, default_flow_style=None).encode())

@@ -1,0 +1,137 @@
+"""The action manager."""
+
+from typing import Any
+
+import warp as wp
+
+from workbench.managers.base import Manager
+from workbench.managers.cfg import ActionTermCfg
+from workbench.managers.term import Convention, Term
+from workbench.runtime import checks, guard
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.context import scoped
+from workbench.runtime.errors import ConfigError
+from workbench.runtime.masks import EnvMask, zero_rows
+
+
+@wp.kernel
+def _shift(given: wp.array2d[float], action: wp.array2d[float], previous: wp.array2d[float]) -> None:
+    i, j = wp.tid()
+    previous[i, j] = action[i, j]
+    action[i, j] = given[i, j]
+
+
+def _in_callers_form(buffer: Buffer) -> Any:
+    return buffer.array if guard.activity.warp_first else buffer.torch
+
+
+class ActionManager(Manager):
+    """Shares the action's columns out among its terms, in their order."""
+
+    name = "action"
+    cfg_type = ActionTermCfg
+    convention = Convention(marker="action_offset", main="process_actions", others=("apply_actions",))
+
+    def _layout(self) -> None:
+        self._columns: dict[str, slice] = {}
+        labels: list[str] = []
+        for name, term in self.terms.items():
+            with guard.running(term.label):
+                width = checks.integer("action_dim", term.instance.action_dim, at_least=1)
+            self._columns[name] = slice(len(labels), len(labels) + width)
+            labels += term.instance.describe().get("element_names") or [f"{name}.{index}" for index in range(width)]
+        if getattr(self, "total_action_dim", len(labels)) != len(labels):
+            raise ConfigError(
+                f"That would change the action's width from {self.total_action_dim} to "
+                f"{len(labels)}. Make a new env instead."
+            )
+        self.total_action_dim = len(labels)
+        self.input, self._action, self._previous = (
+            self._allocate(name, labels) for name in ("input", "action", "prev_action")
+        )
+
+    def _allocate(self, name: str, labels: list[str]) -> Buffer:
+        buffer = self._buffers.allocate(f"action/{name}", (self.num_envs, len(labels)))
+        buffer.labels = (tuple(labels),)
+        return buffer
+
+    def _describe(self, term: Term) -> dict[str, Any]:
+        return {"width": term.instance.action_dim}
+
+    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+        return self._action.torch[env_idx, self._columns[term.name]].tolist()
+
+    def _try(self, term: Term) -> None:
+        self._process(term)
+        term.forms["apply_actions"]()
+
+    @property
+    def action(self) -> Any:
+        """The last action as it was given: a tensor, or inside a Warp-first term a Warp array."""
+        return _in_callers_form(self._action)
+
+    @property
+    def prev_action(self) -> Any:
+        return _in_callers_form(self._previous)
+
+    @property
+    def action_term_dim(self) -> list[int]:
+        return [columns.stop - columns.start for columns in self._columns.values()]
+
+    def columns(self, name: str | None) -> slice:
+        """The columns of the action that belong to a term, or all."""
+        return slice(None) if name is None else self._columns[self.term(name).name]
+
+    def action_wp(self, name: str | None = None) -> wp.array:
+        return self._action.array if name is None else self._action.array[:, self.columns(name)]
+
+    def get_term(self, name: str) -> Any:
+        return self.term(name).instance
+
+    def io_descriptors(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "type": term.func.__name__,
+                "shape": [term.instance.action_dim],
+                "start": self._columns[name].start,
+                **term.instance.describe(),
+            }
+            for name, term in self.terms.items()
+        ]
+
+    @scoped
+    def process_action(self, action: Any) -> None:
+        """Take an action outside a step."""
+        self.env.take_action(action)
+        self.process()
+
+    def process(self) -> None:
+        if self.uses_warp:
+            wp.launch(_shift, self.input.array.shape, [self.input.array, self._action.array, self._previous.array])
+        else:
+            self._previous.torch[:] = self._action.torch
+            self._action.torch[:] = self.input.torch
+        for term in self.terms.values():
+            self._process(term)
+
+    def _process(self, term: Term) -> None:
+        form, columns = term.main, self._columns[term.name]
+        if not form.runs_warp:
+            form.torch(self._action.torch[:, columns])
+        elif form.kernel is not None:
+            form.warp(actions=self.action_wp(term.name))
+        else:
+            form.warp(actions=self._action.array, action_offset=columns.start)
+
+    @scoped
+    def apply_action(self) -> None:
+        for term in self.terms.values():
+            term.forms["apply_actions"]()
+
+    def _reset(self, mask: EnvMask) -> None:
+        if self.uses_warp:
+            zero_rows(mask.warp, [self._action, self._previous])
+        else:
+            for buffer in (self._action, self._previous):
+                buffer.torch.masked_fill_(mask.torch[:, None], 0.0)

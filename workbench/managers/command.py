@@ -1,0 +1,126 @@
+"""The command manager."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import warp as wp
+
+from workbench.managers.base import Manager
+from workbench.managers.cfg import CommandTermCfg
+from workbench.managers.command_term import CommandTerm, resampling_times
+from workbench.managers.term import Convention, Term
+from workbench.runtime import guard
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.context import scoped
+from workbench.runtime.errors import ConfigError
+from workbench.runtime.masks import EnvMask, as_ids, as_tensor
+from workbench.sim.writes import as_floats
+
+
+@wp.kernel
+def _publish(
+    own: wp.array2d[float], overridden: wp.array[wp.bool], override: wp.array2d[float], out: wp.array2d[float]
+) -> None:
+    i, j = wp.tid()
+    out[i, j] = wp.where(overridden[i], override[i, j], own[i, j])
+
+
+class CommandManager(Manager):
+    """Publishes each term's command, or its manual override, in a buffer at a fixed address."""
+
+    name = "command"
+    cfg_type = CommandTermCfg
+    convention = Convention(
+        marker="env_mask", main="_resample_command", others=("_update_command", "_update_metrics", "compute")
+    )
+
+    def _prepare(self, term: Term) -> None:
+        if not isinstance(term.instance, CommandTerm):
+            raise ConfigError(f"{term.func.__name__} must derive from CommandTerm.")
+        term.live_value("resampling_time_range", resampling_times, wp.vec2)
+        shape = tuple(as_tensor("command", term.instance.command, self._runtime.device).shape)
+        if len(shape) != 2 or shape[0] != self.num_envs:
+            raise ConfigError(f"Its command must have shape ({self.num_envs}, width), but has {shape}.")
+        labels = [getattr(term.instance, "element_names", None)]
+        for name in ("published", "override"):
+            self._buffers.allocate(term.prefix + name, shape, labels=labels)
+        self._buffers.allocate(term.prefix + "overridden", self.num_envs, bool)
+
+    def _log_keys(self) -> dict[str, Sequence[str]]:
+        return {
+            term.prefix: [f"Metrics/{name}/{key}" for key in term.instance.metrics] for name, term in self.terms.items()
+        }
+
+    def _describe(self, term: Term) -> dict[str, Any]:
+        return {"width": self.published(term.name).shape[1], "resampled [s]": term.cfg.resampling_time_range}
+
+    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+        return self.get_command(term.name)[env_idx].tolist()
+
+    def _try(self, term: Term) -> None:
+        self._compute(term)
+
+    def get_term(self, name: str) -> Any:
+        return self.term(name).instance
+
+    def published(self, name: str) -> Buffer:
+        return self._buffers[self.term(name).prefix + "published"]
+
+    def get_command(self, name: str) -> torch.Tensor:
+        """The command in force, (envs, width). It keeps its address, so a Warp term may wrap it."""
+        return self.published(name).tensor
+
+    def kernel_argument(self, name: str, attribute: str) -> Any:
+        """What a kernel argument called 'command_<attribute>' stands for."""
+        term = self.term(name)
+        if attribute in term.live:
+            return term.live[attribute][0]
+        for candidate in (f"_{attribute}", attribute):
+            if hasattr(term.instance, candidate):
+                return getattr(term.instance, candidate)
+        raise ConfigError(f"The {term.label} is of the wrong kind here: it has no '{attribute}'.")
+
+    @scoped
+    def set_override(self, name: str, command: Any, env_ids: Any = None) -> None:
+        """Hold the command of some envs, all by default, at `command`, through resets too. None lets go."""
+        term = self.term(name)
+        ids = as_ids("env_ids", env_ids, self.num_envs, self._runtime.device)
+        if command is not None:
+            shape = (len(ids), self.published(name).shape[1])
+            values = wp.to_torch(as_floats("The command", command, shape, self._runtime.device))
+            if not torch.isfinite(values).all():
+                raise ConfigError(f"The command must be finite, got {command!r}.")
+            self._buffers[term.prefix + "override"].torch[ids] = values
+        self._buffers[term.prefix + "overridden"].torch[ids] = command is not None
+        self._publish(term)
+
+    @scoped
+    def compute(self, dt: float | None = None) -> None:
+        for term in self.terms.values():
+            self._compute(term, dt)
+
+    def _compute(self, term: Term, dt: float | None = None) -> None:
+        form, dt = term.forms["compute"], self.env.step_dt if dt is None else dt
+        if form.runs_warp:
+            form.warp(dt=dt)
+        else:
+            form.torch(dt)
+        self._publish(term)
+
+    def _publish(self, term: Term) -> None:
+        overridden, override, out = (
+            self._buffers[term.prefix + name] for name in ("overridden", "override", "published")
+        )
+        with guard.running(term.label, warp_first=term.main.runs_warp):
+            if self.uses_warp:
+                own = as_floats("command", term.instance.command, out.array.shape, self._runtime.device)
+                wp.launch(_publish, out.array.shape, [own, overridden.array, override.array, out.array])
+            else:
+                own = as_tensor("command", term.instance.command, self._runtime.device)
+                out.torch[:] = torch.where(overridden.torch[:, None], override.torch, own)
+
+    def _reset_term(self, term: Term, mask: EnvMask) -> None:
+        entries = {f"Metrics/{term.name}/{key}": value for key, value in term.reset(mask).items()}
+        self.env.log.put(term.prefix, entries, term.forms["reset"].runs_warp)
+        self._publish(term)

@@ -1,0 +1,115 @@
+"""The recorder manager."""
+
+import math
+from typing import Any
+
+import torch
+import warp as wp
+
+from workbench.managers import widths
+from workbench.managers.base import Manager
+from workbench.managers.cfg import RecorderTermCfg
+from workbench.managers.term import Term
+from workbench.runtime import checks, guard
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.context import scoped
+from workbench.runtime.errors import require_choice
+from workbench.runtime.program import Stage
+
+_WHEN = ("pre_step", "post_step", "pre_reset", "post_reset")
+_PARTS = ("value", "ring", "steps", "count")
+
+
+@wp.kernel
+def _append(
+    mask: wp.array[wp.bool],
+    step: wp.array[wp.int64],
+    value: wp.array2d[float],
+    ring: wp.array3d[float],
+    steps: wp.array2d[wp.int64],
+    count: wp.array[wp.int64],
+) -> None:
+    i = wp.tid()
+    if mask[i]:
+        slot = int(count[i] % wp.int64(ring.shape[1]))
+        for j in range(value.shape[1]):
+            ring[i, slot, j] = value[i, j]
+        steps[i, slot] = step[0]
+        count[i] = count[i] + wp.int64(1)
+
+
+class RecorderManager(Manager):
+    """Keeps each term's values in a ring on the device. Reset terms record only the envs that reset."""
+
+    name = "recorder"
+    cfg_type = RecorderTermCfg
+
+    def _prepare(self, term: Term) -> None:
+        require_choice("moment to record", term.cfg.when, _WHEN)
+        checks.integer("capacity", term.cfg.capacity, at_least=1)
+
+    def _layout(self) -> None:
+        for term in self.terms.values():
+            rows, buffers = (self.num_envs, term.cfg.capacity), self._buffers
+            width, labels = math.prod(widths.shape_of(term)), widths.element_names(term)
+            ring = buffers.entries.get(term.prefix + "ring")
+            if ring is not None and ring.shape == (*rows, width):
+                continue
+            with guard.running(term.label):
+                self._runtime.require_memory(term.cfg.capacity * (4 * width + 8))
+            for part in _PARTS:
+                buffers.entries.pop(term.prefix + part, None)
+            buffers.allocate(term.prefix + "value", (self.num_envs, width), role="telemetry", labels=[labels])
+            buffers.allocate(
+                term.prefix + "ring", (*rows, width), fill=math.nan, role="telemetry", labels=[None, labels]
+            )
+            buffers.allocate(term.prefix + "steps", rows, wp.int64, -1, role="telemetry")
+            buffers.allocate(term.prefix + "count", self.num_envs, wp.int64, role="telemetry")
+
+    def _parts(self, term: Term) -> list[Buffer]:
+        return [self._buffers[term.prefix + part] for part in _PARTS]
+
+    def _describe(self, term: Term) -> dict[str, Any]:
+        return {"when": term.cfg.when, "capacity": term.cfg.capacity}
+
+    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+        return self.read(term.name)["values"][env_idx, -1].tolist()
+
+    def _try(self, term: Term) -> None:
+        value = self._parts(term)[0]
+        for use_warp, exists in ((False, term.main.has_torch), (True, term.main.has_warp)):
+            if exists:
+                term.main.into(value.array, value.tensor, use_warp)
+
+    @property
+    def has_state(self) -> bool:
+        return any(term.resets for term in self.terms.values())
+
+    @scoped
+    def read(self, name: str) -> dict[str, torch.Tensor]:
+        """'values' (envs, capacity, width), oldest first, and the common_step_counter of each in 'steps'.
+
+        Entries not yet written come first, with NaN values and a step of -1.
+        """
+        _, ring, steps, count = (part.torch for part in self._parts(self.term(name)))
+        order = (count[:, None] + torch.arange(ring.shape[1], device=ring.device)) % ring.shape[1]
+        return {"values": ring.gather(1, order[..., None].expand_as(ring)), "steps": steps.gather(1, order)}
+
+    def stages(self, when: str, mask: Buffer) -> list[Stage]:
+        terms = [term for term in self.terms.values() if term.cfg.when == when]
+        chosen = mask if when.endswith("reset") else self.env.everywhere.buffer
+        return self.stage(f"record {when}", lambda: [self._record(term, chosen) for term in terms]) if terms else []
+
+    def _record(self, term: Term, mask: Buffer) -> None:
+        value, ring, steps, count = self._parts(term)
+        step = self._buffers["env/step_count"]
+        term.main.into(value.array, value.tensor)
+        if self.uses_warp:
+            wp.launch(
+                _append, self.num_envs, [mask.array, step.array, value.array], [ring.array, steps.array, count.array]
+            )
+            return
+        ids = mask.torch.nonzero().flatten()
+        slots = count.torch[ids] % ring.shape[1]
+        ring.torch[ids, slots], steps.torch[ids, slots] = value.torch[ids], step.torch
+        count.torch[ids] += 1

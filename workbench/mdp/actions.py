@@ -1,0 +1,190 @@
+"""Actions that set joint targets: target = clip(action x scale + offset)."""
+
+import math
+from typing import Any, ClassVar
+
+import warp as wp
+from torch import Tensor
+
+from workbench.managers.cfg import ActionTermCfg
+from workbench.managers.entity import SceneEntityCfg
+from workbench.managers.marks import warp_form
+from workbench.managers.term import Term
+from workbench.managers.term_base import ActionTerm
+from workbench.mdp.common import Env, Floats, Ids, Ranges, Table
+from workbench.runtime import checks, names
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.config import configclass
+from workbench.runtime.errors import ConfigError
+from workbench.sim.drives import CUSTOM
+
+
+def _per_joint(term: Term, name: str, value: Any) -> list[Any]:
+    joints = term.instance.joint_names
+    if name == "clip":
+        return [checks.bounds(name, pair) for pair in names.per_name(value, joints, [(None, None)] * len(joints))]
+    if isinstance(value, list | tuple):
+        if len(value) != len(joints):
+            raise ConfigError(f"{name} has {len(value)} entries, but the action has {len(joints)} joints.")
+        return list(checks.vector(name, value, len(joints)))
+    return [checks.number(name, v) for v in names.per_name(value, joints, [float(name == "scale")] * len(joints))]
+
+
+@wp.kernel
+def _process(
+    actions: Table, scale: Floats, offset: Floats, clip: Ranges, joint_ids: Ids, baseline: Table, processed: Table
+) -> None:
+    i, k = wp.tid()
+    value = actions[i, k] * scale[k] + offset[k]
+    if baseline:
+        value += baseline[i, joint_ids[k]]
+    processed[i, k] = wp.where(wp.isnan(value), value, wp.clamp(value, clip[k][0], clip[k][1]))
+
+
+@wp.kernel
+def _apply(processed: Table, joint_ids: Ids, start: Table, target: Table) -> None:
+    i, k = wp.tid()
+    value = processed[i, k]
+    if start:
+        value += start[i, joint_ids[k]]
+    target[i, joint_ids[k]] = value
+
+
+class JointAction(ActionTerm):
+    """`baseline` is added before the clip, and `start`, read at each physics step, after it."""
+
+    target_field: ClassVar[str]
+    baseline_field: ClassVar[str | None] = None
+    start_field: ClassVar[str | None] = None
+    # The gain without which the drive would ignore this kind of target.
+    needs_gain: ClassVar[str | None] = None
+
+    def __init__(self, cfg: Any, env: Env) -> None:
+        super().__init__(cfg, env)
+        selection = SceneEntityCfg(cfg.asset_name, joint_names=cfg.joint_names, preserve_order=cfg.preserve_order)
+        self.asset_cfg = selection.resolved(env.scene)
+        self.joint_names = self.asset_cfg.selected(env.scene, "joint")
+        data = self._asset.data
+        self.target: Buffer = getattr(data, self.target_field)
+        self.baseline = getattr(data, self.baseline_field) if self.baseline_field and cfg.use_default_offset else None
+        self.start = getattr(data, self.start_field) if self.start_field else None
+        self.processed = self.allocate(
+            "processed", [len(self.joint_names)], labels=[self.joint_names], unit=self.target.unit
+        )
+        self._check_gains()
+
+    def _check_gains(self) -> None:
+        if self.needs_gain is None:
+            return
+        drives, every = self._asset.actuators.table, self._asset.joint_names
+        gains = getattr(drives, self.needs_gain)
+        limp = [
+            name
+            for name in self.joint_names
+            if not gains[every.index(name)] and drives.kind[every.index(name)] != CUSTOM
+        ]
+        if limp:
+            raise ConfigError(
+                f"Its targets would do nothing, since no actuator gives {self.needs_gain} to: {', '.join(limp)}."
+            )
+
+    @property
+    def action_dim(self) -> int:
+        return len(self.joint_names)
+
+    @property
+    def raw_actions(self) -> Tensor:
+        manager = self._env.action_manager
+        return manager.action[:, manager.columns(self._term.name)]
+
+    @property
+    def processed_actions(self) -> Tensor:
+        return self.processed.torch
+
+    def describe(self) -> dict[str, Any]:
+        offset = self._on_device("offset") + (
+            0.0 if self.baseline is None else self.baseline.torch[0, self.asset_cfg.joint_ids]
+        )
+        clip = [[None if math.isinf(end) else end for end in pair] for pair in self._on_device("clip").tolist()]
+        return {
+            "element_names": list(self.joint_names),
+            "target": self.target_field,
+            "scale": self._on_device("scale").tolist(),
+            "offset": offset.tolist(),
+            "clip": None if self.cfg.clip is None else clip,
+            "relative_to": self.start_field,
+        }
+
+    @warp_form(_process, over="actions", scale=_per_joint, offset=_per_joint, clip=_per_joint)
+    def process_actions(self, actions: Tensor) -> None:
+        values = actions * self._on_device("scale") + self._on_device("offset")
+        if self.baseline is not None:
+            values = values + self.baseline.torch[:, self.asset_cfg.joint_ids]
+        self.processed.torch[:] = values.clamp(*self._on_device("clip").T)
+
+    @warp_form(_apply, over="processed")
+    def apply_actions(self) -> None:
+        joints = self.asset_cfg.joint_ids
+        self.target.torch[:, joints] = self.processed.torch + (
+            0.0 if self.start is None else self.start.torch[:, joints]
+        )
+
+
+class JointPositionAction(JointAction):
+    target_field, baseline_field, needs_gain = "joint_pos_target", "default_joint_pos", "stiffness"
+
+
+class RelativeJointPositionAction(JointAction):
+    target_field, start_field, needs_gain = "joint_pos_target", "joint_pos", "stiffness"
+
+
+class JointVelocityAction(JointAction):
+    target_field, baseline_field, needs_gain = "joint_vel_target", "default_joint_vel", "damping"
+
+
+class JointEffortAction(JointAction):
+    target_field = "joint_effort_target"
+
+
+@configclass
+class JointActionCfg(ActionTermCfg):
+    """`scale`, `offset` and `clip` are one value, or a dict of joint pattern to value.
+
+    The joints are in model order or, with `preserve_order`, in the order of `joint_names`.
+    """
+
+    joint_names: str | list[str] = ".*"
+    scale: float | list[float] | dict[str, float] = 1.0
+    offset: float | list[float] | dict[str, float] = 0.0
+    clip: tuple[float, float] | dict[str, tuple[float, float]] | None = None
+    preserve_order: bool = False
+
+
+@configclass
+class JointPositionActionCfg(JointActionCfg):
+    """Position targets; with `use_default_offset`, around the default pose."""
+
+    class_type: type = JointPositionAction
+    use_default_offset: bool = True
+
+
+@configclass
+class RelativeJointPositionActionCfg(JointActionCfg):
+    """Position targets measured from where the joints are at each physics step."""
+
+    class_type: type = RelativeJointPositionAction
+
+
+@configclass
+class JointVelocityActionCfg(JointActionCfg):
+    """Velocity targets; with `use_default_offset`, around the default velocities."""
+
+    class_type: type = JointVelocityAction
+    use_default_offset: bool = True
+
+
+@configclass
+class JointEffortActionCfg(JointActionCfg):
+    """Efforts, added to whatever the PD drive applies."""
+
+    class_type: type = JointEffortAction

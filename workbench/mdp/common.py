@@ -1,0 +1,99 @@
+"""What the library's terms share: argument types, small Warp functions and parameter encoders."""
+
+from typing import Any, TypeAlias
+
+import torch
+import warp as wp
+
+from workbench.envs.manager_based import ManagerBasedEnv
+from workbench.managers.entity import SceneEntityCfg
+from workbench.managers.term import Term
+from workbench.runtime import checks
+from workbench.runtime.errors import ConfigError, require_choice
+
+Env: TypeAlias = ManagerBasedEnv
+
+Floats: TypeAlias = wp.array[float]
+Flags: TypeAlias = wp.array[wp.bool]
+Ids: TypeAlias = wp.array[int]
+Steps: TypeAlias = wp.array[wp.int64]
+Ranges: TypeAlias = wp.array[wp.vec2]
+Vectors: TypeAlias = wp.array[wp.vec3]
+Poses: TypeAlias = wp.array[wp.transform]
+Velocities: TypeAlias = wp.array[wp.spatial_vector]
+# Indexed [env, joint], [env, body] or [env, element].
+Table: TypeAlias = wp.array2d[float]
+Limits: TypeAlias = wp.array2d[wp.vec2]
+BodyVectors: TypeAlias = wp.array2d[wp.vec3]
+BodyPoses: TypeAlias = wp.array2d[wp.transform]
+BodyVelocities: TypeAlias = wp.array2d[wp.spatial_vector]
+ForceHistory: TypeAlias = wp.array3d[wp.vec3]
+
+XYZ = ("x", "y", "z")
+SIX_AXES = (*XYZ, "roll", "pitch", "yaw")
+
+
+def data_of(env: Env, cfg: SceneEntityCfg) -> Any:
+    return env.scene[cfg.name].data
+
+
+def joint_values(env: Env, cfg: SceneEntityCfg, field: str) -> torch.Tensor:
+    """A joint buffer's columns for the selected joints."""
+    return getattr(data_of(env, cfg), field).torch[:, cfg.joint_ids]
+
+
+@wp.func
+def square(x: float) -> float:
+    return x * x
+
+
+@wp.func
+def excess(x: float) -> float:
+    """max(x, 0), except that NaN stays NaN, as in torch."""
+    return wp.where(x < 0.0, 0.0, x)
+
+
+@wp.func
+def at_most(x: float, limit: float) -> float:
+    return wp.where(x > limit, limit, x)
+
+
+@wp.func
+def planar(v: wp.vec3) -> wp.vec2:
+    return wp.vec2(v[0], v[1])
+
+
+@wp.func
+def put3(out: Table, env: int, start: int, v: wp.vec3) -> None:
+    for axis in range(3):
+        out[env, start + axis] = v[axis]
+
+
+@wp.func
+def sum_of_squares(values: Table, env: int, ids: Ids) -> float:
+    total = float(0.0)
+    for k in range(ids.shape[0]):
+        total += square(values[env, ids[k]])
+    return total
+
+
+def positive(_term: Term, name: str, value: Any) -> list[float]:
+    return [checks.number(name, value, above=0.0)]
+
+
+def open_bounds(_term: Term, name: str, value: Any) -> list[tuple[float, float]]:
+    return [checks.bounds(name, value)]
+
+
+def axis_ranges(name: str, value: Any, axes: tuple[str, ...]) -> list[tuple[float, float]]:
+    """A (low, high) per axis from a dict that may leave axes out."""
+    if not isinstance(value, dict):
+        raise ConfigError(f"{name} must be a dict of axis to (low, high), got {value!r}.")
+    for axis in value:
+        require_choice(f"axis in {name}", axis, axes)
+    return [checks.interval(f"{name}['{axis}']", value.get(axis, (0.0, 0.0))) for axis in axes]
+
+
+def range_ends(env: Env, ranges: dict[str, Any], axes: tuple[str, ...]) -> torch.Tensor:
+    """`axis_ranges` as two tensors: the low ends and the high ends."""
+    return torch.tensor(axis_ranges("range", ranges, axes), device=env.device).T

@@ -1,0 +1,106 @@
+"""The cost of a whole step in each mode, beside that of its physics alone."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from workbench.envs.base import Env
+from workbench.runtime import checks
+from workbench.runtime.program import Program, Stage
+
+# All that the solver carries from one step to the next.
+_SOLVER_STATE = ("newton/joint_q", "newton/joint_qd", "newton/body_q", "newton/body_qd", "solver/qacc_warmstart")
+
+
+def benchmark(env: Env, blocks: int = 7, steps: int = 50, warmup: int = 200) -> dict[str, Any]:
+    """Median milliseconds per step over synchronised blocks, under uniform random actions.
+
+    Every mode, and the physics, starts from one snapshot and gets the same actions.
+    """
+    for name, count in (("blocks", blocks), ("steps", steps)):
+        checks.integer(name, count, at_least=1)
+    generator = torch.Generator(env.device).manual_seed(env.cfg.seed)
+    actions = 2.0 * torch.rand((steps, env.num_envs, env.action_dim), generator=generator, device=env.device) - 1.0
+    env.reset()
+    # Episodes start at every age, so that time-outs come as steadily as they do in training.
+    env.episode_length_buf = torch.randint(
+        env.max_episode_length, (env.num_envs,), generator=generator, device=env.device
+    )
+    for step in range(checks.integer("warmup", warmup)):
+        env.step(actions[step % steps])
+    start = env.snapshot()
+
+    def median(mode: str, block: Callable[[Env, Sequence[torch.Tensor]], float]) -> float:
+        env.set_mode("default", mode)
+        block(env, actions[:3].unbind())
+        env.restore(start)
+        return 1e3 * statistics.median(block(env, actions.unbind()) for _ in range(blocks)) / steps
+
+    step_ms = {mode: median(mode, _time_steps) for mode in env.available_modes}
+    physics_ms = median("captured", _PhysicsTimer(env))
+    return {
+        "device": env.device,
+        "device_name": env._runtime.device.name,
+        "num_envs": env.num_envs,
+        "step_ms": step_ms,
+        "physics_ms": physics_ms,
+        "captured_over_physics": step_ms["captured"] / physics_ms,
+        "env_steps_per_s": 1e3 * env.num_envs / step_ms["captured"],
+        "graphs": len(env.graphs),
+        "capped": {owner: state.reason for owner, state in env.modes.items() if state.reason},
+        "overflows": env.scene.overflows(),
+        "blocks": blocks,
+        "steps_per_block": steps,
+    }
+
+
+def _time_steps(env: Env, actions: Sequence[torch.Tensor]) -> float:
+    env._runtime.synchronize()
+    start = time.perf_counter()
+    for action in actions:
+        env.step(action)
+    env._runtime.synchronize()
+    return time.perf_counter() - start
+
+
+class _PhysicsTimer:
+    """Steps the env untimed, and times a graph of nothing but the solver's steps from the same state."""
+
+    def __init__(self, env: Env) -> None:
+        stages = [Stage("solver", "scene", lambda: env.scene.physics.step(watch_overflow=False))] * env.decimation
+        with env._runtime.scope():
+            self._program = Program(env._runtime, lambda: stages, env.scene.settle)
+
+    def __call__(self, env: Env, actions: Sequence[torch.Tensor]) -> float:
+        with env._runtime.scope():
+            state, laps = [env.buffers[name].tensor for name in _SOLVER_STATE], []
+            for action in actions:
+                before = [tensor.clone() for tensor in state]
+                env.step(action)
+                after = [tensor.clone() for tensor in state]
+                _load(state, before)
+                laps.append(self._lap(env))
+                _load(state, after)
+            env._runtime.synchronize()
+            return sum(lap() for lap in laps)
+
+    def _lap(self, env: Env) -> Callable[[], float]:
+        """Run the graph, and return a function that gives its seconds once the device has caught up."""
+        if env.device == "cpu":
+            start = time.perf_counter()
+            self._program.run()
+            seconds = time.perf_counter() - start
+            return lambda: seconds
+        began, ended = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        began.record()
+        self._program.run()
+        ended.record()
+        return lambda: began.elapsed_time(ended) / 1e3
+
+
+def _load(targets: Sequence[torch.Tensor], values: Sequence[torch.Tensor]) -> None:
+    for target, value in zip(targets, values, strict=True):
+        target.copy_(value)

@@ -1,0 +1,55 @@
+"""The exceptions and warnings of the workbench, and the wording they share."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class WorkbenchError(Exception):
+    """A mistake that the user can correct; the message says how."""
+
+
+class ConfigError(WorkbenchError, ValueError):
+    """A config, an argument or an edit is invalid. Nothing was changed."""
+
+
+class UnknownNameError(ConfigError, KeyError):
+    """A name was looked up that does not exist."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class CaptureUnsafeError(WorkbenchError, RuntimeError):
+    """Something ran during graph capture that a replay would not repeat."""
+
+
+class WorkbenchWarning(UserWarning):
+    """The run goes on, but not quite as it was asked to."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
+    """The error for a name that is not among `known`, with the nearest one suggested."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    hint = f" Did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
+    return UnknownNameError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(by_lower.values()) or 'none'}.")
+
+
+def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
+    if not isinstance(name, str) or name not in table:
+        raise unknown(kind, name, table)
+    return table[name]
+
+
+def require_choice(kind: str, value: object, choices: Iterable[str]) -> None:
+    if value not in tuple(choices):
+        raise unknown(kind, value, choices)
+
+
+def describe(error: BaseException) -> str:
+    """One message for a user: the error's text and its notes, with the type unless it is ours."""
+    text = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
+    return " ".join([text, *getattr(error, "__notes__", ())])

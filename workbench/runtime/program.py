@@ -1,0 +1,136 @@
+"""The step program, and the one place where graphs are captured."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import warp as wp
+
+from workbench.runtime import guard
+from workbench.runtime.context import Runtime
+from workbench.runtime.errors import CaptureUnsafeError, describe
+from workbench.runtime.modes import Mode
+
+# A capture can fail through no fault of a stage, as when another thread synchronises the device.
+_CAPTURE_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A piece of the step, run in the mode of its `owner`."""
+
+    name: str
+    owner: str
+    run: Callable[[], object]
+    # False keeps this stage out of graphs without capping its owner.
+    capturable: bool = True
+    # Host bookkeeping, done after every run or replay of the stage and never during capture.
+    on_host: Callable[[], None] | None = None
+    # A kinematics stage follows, so state written here needs no kinematics of its own.
+    before_kinematics: bool = False
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A captured span of the step program. `stages` are its stage names, in order."""
+
+    stages: tuple[str, ...]
+    handle: wp.Graph = field(repr=False)
+    moves_simulation: bool = field(repr=False)
+
+
+class Program:
+    """Runs the stages that `build` returns, neighbouring captured ones as one graph.
+
+    `settle` is called after each stage, to pass what the stage wrote on to the solver.
+    """
+
+    def __init__(self, runtime: Runtime, build: Callable[[], list[Stage]], settle: Callable[[Stage], None]) -> None:
+        self._runtime, self._build, self._settle = runtime, build, settle
+        self._epoch = -1
+        self._failures = 0
+        self._filler = runtime.buffers.allocate("program/filler", 1, role="scratch")
+        self._capturing_owner = "scene"
+        self._spans: list[tuple[tuple[Stage, ...], Graph | None]] = []
+        self.capture_count = 0
+
+    @property
+    def current(self) -> bool:
+        """Whether the next run needs no capture."""
+        return self._epoch == self._runtime.epoch
+
+    @property
+    def graphs(self) -> list[Graph]:
+        """The graphs that one run launches, in order. Empty while the program is outdated."""
+        return [graph for _, graph in self._spans if graph is not None] if self.current else []
+
+    def run(self) -> None:
+        runtime = self._runtime
+        if not self.current:
+            self._spans, epoch = [], runtime.epoch
+            stages = self._build()
+            self.run_eagerly(stages)
+            if runtime.epoch == epoch:
+                self._capture(stages)
+            return
+        for span, graph in self._spans:
+            # A torch term may edit the env halfway through, and the graphs after it would miss that.
+            if graph is None or not self.current:
+                self.run_eagerly(span)
+                continue
+            wp.capture_launch(graph.handle)
+            runtime.version += graph.moves_simulation
+            for stage in span:
+                if stage.on_host is not None:
+                    stage.on_host()
+
+    def run_eagerly(self, stages: Sequence[Stage]) -> None:
+        for stage in stages:
+            self._run_stage(stage)
+            if stage.on_host is not None:
+                stage.on_host()
+
+    def _run_stage(self, stage: Stage) -> None:
+        outer, self._runtime.in_stage = self._runtime.in_stage, True
+        try:
+            stage.run()
+            self._settle(stage)
+        finally:
+            self._runtime.in_stage = outer
+
+    def _captured(self, stage: Stage) -> bool:
+        return stage.capturable and self._runtime.modes[stage.owner].effective is Mode.CAPTURED
+
+    def _capture(self, stages: Sequence[Stage]) -> None:
+        """Capture every captured span. An owner whose stage trips the guard is capped, and the rest tried again."""
+        modes = self._runtime.modes
+        while True:
+            spans = [(tuple(span), captured) for captured, span in groupby(stages, self._captured)]
+            try:
+                graphs = {span: self._record(span) for span in dict.fromkeys(s for s, captured in spans if captured)}
+                break
+            except Exception as error:
+                self._failures += 1
+                if not isinstance(error, CaptureUnsafeError) and self._failures < _CAPTURE_TRIES:
+                    return
+                owner = self._capturing_owner
+                culprit = getattr(error, "workbench_term", f"the {owner}")
+                modes.cap(owner, culprit, f"{culprit} cannot be captured. {describe(error)}")
+                modes.update()
+        self._spans = [(span, graphs.get(span)) for span, _ in spans]
+        self._epoch, self._failures = self._runtime.epoch, 0
+        self.capture_count += bool(graphs)
+
+    def _record(self, span: tuple[Stage, ...]) -> Graph:
+        runtime = self._runtime
+        version = runtime.version
+        try:
+            with guard.capturing(), wp.ScopedCapture(runtime.device, force_module_load=False) as capture:
+                for stage in span:
+                    self._capturing_owner = stage.owner
+                    self._run_stage(stage)
+                if runtime.version == version:
+                    self._filler.array.zero_()  # Warp cannot replay a CPU graph that came out empty
+            return Graph(tuple(stage.name for stage in span), capture.graph, runtime.version != version)
+        finally:
+            runtime.version = version  # recording moved nothing

@@ -1,0 +1,100 @@
+"""Room for contacts and constraints: how much a scene gets, and noticing when it ran out."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import newton
+import torch
+import warp as wp
+from mujoco_warp import OverflowType
+from newton.solvers import SolverMuJoCo
+
+from workbench.runtime import checks
+from workbench.runtime.context import Runtime
+from workbench.runtime.errors import WorkbenchWarning
+from workbench.sim.cfg import SimCfg
+from workbench.sim.parts import Part
+
+_POINTS_ON_A_PLANE = {newton.GeoType.SPHERE: 1, newton.GeoType.ELLIPSOID: 1, newton.GeoType.CAPSULE: 2}
+_CONTACT_BITS = OverflowType.BROADPHASE | OverflowType.NARROWPHASE | OverflowType.CCD
+_FLAGS = {
+    "max_contacts": int(_CONTACT_BITS) | int(SolverMuJoCo.OverflowBits.SOLVER_NCONMAX),
+    "max_constraints": int(OverflowType.NEFC | OverflowType.NJMAX_NNZ),
+}
+_ANY = sum(_FLAGS.values())
+_POLL_STEPS = 16
+
+
+def capacities(cfg: SimCfg, parts: Iterable[Part]) -> tuple[int, int]:
+    """Contacts and constraint rows per env. Unless given: all shapes flat on the ground at once, and a quarter more."""
+    points, fixed_rows, rows_per_contact = 0, 0, 4
+    for part in parts:
+        builder = part.builder
+        points += sum(_POINTS_ON_A_PLANE.get(builder.shape_type[shape], 4) for shape in part.colliders)
+        condim = max(dict(builder.custom_attributes["mujoco:condim"].values or {}).values(), default=3)
+        rows_per_contact = max(rows_per_contact, 2 * (int(condim) - 1))
+        loops = len(builder.custom_attributes["mujoco:equality_constraint_type"].values or ())
+        fixed_rows += 2 * builder.joint_dof_count + 6 * (loops + builder.joint_articulation.count(-1))
+    contacts = min(points + points // 4, 160) + 8 if cfg.contacts else 1
+    if cfg.max_contacts is not None:
+        contacts = checks.integer("sim.max_contacts", cfg.max_contacts, at_least=1, at_most=100_000)
+    if cfg.max_constraints is not None:
+        return contacts, checks.integer("sim.max_constraints", cfg.max_constraints, at_least=1, at_most=100_000)
+    return contacts, fixed_rows + contacts * rows_per_contact
+
+
+@wp.kernel
+def _gather(step_flags: wp.array[int], wanted: int, flags: wp.array[int], any_flags: wp.array[int]) -> None:
+    env = wp.tid()
+    found = step_flags[env] & wanted
+    if found != 0:
+        flags[env] = flags[env] | found
+        wp.atomic_or(any_flags, 0, found)
+
+
+class Overflow:
+    """The solver's overflow flags, kept from step to step until they are cleared."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.flags = runtime.buffers.allocate("scene/overflow", runtime.num_envs, int, role="telemetry")
+        self._any = runtime.buffers.allocate("scene/overflow_any", 1, int, role="telemetry")
+        self.room: dict[str, int] = {}
+        self._warned = self._polls = 0
+        # On a GPU the flags come over by a copy that nobody waits for.
+        self._host: Any = self._any.tensor
+        if runtime.device.is_cuda:
+            self._host = torch.zeros(1, dtype=torch.int32).pin_memory()
+        self._seen = self._host.numpy()
+
+    def gather(self, step_flags: wp.array) -> None:
+        wp.launch(_gather, self._runtime.num_envs, [step_flags, _ANY, self.flags.array, self._any.array])
+
+    def poll(self) -> None:
+        """Warn once of each kind of overflow, without synchronising. On a GPU that is some steps late."""
+        if self._runtime.device.is_cuda and self._polls % _POLL_STEPS == 0:
+            self._host.copy_(self._any.tensor, non_blocking=True)
+        self._polls += 1
+        if new := int(self._seen[0]) & ~self._warned:
+            self._warned |= sum(bits for bits in _FLAGS.values() if bits & new)
+            for message in self._describe(new):
+                warnings.warn(message, WorkbenchWarning, stacklevel=2)
+
+    def messages(self) -> list[str]:
+        """What has overflowed so far, each with the setting to raise. Synchronises."""
+        return self._describe(int(self._any.numpy()[0]))
+
+    def clear(self) -> None:
+        self.flags.assign(0)
+        self._any.assign(0)
+        self._runtime.synchronize()
+        self._seen[0] = self._warned = 0
+
+    def _describe(self, found: int) -> list[str]:
+        return [
+            f"The solver ran out of room and dropped {setting.removeprefix('max_')}, so the physics is wrong. "
+            f"Raise sim.{setting}, which is {self.room[setting]} per env."
+            for setting, bits in _FLAGS.items()
+            if found & bits
+        ]

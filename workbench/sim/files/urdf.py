@@ -1,0 +1,59 @@
+"""URDF: mesh paths resolved and visuals taken out."""
+
+import os
+import xml.etree.ElementTree as ET
+from pathlib import Path
+from urllib.parse import unquote
+
+from workbench.runtime.errors import ConfigError
+from workbench.sim.files import document
+from workbench.sim.files.document import RobotFile
+from workbench.sim.files.mjcf import warn_of_missing_visuals
+
+
+def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
+    base = _root_link(root, name)
+    visuals = [mesh.get("filename", "") for mesh in root.iterfind("link/visual/geometry/mesh")]
+    if missing := sorted({uri for uri in visuals if _locate(uri, folder) is None}):
+        warn_of_missing_visuals(name, missing)
+    for mesh in root.iterfind("link/collision/geometry/mesh"):
+        uri = mesh.get("filename", "")
+        path = _locate(uri, folder)
+        if path is None:
+            raise ConfigError(
+                f"'{name}' needs the collision mesh '{uri}', which is missing. It was looked for in the file's "
+                "folder, in the folders above it and on ROS_PACKAGE_PATH."
+            )
+        document.check_size(path, document.MAX_MESH_BYTES)
+        mesh.set("filename", str(path))
+    document.remove(root, [*root.iterfind("link/visual"), *(e for e in root if e.tag not in ("link", "joint"))])
+    return RobotFile(kind="urdf", name=name, xml=ET.tostring(root, encoding="unicode"), floating=base != "world")
+
+
+def _root_link(root: ET.Element, name: str) -> str:
+    links = [link.get("name", "") for link in root.iterfind("link")]
+    for joint in root.iterfind("joint"):
+        for end in ("parent", "child"):
+            link = next((element.get("link") for element in joint.iterfind(end)), None)
+            if link not in links:
+                raise ConfigError(
+                    f"In '{name}', the {end} of joint '{joint.get('name')}' is {link!r}, which is no link."
+                )
+    children = {child.get("link") for child in root.iterfind("joint/child")}
+    roots = [link for link in links if link not in children]
+    if len(roots) != 1:
+        raise ConfigError(f"'{name}' must have exactly one root link, but has: {', '.join(roots) or 'none'}.")
+    return roots[0]
+
+
+def _locate(uri: str, folder: Path) -> Path | None:
+    scheme, _, rest = uri.replace("\\", "/").rpartition("://")
+    if scheme not in ("", "file", "package", "model"):
+        return None
+    places = [folder / rest, folder / unquote(rest)]
+    if scheme in ("package", "model"):
+        ros = [Path(entry) for entry in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if entry]
+        # A package's folder often has another name than the package, so the path is also tried without it.
+        tails = [unquote(rest), unquote(rest).partition("/")[2]]
+        places = [top / tail for tail in tails for top in (folder, *folder.absolute().parents, *ros)]
+    return next((place.absolute() for place in places if place.is_file()), None)

@@ -1,0 +1,198 @@
+"""Newton's model, state and solver for all envs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from newton.solvers import SolverMuJoCo
+
+from workbench.runtime import checks
+from workbench.runtime.context import Runtime
+from workbench.runtime.errors import ConfigError, require_choice
+from workbench.sim.capacity import Overflow, capacities
+from workbench.sim.cfg import SimCfg
+from workbench.sim.parts import Part, new_builder
+from workbench.sim.terrain import Terrain
+
+Observable = SolverMuJoCo.ObservableKind
+Changed = newton.ModelFlags
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one part's entries lie among those of an env."""
+
+    bodies: slice
+    shapes: slice
+    joint: int
+    coord: int
+    dof: int
+
+
+def _check(cfg: SimCfg) -> None:
+    checks.number("sim.dt", cfg.dt, above=0.0)
+    checks.number("sim.impratio", cfg.impratio, above=0.0)
+    checks.vector("sim.gravity", cfg.gravity, 3)
+    for name in ("substeps", "iterations", "ls_iterations"):
+        checks.integer(f"sim.{name}", getattr(cfg, name), at_least=1, at_most=10_000)
+    require_choice("integrator", cfg.integrator, ("implicitfast", "implicit", "euler", "rk4"))
+    require_choice("friction cone", cfg.cone, ("pyramidal", "elliptic"))
+
+
+class Physics:
+    """Every env is one Newton world. The state is stepped in place, so its addresses never change."""
+
+    def __init__(
+        self, runtime: Runtime, cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, observed: set[str]
+    ) -> None:
+        _check(cfg)
+        self._runtime, self._parts, self.cfg = runtime, parts, cfg
+        self._observed = {Observable.OVERFLOW, *observed}
+        self.places: dict[str, Place] = {}
+        self.model = self._build_model(terrain)
+        self.state, self.control = self.model.state(), self.model.control()
+        self.overflow = Overflow(runtime)
+        for name in ("joint_q", "joint_qd", "body_q", "body_qd"):
+            runtime.buffers.adopt(f"newton/{name}", self.per_env(getattr(self.state, name)))
+        for owner, name in (
+            (self.state, "body_f"),
+            *((self.control, n) for n in ("joint_f", "joint_target_q", "joint_target_qd")),
+        ):
+            runtime.buffers.adopt(f"newton/{name}", self.per_env(getattr(owner, name)), role="scratch")
+        # Newton's reset mask has one more entry, for what belongs to no world.
+        self._world_mask = runtime.buffers.allocate("newton/world_mask", runtime.num_envs + 1, bool, role="scratch")
+        self.reset_mask = self._world_mask.array[: runtime.num_envs]
+        # Where every coordinate belongs to a floating root or a plain joint, the assets reset them all.
+        known = sum(len(part.coords) + 7 * (part.base == "floating") for part in parts.values())
+        self._reset_flags = 0 if known * runtime.num_envs == self.model.joint_coord_count else None
+        self.build_solver(cfg)
+
+    def _build_model(self, terrain: Terrain) -> Any:
+        env = new_builder()
+        for name, part in self._parts.items():
+            bodies, shapes = env.body_count, env.shape_count
+            starts = env.joint_count, env.joint_coord_count, env.joint_dof_count
+            env.add_builder(part.builder, label_prefix=name)
+            self.places[name] = Place(slice(bodies, env.body_count), slice(shapes, env.shape_count), *starts)
+        if not env.joint_dof_count:
+            raise ConfigError("Nothing in the scene can move: it needs an asset with a joint or a floating base.")
+        self._shapes_per_env = env.shape_count
+        contacts, constraints = capacities(self.cfg, self._parts.values())
+        self._runtime.require_memory(
+            env.joint_dof_count**2 * 24
+            + constraints * (env.joint_dof_count + 20) * 4
+            + contacts * 250
+            + env.body_count * 1000
+        )
+        origins = terrain.env_origins.numpy()
+        world = new_builder()
+        world.replicate(env, len(origins), xforms=[wp.transform(origin, wp.quat_identity()) for origin in origins])
+        terrain.add_to(world)
+        model = world.finalize(self._runtime.device)
+        model.set_gravity(self.cfg.gravity)
+        # A floating root's coordinates are to be its pose in the world, whichever way Newton placed it.
+        mounts, coords = wp.to_torch(self.per_env(model.joint_X_p)), wp.to_torch(self.per_env(model.joint_q))
+        for name, place in self.places.items():
+            if self._parts[name].base == "floating":
+                coords[:, place.coord : place.coord + 3] += mounts[:, place.joint, :3]
+                mounts[:, place.joint, :3] = 0.0
+        newton.eval_fk(model, model.joint_q, model.joint_qd, model)
+        return model
+
+    def build_solver(self, cfg: SimCfg) -> None:
+        _check(cfg)
+        contacts, constraints = capacities(cfg, self._parts.values())
+        try:
+            solver = SolverMuJoCo(
+                self.model,
+                nconmax=contacts,
+                njmax=constraints,
+                solver="newton",
+                integrator=cfg.integrator,
+                cone=cfg.cone,
+                impratio=cfg.impratio,
+                iterations=cfg.iterations,
+                ls_iterations=cfg.ls_iterations,
+                disable_contacts=not cfg.contacts,
+                disable_sensors=True,
+                include_sites=True,
+            )
+        except ValueError as error:
+            raise ConfigError(f"The solver cannot take this scene: {error}") from error
+        solver.mjw_model.opt.warn_overflow = False  # `Overflow` reports it to Python instead of the terminal
+        self.cfg, self.solver = cfg, solver
+        self.overflow.room = {"max_contacts": contacts, "max_constraints": constraints}
+        self.contacts = None
+        if Observable.CONTACT_F in self._observed:
+            self.contacts = newton.Contacts(solver.get_max_contact_count(), 0, device=self._runtime.device)
+        self.observables = solver.observables(self._observed, contacts=self.contacts)
+        self._overflow_only = solver.observables({Observable.OVERFLOW})
+        self._adopt_solver_arrays()
+
+    def _adopt_solver_arrays(self) -> None:
+        buffers, data = self._runtime.buffers, self.solver.mjw_data
+        before = buffers.entries.get("solver/qacc_warmstart")
+        buffers.release("solver/")
+        for prefix, holder in (
+            ("", data),
+            ("contact.", data.contact),
+            ("efc.", data.efc),
+            ("observed.", self.observables),
+        ):
+            for name, array in vars(holder).items():
+                if isinstance(array, wp.array) and array.size and not hasattr(array.dtype, "vars"):
+                    # The warm start is all that the solver carries from one step to the next.
+                    buffers.adopt(
+                        f"solver/{prefix}{name}", array, role="state" if name == "qacc_warmstart" else "scratch"
+                    )
+        if before is not None:
+            buffers["solver/qacc_warmstart"].assign(before.tensor)
+
+    def per_env(self, array: wp.array) -> wp.array:
+        """One of Newton's flat arrays as (envs, entries)."""
+        return array.reshape((self._runtime.num_envs, -1))
+
+    def shapes_per_env(self, array: wp.array) -> wp.array:
+        """`per_env` for a shape array, whose last entry may be the ground that all envs share."""
+        return self.per_env(array[: self._runtime.num_envs * self._shapes_per_env])
+
+    def step(self, watch_overflow: bool = True) -> None:
+        """One physics step. Sensors read only the last substep, so only that one observes for them."""
+        for remaining in reversed(range(self.cfg.substeps)):
+            observables, contacts = (self._overflow_only, None) if remaining else (self.observables, self.contacts)
+            dt = self.cfg.dt / self.cfg.substeps
+            self.solver.step(self.state, self.state, self.control, contacts, dt, observables=observables)
+            if watch_overflow:
+                self.overflow.gather(observables.overflow)
+
+    def reset(self, mask: wp.array) -> None:
+        if mask.ptr != self.reset_mask.ptr:
+            wp.copy(self.reset_mask, mask)
+        self.solver.reset(self.state, self._world_mask.array, self._reset_flags)
+
+    def forward_kinematics(self) -> None:
+        newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
+
+    def shape_outlines(self, name: str) -> list[tuple[int, np.ndarray, np.ndarray, float]]:
+        """A part's collision shapes as capsules for a sketch: body, both ends in its frame, radius."""
+        builder, outlines = self._parts[name].builder, []
+        for shape in self._parts[name].colliders:
+            kind, size = builder.shape_type[shape], np.abs(np.array(builder.shape_scale[shape]))
+            centre, reach, radius = np.zeros(3), np.array([0.0, 0.0, size[1]]), size[0]
+            if kind not in (newton.GeoType.CAPSULE, newton.GeoType.CYLINDER):
+                if hasattr(builder.shape_source[shape], "vertices"):
+                    points = np.asarray(builder.shape_source[shape].vertices) * size
+                    centre, size = (points.max(0) + points.min(0)) / 2.0, (points.max(0) - points.min(0)) / 2.0
+                size = np.full(3, size[0]) if kind == newton.GeoType.SPHERE else size
+                radius = float(np.sort(size)[:2].mean())
+                reach = np.eye(3)[size.argmax()] * (size.max() - radius)
+            ends = [
+                np.array(wp.transform_point(builder.shape_transform[shape], wp.vec3(centre + s * reach)))
+                for s in (-1, 1)
+            ]
+            if builder.shape_body[shape] >= 0:
+                outlines.append((builder.shape_body[shape], ends[0], ends[1], float(radius)))
+        return outlines

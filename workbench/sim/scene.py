@@ -1,0 +1,235 @@
+"""The scene: assets and sensors over one solver, and the stages that step and reset them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.config import frozen
+from workbench.runtime.context import Runtime, resolve_device, scoped
+from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.masks import EnvMask, zero_rows
+from workbench.runtime.modes import Modes
+from workbench.runtime.program import Program, Stage
+from workbench.sim.articulation import Articulation
+from workbench.sim.asset import RigidObject
+from workbench.sim.cfg import ContactSensorCfg, HeightScanCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
+from workbench.sim.changes import Changes
+from workbench.sim.parts import Part, load_part
+from workbench.sim.physics import Changed, Physics
+from workbench.sim.sensors.base import Sensor
+from workbench.sim.sensors.contact import ContactSensor
+from workbench.sim.sensors.height_scan import HeightScanSensor
+from workbench.sim.sensors.joint_wrench import JointWrenchSensor
+from workbench.sim.terrain import Terrain
+
+_SENSORS: dict[type, type[Sensor]] = {
+    JointWrenchSensorCfg: JointWrenchSensor,
+    ContactSensorCfg: ContactSensor,
+    HeightScanCfg: HeightScanSensor,
+}
+# Assets and sensors own the buffers under their names, so they cannot take these.
+_RESERVED = {
+    "action",
+    "observation",
+    "reward",
+    "termination",
+    "event",
+    "command",
+    "curriculum",
+    "recorder",
+    "env",
+    "task",
+    "scene",
+    "terrain",
+    "newton",
+    "solver",
+    "random",
+    "constant",
+    "program",
+    "log",
+    "telemetry",
+    "inspector",
+    "policy",
+}
+
+
+def default_num_envs(device: Any) -> int:
+    return 4096 if resolve_device(device).is_cuda else 64
+
+
+@contextmanager
+def _about(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{what}: {error}") from error.__cause__
+
+
+class Scene(Mapping[str, Any]):
+    """Name to asset or sensor. An env steps it as part of its program; `step` does so by itself."""
+
+    def __init__(
+        self, cfg: SceneCfg, sim: SimCfg | None = None, *, device: Any = None, runtime: Runtime | None = None
+    ) -> None:
+        if runtime is None:
+            runtime = Runtime(default_num_envs(device) if cfg.num_envs is None else cfg.num_envs, device, 0, Modes(()))
+        self._runtime, self.cfg = runtime, frozen(cfg)
+        self.num_envs, self.device = runtime.num_envs, str(runtime.device)
+        with runtime.scope():
+            self._build(frozen(sim or SimCfg()))
+            self.program = Program(runtime, lambda: self.physics_stages(last=True), self.settle)
+            self.reset_mask.assign(True)
+            self.program.run_eagerly([*self.reset_stages(self.reset_mask), self.kinematics_stage()])
+
+    def _build(self, sim: SimCfg) -> None:
+        runtime = self._runtime
+        assets = {name: cfg for name, cfg in self.cfg.assets.items() if cfg is not None}
+        sensors = {name: cfg for name, cfg in self.cfg.sensors.items() if cfg is not None}
+        for name in [*assets, *sensors]:
+            if not isinstance(name, str) or name in _RESERVED or "/" in name or (name in assets and name in sensors):
+                raise ConfigError(
+                    f"{name!r} cannot name an asset or sensor: it is reserved, used twice or has a slash."
+                )
+        kinds = {name: self._sensor_kind(name, cfg) for name, cfg in sensors.items()}
+        parts: dict[str, Part] = {}
+        for name, cfg in assets.items():
+            with _about(f"Asset '{name}'"):
+                parts[name] = load_part(cfg)
+        runtime.require_memory(1000 * sum(part.builder.body_count for part in parts.values()))
+        with _about("Terrain"):
+            self.terrain = Terrain(runtime, self.cfg.terrain, self.cfg.env_spacing)
+        self.physics = Physics(
+            runtime, sim, parts, self.terrain, {need for kind in kinds.values() for need in kind.observes}
+        )
+        self.reset_mask = runtime.buffers.adopt("scene/reset_mask", self.physics.reset_mask)
+        self._changes = Changes(runtime, self._notify, self._kinematics)
+        self.assets: dict[str, RigidObject] = {}
+        for name, part in parts.items():
+            args = (runtime, self.physics, self._changes, name, part, self.terrain.env_origins)
+            factor = getattr(assets[name], "soft_joint_pos_limit_factor", 1.0)
+            self.assets[name] = (
+                Articulation(*args, soft_limit_factor=factor) if part.joint_names else RigidObject(*args)
+            )
+        self.articulations = {name: asset for name, asset in self.assets.items() if isinstance(asset, Articulation)}
+        self.rigid_objects = {name: asset for name, asset in self.assets.items() if name not in self.articulations}
+        self.sensors: dict[str, Any] = {}
+        for name, sensor in sensors.items():
+            with _about(f"Sensor '{name}'"):
+                asset = lookup("asset", sensor.asset_name, self.assets)
+                self.sensors[name] = kinds[name](runtime, self.physics, self.terrain, name, sensor, asset)
+        self._entities: dict[str, Any] = {**self.assets, **self.sensors}
+
+    @staticmethod
+    def _sensor_kind(name: str, cfg: object) -> type[Sensor]:
+        for cfg_type, kind in _SENSORS.items():
+            if isinstance(cfg, cfg_type):
+                return kind
+        raise ConfigError(f"Sensor '{name}' must be one of {', '.join(t.__name__ for t in _SENSORS)}, got {cfg!r}.")
+
+    def __getitem__(self, name: str) -> Any:
+        return lookup("asset or sensor", name, self._entities)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entities)
+
+    def __len__(self) -> int:
+        return len(self._entities)
+
+    def __repr__(self) -> str:
+        return f"Scene({self.num_envs} envs on {self.device}: {', '.join(self)})"
+
+    @property
+    def env_origins(self) -> Any:
+        """Each env's origin in the world, as a tensor."""
+        return self.terrain.env_origins.tensor
+
+    @scoped
+    def step(self) -> None:
+        """One physics step of the scene alone."""
+        self.program.run()
+
+    @scoped
+    def overflows(self) -> list[str]:
+        """A message for each solver buffer that has overflowed, naming the setting to raise."""
+        return self.physics.overflow.messages()
+
+    def rebuild(self, *, max_contacts: int | None = None, max_constraints: int | None = None) -> None:
+        """Build the solver anew from the current model, with more room if given. The state is kept."""
+        room = {"max_contacts": max_contacts, "max_constraints": max_constraints}
+        with self._runtime.transaction(self.physics):
+            self.physics.build_solver(
+                frozen(self.physics.cfg.replace(**{k: v for k, v in room.items() if v is not None}))
+            )
+            self.physics.overflow.clear()
+            self._runtime.invalidate("the solver was rebuilt")
+
+    def physics_stages(
+        self, last: bool, post_actuator: Sequence[Stage] = (), post_physics: Sequence[Stage] = ()
+    ) -> list[Stage]:
+        """One physics step. `last` marks the one that ends an env step."""
+        custom = [stage for robot in self.articulations.values() for stage in robot.actuators.custom_stages()]
+        return [
+            *custom,
+            Stage("actuators and wrenches", "scene", self._before_physics),
+            *post_actuator,
+            Stage("physics", "scene", self._step_physics, on_host=self.physics.overflow.poll if last else None),
+            *post_physics,
+            Stage("sensors", "scene", partial(self._sense, last)),
+        ]
+
+    def reset_stages(self, mask: Buffer) -> list[Stage]:
+        """Put the masked envs into their default state. `kinematics_stage` has to follow."""
+        stages = [Stage("scene reset", "scene", lambda: self.reset_to_default(EnvMask(mask)), before_kinematics=True)]
+        if resets := [reset for robot in self.articulations.values() for reset in robot.actuators.custom_resets()]:
+            stages.append(
+                Stage(
+                    "actuator reset", "scene", lambda: [reset(EnvMask(mask).ids) for reset in resets], capturable=False
+                )
+            )
+        return stages
+
+    def kinematics_stage(self) -> Stage:
+        return Stage("kinematics", "scene", self._kinematics)
+
+    def settle(self, stage: Stage) -> None:
+        self._changes.settle(kinematics=not stage.before_kinematics)
+
+    def reset_to_default(self, mask: EnvMask) -> None:
+        self.physics.reset(mask.warp)
+        zero_rows(mask.warp, [buffer for entity in self.values() for buffer in entity.zeroed_on_reset])
+        for asset in self.assets.values():
+            asset.reset_to_default(mask)
+
+    def _before_physics(self) -> None:
+        for asset in self.assets.values():
+            asset.before_physics()
+
+    def _step_physics(self) -> None:
+        self.physics.step()
+        for asset in self.assets.values():
+            asset.after_physics()
+        self._runtime.version += 1
+
+    def _sense(self, last: bool) -> None:
+        self._update_sensors(("every", "last", "pose") if last else ("every",))
+        for asset in self.assets.values() if last else ():
+            asset.update_accelerations()
+
+    def _update_sensors(self, when: tuple[str, ...]) -> None:
+        for sensor in self.sensors.values():
+            if sensor.updates in when:
+                sensor.update()
+
+    def _kinematics(self) -> None:
+        for asset in self.assets.values():
+            asset.before_kinematics()
+        self.physics.forward_kinematics()
+        self._update_sensors(("pose",))
+        self._runtime.version += 1
+
+    def _notify(self, flags: int) -> None:
+        for robot in self.articulations.values() if flags & Changed.JOINT_DOF_FORCE_PROPERTIES else ():
+            robot.actuators.publish_gains()
+        self.physics.solver.notify_model_changed(flags)

@@ -1,0 +1,1 @@
+"""Task configs, robots and the registry."""
