@@ -49,14 +49,14 @@ class ModesView:
         for row in rows:
             owner = row["owner"]
             self.switches[owner].follow(row["requested"])
-            cost = (
-                "no terms"
-                if row["idle"]
-                else "measuring"
-                if row["cost_ms"] is None
-                else f"{row['cost_ms']:.3f} ms per step"
+            cost = "measuring" if row["cost_ms"] is None else f"{row['cost_ms']:.3f} ms per step"
+            cost_cell = tag(
+                "span",
+                "no terms" if row["idle"] else cost,
+                class_="muted",
+                style="margin-left:10px",
+                data_name=f"cost-{owner}",
             )
-            cost_cell = tag("span", cost, class_="muted", style="margin-left:10px", data_name=f"cost-{owner}")
             self.effects[owner].show(style.badge(row["effective"], data_name=f"effective-{owner}"), cost_cell)
         wanted = any(row["effective"] == "captured" and not row["idle"] for row in rows)
         launches = f"A step is {graphs} graph launch{'' if graphs == 1 else 'es'}."

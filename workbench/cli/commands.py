@@ -20,7 +20,7 @@ def _modes(text: str | None) -> Any:
     if text is None or not set(text) & set("{="):
         return text
     try:
-        return json.loads(text) if "{" in text else dict(map(str.strip, pair.split("=")) for pair in text.split(","))
+        return json.loads(text) if "{" in text else dict(pair.split("=") for pair in text.replace(" ", "").split(","))
     except ValueError:
         raise ConfigError(
             f"--modes takes a mode, pairs such as reward=stable,scene=eager, or JSON; got {text!r}."

@@ -13,7 +13,7 @@ from workbench.envs.cfg import EnvCfg
 from workbench.envs.snapshot import Snapshot
 from workbench.managers.log import EpisodeLog, own_copy
 from workbench.runtime import checks, guard, state
-from workbench.runtime.buffers import Buffer
+from workbench.runtime.buffers import Buffer, Registry
 from workbench.runtime.config import field_names, frozen, same
 from workbench.runtime.context import Runtime, scoped
 from workbench.runtime.errors import ConfigError, require_choice
@@ -47,6 +47,9 @@ class Env:
     """Many copies of one task, stepped together. What `step` and `reset` return is the caller's to keep."""
 
     available_modes: tuple[str, ...] = ("stable", "eager", "captured")
+    buffers: Registry
+    scene: Scene
+    log: EpisodeLog
     # Set by each kind of env: where the action goes, and where the step's results are.
     _input: Buffer
     _reward: Buffer

@@ -30,6 +30,7 @@ class ActionManager(Manager):
 
     name = "action"
     cfg_type = ActionTermCfg
+    total_action_dim: int
     convention = Convention(marker="action_offset", main="process_actions", others=("apply_actions",))
 
     def _layout(self) -> None:

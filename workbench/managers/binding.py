@@ -100,7 +100,7 @@ class KernelLaunch:
             return getter
         if name in _FROM_ENV:
             return lambda: _FROM_ENV[name](term)
-        if name in vars(term.env.scene.terrain):
+        if hasattr(term.env.scene.terrain, name):
             return lambda: getattr(term.env.scene.terrain, name)
         if hasattr(kind, "ndim") and term.params.get("sensor_cfg", ...) is None:
             return lambda: None  # the data of an optional sensor that was left out

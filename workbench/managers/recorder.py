@@ -1,6 +1,7 @@
 """The recorder manager."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -98,9 +99,13 @@ class RecorderManager(Manager):
     def stages(self, when: str, mask: Buffer) -> list[Stage]:
         terms = [term for term in self.terms.values() if term.cfg.when == when]
         chosen = mask if when.endswith("reset") else self.env.everywhere.buffer
-        return self.stage(f"record {when}", lambda: [self._record(term, chosen) for term in terms]) if terms else []
+        return self.stage(f"record {when}", partial(self._record, terms, chosen)) if terms else []
 
-    def _record(self, term: Term, mask: Buffer) -> None:
+    def _record(self, terms: list[Term], mask: Buffer) -> None:
+        for term in terms:
+            self._append(term, mask)
+
+    def _append(self, term: Term, mask: Buffer) -> None:
         value, ring, steps, count = self._parts(term)
         step = self._buffers["env/step_count"]
         term.main.into(value.array, value.tensor)

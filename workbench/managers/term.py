@@ -23,6 +23,7 @@ from workbench.runtime.masks import EnvMask
 from workbench.runtime.rng import RandomStream
 
 if TYPE_CHECKING:
+    from workbench.envs.manager_based import ManagerBasedEnv
     from workbench.managers.base import Manager
 
 _ABSENT = object()
@@ -72,6 +73,10 @@ class _Watched(dict[str, Any]):
 
 class Term:
     """A setting of a term has a key: 'params.<name>', or the name of a field of its config."""
+
+    env: ManagerBasedEnv
+    prefix: str
+    params: dict[str, Any]
 
     def __init__(
         self,

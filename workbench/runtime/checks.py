@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 from workbench.runtime.errors import ConfigError
 
@@ -12,7 +12,7 @@ INT32_MAX = 2**31 - 1
 
 def number(name: str, value: Any, *, above: float | None = None, at_least: float | None = None) -> float:
     """A real number that stays finite as a float32."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= FLOAT32_MAX:
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(cast(float, value)) <= FLOAT32_MAX:
         raise ConfigError(f"{name} must be a finite number, got {value!r}.")
     if above is not None and not float(value) > above:
         raise ConfigError(f"{name} must be above {above:g}, got {value!r}.")

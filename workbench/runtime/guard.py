@@ -2,15 +2,15 @@
 
 import gc
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import torch
 import warp as wp
 from torch.overrides import TorchFunctionMode
 
-from workbench.runtime.errors import CaptureUnsafeError
+from workbench.runtime.cpu_capture import STAND_INS
+from workbench.runtime.errors import CaptureUnsafeError, ConfigError, WorkbenchError
 
 
 class _Activity(threading.local):
@@ -61,7 +61,9 @@ def running(term: str, warp_first: bool = False, purpose: str | None = None) -> 
     except Exception as error:
         if not hasattr(error, "workbench_term"):
             error.workbench_term = term  # type: ignore[attr-defined]
-            if not isinstance(error, CaptureUnsafeError) and term not in str(error):
+            if isinstance(error, ConfigError) and term not in str(error):
+                error.args = (f"In {term}: {error}",)
+            elif not isinstance(error, WorkbenchError):
                 error.add_note(f"(in {term})")
         raise
     finally:
@@ -85,33 +87,17 @@ def _guarded_numpy(numpy: Callable[..., Any]) -> Callable[..., Any]:
     return guarded
 
 
-def _tensor_launch(launch: Callable[..., Any]) -> Callable[..., Any]:
-    """Warp takes tensors as kernel arguments everywhere but in a CPU capture; make up for that."""
-
-    def converted(
-        kernel: Any, dim: Any, inputs: Sequence[Any] = (), outputs: Sequence[Any] = (), *a: Any, **k: Any
-    ) -> Any:
-        values = [*inputs, *outputs]
-        for index, (value, arg) in enumerate(zip(values, kernel.adj.args, strict=False)):
-            if isinstance(value, torch.Tensor):
-                values[index] = wp.from_torch(value, dtype=None if kernel.is_generic else arg.type.dtype)
-        return launch(kernel, dim, values, [], *a, **k)
-
-    return converted
-
-
 @contextmanager
-def capturing() -> Iterator[None]:
+def capturing(device: wp.Device) -> Iterator[None]:
     """Arm the guard for this thread, and pause the garbage collector: a free can break a capture."""
-    collecting, numpy, launch = gc.isenabled(), wp.array.numpy, wp.launch
-    gc.disable()
-    wp.array.numpy, wp.launch = _guarded_numpy(numpy), _tensor_launch(launch)
-    activity.capturing = True
-    try:
+    with ExitStack() as undo:
+        if gc.isenabled():
+            gc.disable()
+            undo.callback(gc.enable)
+        for owner, name, wrap in [(wp.array, "numpy", _guarded_numpy), *(STAND_INS if device.is_cpu else ())]:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, wrap(getattr(owner, name)))
+        undo.callback(setattr, activity, "capturing", False)
+        activity.capturing = True
         with _NoTorch():
             yield
-    finally:
-        activity.capturing = False
-        wp.array.numpy, wp.launch = numpy, launch
-        if collecting:
-            gc.enable()

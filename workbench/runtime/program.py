@@ -125,7 +125,7 @@ class Program:
         runtime = self._runtime
         version = runtime.version
         try:
-            with guard.capturing(), wp.ScopedCapture(runtime.device, force_module_load=False) as capture:
+            with guard.capturing(runtime.device), wp.ScopedCapture(runtime.device, force_module_load=False) as capture:
                 for stage in span:
                     self._capturing_owner = stage.owner
                     self._run_stage(stage)

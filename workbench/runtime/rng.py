@@ -94,11 +94,11 @@ class Draw:
     def _indices(self, count: int, start: int) -> torch.Tensor:
         return torch.arange(start, start + count, device=self._keys.device)
 
-    def uniform(self, count: int, low: Any = 0.0, high: Any = 1.0, start: int = 0) -> torch.Tensor:
+    def uniform(self, count: int, low: Any = 0.0, high: Any = 1.0, *, start: int = 0) -> torch.Tensor:
         """Numbers `start` to `start + count` of the draw, shaped (envs, count)."""
         return low + (high - low) * self._unit(self._indices(count, start))
 
-    def normal(self, count: int, mean: Any = 0.0, std: Any = 1.0, start: int = 0) -> torch.Tensor:
+    def normal(self, count: int, mean: Any = 0.0, std: Any = 1.0, *, start: int = 0) -> torch.Tensor:
         index = self._indices(count, start)
         radius = torch.sqrt(-2.0 * torch.log(1.0 - self._unit(-1 - 2 * index)))
         return mean + std * radius * torch.cos(2.0 * math.pi * self._unit(-2 - 2 * index))

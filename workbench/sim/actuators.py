@@ -131,7 +131,7 @@ class Actuators:
         self.computed_effort, self.applied_effort = data["computed_torque"], data["applied_torque"]
         buffers, self._shape = runtime.buffers, data["joint_pos"].array.shape
         self._joints, self._setup, self._line = _Joints(), _Setup(), _DelayLine()
-        for field in _Joints.vars:
+        for field in _Joints.vars:  # type: ignore[attr-defined]
             setattr(self._joints, field, data[field].array)
         self._setup.kind, self._setup.coord, self._setup.dof = (
             buffers.constant(ids).array for ids in (table.kind, coords, dofs)

@@ -20,7 +20,7 @@ def _short_names() -> tuple[dict[str, str], dict[str, tuple[str, int, type]]]:
         "applied_effort": "applied_torque",
         "computed_effort": "computed_torque",
     }
-    slices = {}
+    slices: dict[str, tuple[str, int, type]] = {}
     for of in ("root", "body"):
         aliases |= {f"{of}_pose_w": f"{of}_link_pose_w", f"{of}_vel_w": f"{of}_com_vel_w"}
         for at in (f"{of}_link", f"{of}_com", of):

@@ -61,7 +61,9 @@ def load_part(cfg: ArticulationCfg | RigidObjectCfg) -> Part:
     file = read_robot(cfg.source)
     builder = _import(file, cfg)
     body_names = [_own_name(label, list(file.body_joints)) for label in builder.body_label]
-    joint_names, coords, dofs = [], [], []
+    joint_names: list[str] = []
+    coords: list[int] = []
+    dofs: list[int] = []
     for joint, kind in enumerate(builder.joint_type):
         if builder.joint_articulation[joint] < 0:
             continue  # closes a loop

@@ -111,6 +111,11 @@ class Terrain:
         self.heights = buffers.allocate("terrain/heights", heights.shape, float, heights, role="scratch", unit="m")
         self.env_origins = buffers.allocate("terrain/env_origins", count, wp.vec3, origins, frame="world", unit="m")
 
+    def __getattr__(self, name: str) -> Any:
+        if name in ("tile_length", "tile_origins", "terrain_levels", "terrain_types"):
+            raise ConfigError(f"Only a generated terrain has {name}; set terrain_type='generator'.")
+        raise AttributeError(name)
+
     def add_to(self, builder: Any) -> None:
         if self.cfg is None:
             return

@@ -1,0 +1,33 @@
+# `make run` and `make test` each do their own set-up.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint browser pins
+
+run: .venv/installed
+	$(BIN)/workbench serve $(ARGS)
+
+test: lint browser
+	$(BIN)/pytest --nbval-lax --nbval-current-env -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# The system's Chromium if there is one, Debian's where we may install it, else Playwright's own.
+browser: .venv/installed
+	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
+		|| $(BIN)/playwright install chromium
+
+# After an upgrade has passed the tests. Local suffixes such as +cpu are left out, so that the pins hold anywhere.
+pins:
+	{ echo "# The versions that the tests pass with. Written by \`make pins\`."; \
+	  $(BIN)/pip list --format freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+.*//'; } > constraints.txt

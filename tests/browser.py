@@ -1,0 +1,54 @@
+"""Real servers and a real Chromium for the browser tests."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlparse
+
+from playwright.sync_api import expect, sync_playwright
+
+# Generous, since a cold kernel cache on two busy cores takes minutes; nothing here is timed.
+PATIENCE_S = 400
+expect.set_options(timeout=60_000)
+
+
+@contextlib.contextmanager
+def server(*arguments, **options):
+    """Run `python -m ...`, and give the loopback URL that it prints and its process."""
+    with tempfile.TemporaryDirectory() as folder, (log := Path(folder) / "log").open("w") as output:
+        process = subprocess.Popen([sys.executable, "-m", *arguments], stdout=output, stderr=output, **options)
+        try:
+            deadline = time.monotonic() + PATIENCE_S
+            while not (url := re.search(r"http://127\.0\.0\.1:[1-9]\d*/\S*(?=\s)", log.read_text())):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            yield url[0], process
+            assert "Traceback" not in log.read_text(), log.read_text()
+        finally:
+            process.terminate()
+            try:
+                process.wait(30)
+            finally:
+                process.kill()
+
+
+@contextlib.contextmanager
+def chromium(width=1280, height=720):
+    """A page. Leaving the block checks that no script failed and that no request left the machine."""
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        context, problems = browser.new_context(viewport={"width": width, "height": height}), []
+        context.on("weberror", lambda error: problems.append(str(error.error)))
+        context.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        outside = lambda url: url.startswith("http") and urlparse(url).hostname != "127.0.0.1"  # noqa: E731
+        context.route(outside, lambda route: (problems.append(route.request.url), route.abort()))
+        yield context.new_page()
+        browser.close()
+    assert problems == []

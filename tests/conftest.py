@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+import torch
+
+import workbench as wb
+
+torch.set_num_threads(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", help="where envs run (default: CUDA where present)")
+    parser.addoption("--golden", default=str(Path(__file__).parent / "data" / "isaaclab-3.0.0.json"))
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return request.config.getoption("--device") or ("cuda:0" if torch.cuda.is_available() else "cpu")
+
+
+@pytest.fixture(params=["stable", "eager", "captured"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def make(device):
+    """`wb.make` on the test device, with few envs, closed afterwards."""
+    envs = []
+
+    def build(task, num_envs=4, **options):
+        envs.append(wb.make(task, num_envs=num_envs, device=device, **options))
+        return envs[-1]
+
+    yield build
+    for env in envs:
+        env.close()
+
+
+@pytest.fixture
+def exact(device):
+    """Tolerances for two runs of the same kernels: none on the CPU; a GPU's atomics reorder sums."""
+    return {"rtol": 0.0, "atol": 0.0} if device == "cpu" else {"rtol": 1e-3, "atol": 1e-3}
