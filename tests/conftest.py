@@ -10,6 +10,8 @@ torch.set_num_threads(1)
 
 def pytest_addoption(parser):
     parser.addoption("--device", help="where envs run (default: CUDA where present)")
+    parser.addoption("--task-steps", type=int, default=60, help="how long each task runs; 1000 is the full form")
+    parser.addoption("--task-envs", type=int, default=4)
     parser.addoption("--golden", default=str(Path(__file__).parent / "data" / "isaaclab-3.0.0.json"))
 
 

@@ -43,7 +43,7 @@ class ModesView:
         )
 
     def show(self, rows: Sequence[Mapping[str, Any]], graphs: int, captures: int) -> None:
-        """Each row has an owner, its choices, the requested and effective mode, reason, cost_ms, and whether it is idle."""
+        """A row has the keys owner, choices, requested, effective, reason, cost_ms and idle."""
         if not self.switches:
             self._rows.objects = [self._row(row) for row in rows]
         for row in rows:

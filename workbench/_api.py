@@ -1,6 +1,7 @@
 """The public names of `workbench`, apart from those that need a UI."""
 
-from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
+from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.managers.cfg import (
     ActionTermCfg,
@@ -42,6 +43,8 @@ from workbench.sim.cfg import (
     SimCfg,
     TerrainCfg,
 )
+from workbench.tasks.config_files import load_config, save_config
+from workbench.tasks.from_robot import task_from_robot
 from workbench.tasks.registry import list_tasks, make, task_cfg
 
 __all__ = [
@@ -57,6 +60,8 @@ __all__ = [
     "CurriculumTermCfg",
     "CustomActuatorCfg",
     "DCMotorCfg",
+    "DirectEnv",
+    "DirectEnvCfg",
     "EventTermCfg",
     "GaussianNoiseCfg",
     "HeightScanCfg",
@@ -89,8 +94,11 @@ __all__ = [
     "configclass",
     "io_descriptor",
     "list_tasks",
+    "load_config",
     "make",
+    "save_config",
     "task_cfg",
+    "task_from_robot",
     "warp_capturable",
     "warp_form",
 ]

@@ -37,6 +37,7 @@ async def _serve(build: Callable[[], Env], title: str, port: int, open_browser: 
     def page() -> Any:
         return Dashboard(runner, title).layout
 
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         server = get_server(
             {"/": page}, port=port, address=ADDRESS, title=f"{title} - Warp Workbench", start=False, verbose=False
@@ -44,6 +45,7 @@ async def _serve(build: Callable[[], Env], title: str, port: int, open_browser: 
     except OSError as error:
         cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise WorkbenchError(f"Cannot serve on port {port}: {cause}. Choose another with --port.") from None
+    signal.signal(signal.SIGINT, on_interrupt)  # Panel's own handler would stop the loop under us
     _refuse_other_hosts(server._tornado)
     runner, stop = Runner(build, report=report_progress), asyncio.Event()
     runner.playing = True

@@ -5,15 +5,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from functools import partial
+from functools import partial, reduce
+from pathlib import Path
 from typing import Any
 
 from workbench.probes.benchmark import benchmark
 from workbench.runtime.compiling import WHY_SLOW, watch_compiler
 from workbench.runtime.context import resolve_device
-from workbench.runtime.errors import ConfigError
+from workbench.runtime.errors import ConfigError, lookup
 from workbench.runtime.text import table
-from workbench.tasks.registry import make, task_cfg
+from workbench.tasks.config_files import load_config, save_config, with_assignment
+from workbench.tasks.from_robot import task_from_robot
+from workbench.tasks.registry import BUILT_IN, all_tasks, make, task_cfg
 
 
 def _modes(text: str | None) -> Any:
@@ -27,10 +30,19 @@ def _modes(text: str | None) -> Any:
         ) from None
 
 
+def _cfg(args: Namespace) -> tuple[str, Any]:
+    if (args.robot and args.task) or (args.fix_base and not args.robot):
+        raise ConfigError("Give either TASK or --robot; --fix-base goes with --robot.")
+    title = Path(args.robot or args.task or "Ant").name
+    cfg = task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
+    if args.config:
+        cfg = load_config(cfg, args.config)
+    return title, reduce(with_assignment, args.set, cfg)
+
+
 def _task(args: Namespace, modes: Any) -> tuple[str, Callable[[], Any]]:
     """The task's title and a function that builds it. What can be checked quickly is checked now."""
-    title = args.task or "Ant"
-    cfg = task_cfg(title)
+    title, cfg = _cfg(args)
     return title, partial(
         make, cfg, num_envs=args.num_envs, device=resolve_device(args.device), seed=args.seed, modes=modes
     )
@@ -63,3 +75,34 @@ def bench(args: Namespace) -> None:
         for name, ms in times.items()
     ]
     print(f"{title}, {result['num_envs']} envs on {result['device']} ({result['device_name']})", *table(rows), sep="\n")
+
+
+def _on_disk(name: str) -> bool | None:
+    """None for a task of another package, whose code is not run just to list it."""
+    if name not in BUILT_IN:
+        return None
+    return all(
+        getattr(getattr(asset, "source", None), "on_disk", True) for asset in task_cfg(name).scene.assets.values()
+    )
+
+
+def tasks(args: Namespace) -> None:
+    if args.export:
+        save_config(_cfg(args)[1], args.export)
+        print(f"Wrote {args.export}")
+        return
+    if args.robot or args.config or args.set:
+        raise ConfigError("--robot, --config and --set need --export here.")
+    listed = all_tasks() if args.task is None else {args.task: lookup("task", args.task, all_tasks())}
+    rows = [
+        {"task": name, "observations": task.observations, "actions": task.actions, "robot_on_disk": _on_disk(name)}
+        for name, task in listed.items()
+    ]
+    if args.json:
+        print(json.dumps(rows, indent=2))
+        return
+    words = {"None": "?", "True": "yes", "False": "no, downloads on first use"}
+    print(
+        *table([{key.replace("_", " "): words.get(str(value), value) for key, value in row.items()} for row in rows]),
+        sep="\n",
+    )

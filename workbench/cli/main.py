@@ -21,7 +21,17 @@ def _port(text: str) -> int:
 def _task_options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False)
     add = options.add_argument
-    add("task", nargs="?", metavar="TASK", help="a task's name (default: Ant)")
+    add("task", nargs="?", metavar="TASK", help="a task's name or file.py:function (default: Ant)")
+    add("--robot", metavar="FILE", help="instead of TASK, a starter task for this MJCF or URDF file")
+    add("--fix-base", action="store_true", default=None, help="with --robot: bolt it to the world")
+    add("--config", metavar="FILE", help="values to lay over the task's config, as YAML")
+    add("--set", action="append", default=[], metavar="PATH=VALUE", help="one such value: rewards.alive.weight=2")
+    return options
+
+
+def _env_options() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False, parents=[_task_options()])
+    add = options.add_argument
     add("--num-envs", type=int, metavar="N", help="default: 64 on a CPU, 4096 on a GPU")
     add("--device", help="cpu, cuda or cuda:N (default: CUDA where present)")
     add("--seed", type=int)
@@ -33,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="workbench", description="See and change what an environment does while it runs."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands, task = parser.add_subparsers(dest="command", required=True), [_task_options()]
+    commands, task = parser.add_subparsers(dest="command", required=True), [_env_options()]
 
     add = commands.add_parser("serve", parents=task, help="run a task and serve its dashboard").add_argument
     add("--modes", help="one mode for all managers, pairs such as reward=stable,scene=eager, or JSON")
@@ -46,6 +56,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--blocks", type=int, default=7, help="timed blocks, of which the median counts (default: %(default)s)")
     add("--steps", type=int, default=50, help="steps in a block (default: %(default)s)")
     add("--warmup", type=int, default=200, help="untimed steps before (default: %(default)s)")
+    add("--json", action="store_true")
+
+    add = commands.add_parser(
+        "tasks", parents=[_task_options()], help="list the tasks, or export one's values"
+    ).add_argument
+    add("--export", metavar="FILE", help="write TASK's editable values as YAML, for --config")
     add("--json", action="store_true")
     return parser
 

@@ -41,3 +41,16 @@ class ManagerBasedEnvCfg(EnvCfg):
     commands: dict[str, CommandTermCfg | None] = {}
     curriculum: dict[str, CurriculumTermCfg | None] = {}
     recorders: dict[str, RecorderTermCfg | None] = {}
+
+
+@configclass
+class DirectEnvCfg(EnvCfg):
+    """A task written as a `DirectEnv` subclass, `class_type`."""
+
+    class_type: type
+    action_dim: int
+    observation_dim: int
+    # The columns of the env's `reward_values`, each with its weight.
+    reward_weights: dict[str, float] = {"reward": 1.0}
+    # The columns of the env's `termination_flags`. A time-out is added after them.
+    termination_causes: tuple[str, ...] = ("terminated",)

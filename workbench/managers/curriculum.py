@@ -55,6 +55,7 @@ class Schedule(ManagerTermBase):
         # In a tuple, so that snapshots do not take a number for state of this term.
         self._address, self._value = (term_name, str(target.key_of(key))), (value,)
         prefix, due_at = self._term.prefix, checks.integer("num_steps", cfg.params["num_steps"], at_most=2**62)
+        self.check()
         self._done = env.buffers.allocate(prefix + "done", 1, bool)
         self._due_at = env.buffers.allocate(prefix + "due_at", 1, wp.int64, due_at, role="parameter")
 

@@ -17,7 +17,7 @@ from workbench.runtime.masks import EnvMask
 
 
 @wp.kernel
-def _total(
+def sum_terms(
     values: wp.array2d[float],
     weights: wp.array2d[float],
     dt: float,
@@ -37,7 +37,7 @@ def _total(
 
 
 @wp.kernel
-def _end_episodes(
+def end_episodes(
     mask: wp.array[wp.bool], seconds: float, episode_sums: wp.array2d[float], log: wp.array[wp.vec2]
 ) -> None:
     k, i = wp.tid()
@@ -99,7 +99,7 @@ class RewardManager(ColumnManager):
         self._compute_terms()
         if self.uses_warp:
             outputs = [self.weighted.array, self.episode_sums.array, self.reward.array]
-            wp.launch(_total, self.num_envs, [self.values.array, self.weights.array, dt], outputs)
+            wp.launch(sum_terms, self.num_envs, [self.values.array, self.weights.array, dt], outputs)
             return
         weights = self.weights.torch
         self.weighted.torch[:] = torch.where(weights == 0.0, 0.0, self.values.torch * weights)
@@ -110,7 +110,7 @@ class RewardManager(ColumnManager):
         seconds, log = self.env.max_episode_length_s, self.env.log
         if self.uses_warp:
             wp.launch(
-                _end_episodes,
+                end_episodes,
                 (len(self.terms), self.num_envs),
                 [mask.warp, seconds, self.episode_sums.array, log.totals("reward/")],
             )

@@ -15,7 +15,7 @@ from workbench.runtime.masks import EnvMask
 
 
 @wp.kernel
-def _combine(
+def combine_terms(
     values: wp.array2d[wp.bool],
     is_time_out: wp.array2d[wp.bool],
     terminated: wp.array[wp.bool],
@@ -41,7 +41,7 @@ def _combine(
 
 
 @wp.kernel
-def _log_shares(last_episode_counts: wp.array2d[int], envs: float, log: wp.array[wp.vec2]) -> None:
+def log_shares(last_episode_counts: wp.array2d[int], envs: float, log: wp.array[wp.vec2]) -> None:
     k = wp.tid()
     log[k] = wp.vec2(float(last_episode_counts[0, k]), envs)
 
@@ -126,7 +126,9 @@ class TerminationManager(ColumnManager):
         self._compute_terms()
         if self.uses_warp:
             outputs = (self._terminated, self._time_outs, self._dones, self._last, self._last_counts)
-            wp.launch(_combine, self.num_envs, [self.values.array, self._is_time_out.array], [b.array for b in outputs])
+            wp.launch(
+                combine_terms, self.num_envs, [self.values.array, self._is_time_out.array], [b.array for b in outputs]
+            )
             return
         values, is_time_out = self.values.torch, self._is_time_out.torch
         self.terminated[:] = (values & ~is_time_out).any(dim=1)
@@ -139,7 +141,7 @@ class TerminationManager(ColumnManager):
         log = self.env.log
         if self.uses_warp:
             wp.launch(
-                _log_shares,
+                log_shares,
                 len(self.terms),
                 [self._last_counts.array, float(self.num_envs), log.totals("termination/")],
             )

@@ -5,6 +5,7 @@ import torch
 
 from workbench import math
 from workbench.envs.base import Env
+from workbench.sim.shapes import capsules
 
 
 class Sketch:
@@ -14,7 +15,7 @@ class Sketch:
         for name, asset in env.scene.assets.items():
             outlines += [
                 (first + body, [start, end], radius)
-                for body, start, end, radius in env.scene.physics.shape_outlines(name)
+                for body, start, end, radius in capsules(env.scene.physics.parts[name])
             ]
             first += asset.num_bodies
         self._bodies = [body for body, _, _ in outlines]

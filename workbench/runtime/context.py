@@ -17,6 +17,8 @@ from workbench.runtime.modes import Modes
 from workbench.runtime.rng import RandomSource
 
 F = TypeVar("F", bound=Callable[..., Any])
+# Kept for good: a Warp stream that is collected unregisters its handle, which another env may have been dealt too.
+_WARP_STREAMS: dict[int, wp.Stream] = {}
 
 
 def resolve_device(device: Any = None) -> wp.Device:
@@ -32,6 +34,20 @@ def resolve_device(device: Any = None) -> wp.Device:
         if name not in known:
             raise ConfigError(f"Unknown device {name!r}. This machine has: {', '.join(known)}.")
         return wp.get_device(name)
+
+
+def new_stream(device: wp.Device) -> tuple[Any, wp.Stream]:
+    """One CUDA stream, as torch and as Warp see it.
+
+    It comes from torch: Warp's own streams are tied to the default one, so any thread that used that
+    during a capture would break it. Torch deals streams out from small pools, and callers rarely draw
+    on the high-priority one.
+    """
+    with LOCK:
+        stream = torch.cuda.Stream(str(device), priority=-1)
+        if stream.cuda_stream not in _WARP_STREAMS:
+            _WARP_STREAMS[stream.cuda_stream] = wp.stream_from_torch(stream)
+        return stream, _WARP_STREAMS[stream.cuda_stream]
 
 
 class Runtime:
@@ -53,10 +69,7 @@ class Runtime:
         self._entered = False
         self._torch_stream: Any = None
         if self.device.is_cuda:
-            # Torch's streams do not block on the default stream, so other threads cannot break a capture.
-            # It hands them out from small pools; callers rarely draw on the high-priority one.
-            self._torch_stream = torch.cuda.Stream(str(self.device), priority=-1)
-            self._warp_stream = wp.stream_from_torch(self._torch_stream)
+            self._torch_stream, self._warp_stream = new_stream(self.device)
         with self.scope():
             self.random = RandomSource(self.buffers, self.num_envs, seed)
 

@@ -123,14 +123,19 @@ class Program:
 
     def _record(self, span: tuple[Stage, ...]) -> Graph:
         runtime = self._runtime
-        version = runtime.version
+        version, recording = runtime.version, None
         try:
             with guard.capturing(runtime.device), wp.ScopedCapture(runtime.device, force_module_load=False) as capture:
+                recording = runtime.device.captures.get(runtime.device.stream) if runtime.device.is_cuda else None
                 for stage in span:
                     self._capturing_owner = stage.owner
                     self._run_stage(stage)
                 if runtime.version == version:
                     self._filler.array.zero_()  # Warp cannot replay a CPU graph that came out empty
             return Graph(tuple(stage.name for stage in span), capture.graph, runtime.version != version)
+        except BaseException:
+            if recording is not None:
+                recording.graph = None  # CUDA may have freed it already, and Warp would crash freeing it again
+            raise
         finally:
             runtime.version = version  # recording moved nothing

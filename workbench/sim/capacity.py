@@ -32,8 +32,10 @@ def capacities(cfg: SimCfg, parts: Iterable[Part]) -> tuple[int, int]:
     for part in parts:
         builder = part.builder
         points += sum(_POINTS_ON_A_PLANE.get(builder.shape_type[shape], 4) for shape in part.colliders)
-        condim = max(dict(builder.custom_attributes["mujoco:condim"].values or {}).values(), default=3)
-        rows_per_contact = max(rows_per_contact, 2 * (int(condim) - 1))
+        if any(
+            builder.shape_material_friction_mode[shape] != newton.ShapeFrictionMode.SLIDING for shape in part.colliders
+        ):
+            rows_per_contact = 10  # the pyramid also has edges for spinning and rolling
         loops = len(builder.custom_attributes["mujoco:equality_constraint_type"].values or ())
         fixed_rows += 2 * builder.joint_dof_count + 6 * (loops + builder.joint_articulation.count(-1))
     contacts = min(points + points // 4, 160) + 8 if cfg.contacts else 1

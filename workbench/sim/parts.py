@@ -34,12 +34,19 @@ class Part:
     coords: list[int]
     dofs: list[int]
     drives: DriveTable
-    file: RobotFile | None = None
+    file: RobotFile
 
     @property
     def joint_limits(self) -> np.ndarray:
         limits = np.array([self.builder.joint_limit_lower, self.builder.joint_limit_upper]).T[self.dofs]
-        return np.where(np.abs(limits) > UNLIMITED, np.sign(limits) * np.inf, limits)
+        return np.where(np.abs(limits) > UNLIMITED, np.copysign(np.inf, limits), limits)
+
+    @property
+    def sliding(self) -> list[bool]:
+        """For each joint, whether it slides rather than turns."""
+        starts, axes = self.builder.joint_qd_start, self.builder.joint_dof_dim
+        linear = {start + axis for start, (count, _) in zip(starts, axes, strict=True) for axis in range(count)}
+        return [dof in linear for dof in self.dofs]
 
     @property
     def colliders(self) -> list[int]:
@@ -107,9 +114,11 @@ def _import(file: RobotFile, cfg: ArticulationCfg) -> Any:
     try:
         if file.kind == "mjcf":
             # Visual shapes are loaded only where a body gets its mass from them.
-            skipped = {"parse_mujoco_options": False, "parse_cameras": False, "parse_visuals": file.needs_visuals}
+            skipped = {"parse_mujoco_options": False, "parse_cameras": False, "parse_visuals": file.mass_from_shapes}
             builder.add_mjcf(file.xml, **skipped, **options)
         else:
+            if not file.mass_from_shapes:
+                builder.default_shape_cfg.density = 0.0
             builder.add_urdf(file.xml, collapse_massless_fixed_root=True, **options)
     except WorkbenchError:
         raise

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import newton
-import numpy as np
 import warp as wp
+from mujoco_warp._src import warp_util
 from newton.solvers import SolverMuJoCo
 
 from workbench.runtime import checks
-from workbench.runtime.context import Runtime
+from workbench.runtime.context import Runtime, new_stream
 from workbench.runtime.errors import ConfigError, require_choice
 from workbench.sim.capacity import Overflow, capacities
 from workbench.sim.cfg import SimCfg
@@ -49,7 +49,7 @@ class Physics:
         self, runtime: Runtime, cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, observed: set[str]
     ) -> None:
         _check(cfg)
-        self._runtime, self._parts, self.cfg = runtime, parts, cfg
+        self._runtime, self.parts, self.cfg = runtime, parts, cfg
         self._observed = {Observable.OVERFLOW, *observed}
         self.places: dict[str, Place] = {}
         self.model = self._build_model(terrain)
@@ -68,11 +68,16 @@ class Physics:
         # Where every coordinate belongs to a floating root or a plain joint, the assets reset them all.
         known = sum(len(part.coords) + 7 * (part.base == "floating") for part in parts.values())
         self._reset_flags = 0 if known * runtime.num_envs == self.model.joint_coord_count else None
+        if runtime.device.is_cuda:
+            # MuJoCo Warp forks its captures onto a second stream, which must be as independent as ours.
+            key = (runtime.device.alias, runtime.device.stream.cuda_stream)
+            if key not in warp_util._SIDE_STREAMS:
+                warp_util._SIDE_STREAMS[key] = new_stream(runtime.device)[1]
         self.build_solver(cfg)
 
     def _build_model(self, terrain: Terrain) -> Any:
         env = new_builder()
-        for name, part in self._parts.items():
+        for name, part in self.parts.items():
             bodies, shapes = env.body_count, env.shape_count
             starts = env.joint_count, env.joint_coord_count, env.joint_dof_count
             env.add_builder(part.builder, label_prefix=name)
@@ -80,7 +85,7 @@ class Physics:
         if not env.joint_dof_count:
             raise ConfigError("Nothing in the scene can move: it needs an asset with a joint or a floating base.")
         self._shapes_per_env = env.shape_count
-        contacts, constraints = capacities(self.cfg, self._parts.values())
+        contacts, constraints = capacities(self.cfg, self.parts.values())
         self._runtime.require_memory(
             env.joint_dof_count**2 * 24
             + constraints * (env.joint_dof_count + 20) * 4
@@ -96,7 +101,7 @@ class Physics:
         # A floating root's coordinates are to be its pose in the world, whichever way Newton placed it.
         mounts, coords = wp.to_torch(self.per_env(model.joint_X_p)), wp.to_torch(self.per_env(model.joint_q))
         for name, place in self.places.items():
-            if self._parts[name].base == "floating":
+            if self.parts[name].base == "floating":
                 coords[:, place.coord : place.coord + 3] += mounts[:, place.joint, :3]
                 mounts[:, place.joint, :3] = 0.0
         newton.eval_fk(model, model.joint_q, model.joint_qd, model)
@@ -104,7 +109,7 @@ class Physics:
 
     def build_solver(self, cfg: SimCfg) -> None:
         _check(cfg)
-        contacts, constraints = capacities(cfg, self._parts.values())
+        contacts, constraints = capacities(cfg, self.parts.values())
         try:
             solver = SolverMuJoCo(
                 self.model,
@@ -175,24 +180,3 @@ class Physics:
 
     def forward_kinematics(self) -> None:
         newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)
-
-    def shape_outlines(self, name: str) -> list[tuple[int, np.ndarray, np.ndarray, float]]:
-        """A part's collision shapes as capsules for a sketch: body, both ends in its frame, radius."""
-        builder, outlines = self._parts[name].builder, []
-        for shape in self._parts[name].colliders:
-            kind, size = builder.shape_type[shape], np.abs(np.array(builder.shape_scale[shape]))
-            centre, reach, radius = np.zeros(3), np.array([0.0, 0.0, size[1]]), size[0]
-            if kind not in (newton.GeoType.CAPSULE, newton.GeoType.CYLINDER):
-                if hasattr(builder.shape_source[shape], "vertices"):
-                    points = np.asarray(builder.shape_source[shape].vertices) * size
-                    centre, size = (points.max(0) + points.min(0)) / 2.0, (points.max(0) - points.min(0)) / 2.0
-                size = np.full(3, size[0]) if kind == newton.GeoType.SPHERE else size
-                radius = float(np.sort(size)[:2].mean())
-                reach = np.eye(3)[size.argmax()] * (size.max() - radius)
-            ends = [
-                np.array(wp.transform_point(builder.shape_transform[shape], wp.vec3(centre + s * reach)))
-                for s in (-1, 1)
-            ]
-            if builder.shape_body[shape] >= 0:
-                outlines.append((builder.shape_body[shape], ends[0], ends[1], float(radius)))
-        return outlines

@@ -181,7 +181,7 @@ class Scene(Mapping[str, Any]):
 
     def reset_stages(self, mask: Buffer) -> list[Stage]:
         """Put the masked envs into their default state. `kinematics_stage` has to follow."""
-        stages = [Stage("scene reset", "scene", lambda: self.reset_to_default(EnvMask(mask)), before_kinematics=True)]
+        stages = [Stage("scene reset", "scene", lambda: self._reset_to_default(EnvMask(mask)), before_kinematics=True)]
         if resets := [reset for robot in self.articulations.values() for reset in robot.actuators.custom_resets()]:
             stages.append(
                 Stage(
@@ -196,7 +196,7 @@ class Scene(Mapping[str, Any]):
     def settle(self, stage: Stage) -> None:
         self._changes.settle(kinematics=not stage.before_kinematics)
 
-    def reset_to_default(self, mask: EnvMask) -> None:
+    def _reset_to_default(self, mask: EnvMask) -> None:
         self.physics.reset(mask.warp)
         zero_rows(mask.warp, [buffer for entity in self.values() for buffer in entity.zeroed_on_reset])
         for asset in self.assets.values():

@@ -35,7 +35,7 @@ _XML = """
 FORCE_SCALE = 100.0
 
 
-def cartpole_scene() -> SceneCfg:
+def _scene() -> SceneCfg:
     cart = ImplicitActuatorCfg(joint_names_expr="slider_to_cart", stiffness=0.0, damping=10.0, effort_limit=400.0)
     return SceneCfg(
         env_spacing=10.0, terrain=None, assets={"robot": ArticulationCfg(source=_XML, actuators={"cart": cart})}
@@ -52,7 +52,7 @@ def cartpole_cfg() -> ManagerBasedEnvCfg:
         decimation=2,
         episode_length_s=5.0,
         sim=SimCfg(contacts=False),
-        scene=cartpole_scene(),
+        scene=_scene(),
         actions={"effort": mdp.JointEffortActionCfg(joint_names=[cart], scale=FORCE_SCALE)},
         observations={
             "policy": ObservationGroupCfg(terms={name: ObservationTermCfg(func=f) for name, f in observed.items()})

@@ -1,27 +1,113 @@
 """Tasks by name, and making an env from one."""
 
+import sys
+import traceback
+import types
+import zlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
-from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
+from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.errors import ConfigError, describe, lookup
 from workbench.runtime.modes import ModeSpec
 from workbench.tasks.cartpole import cartpole_cfg
-from workbench.tasks.walkers import ANT, walker_cfg
+from workbench.tasks.direct.cartpole import cartpole_direct_cfg
+from workbench.tasks.direct.reorient import reorient_cfg
+from workbench.tasks.direct.walkers import walker_direct_cfg
+from workbench.tasks.legged_robots import LEGGED
+from workbench.tasks.reach import ARMS, reach_cfg
+from workbench.tasks.velocity import flat_cfg, rough_cfg
+from workbench.tasks.walkers import ANT, HUMANOID, walker_cfg
 
-_TASKS: dict[str, Callable[[], Any]] = {"Cartpole": cartpole_cfg, "Ant": partial(walker_cfg, ANT)}
+ENTRY_POINT_GROUP = "workbench.tasks"
+
+
+@dataclass(frozen=True)
+class Task:
+    """The sizes are stated, so that they can be listed without the robot; a test holds them to the envs'."""
+
+    make_cfg: Callable[[], Any]
+    observations: int | None = None
+    actions: int | None = None
+
+
+_JOINTS = {"Cassie": 10, "G1": 29, "H1": 19}
+BUILT_IN = {
+    "Cartpole": Task(cartpole_cfg, 4, 1),
+    "Ant": Task(partial(walker_cfg, ANT), 60, 8),
+    "Humanoid": Task(partial(walker_cfg, HUMANOID), 87, 21),
+    **{
+        f"Velocity-Flat-{name}": Task(partial(flat_cfg, robot), 12 + 3 * _JOINTS.get(name, 12), _JOINTS.get(name, 12))
+        for name, robot in LEGGED.items()
+    },
+    "Velocity-Rough-Go1": Task(partial(rough_cfg, LEGGED["Go1"]), 235, 12),
+    "Reach-Franka": Task(partial(reach_cfg, ARMS["Franka"]), 32, 7),
+    "Reach-UR10e": Task(partial(reach_cfg, ARMS["UR10e"]), 25, 6),
+    "Cartpole-Direct": Task(cartpole_direct_cfg, 4, 1),
+    "Ant-Direct": Task(partial(walker_direct_cfg, ANT, 60, 8), 60, 8),
+    "Humanoid-Direct": Task(partial(walker_direct_cfg, HUMANOID, 87, 21), 87, 21),
+    "Reorient-Allegro-Direct": Task(reorient_cfg, 69, 16),
+}
+
+
+def all_tasks() -> dict[str, Task]:
+    """The built-in tasks, then those of installed packages, which are not imported until they are used."""
+    installed = {point.name: Task(partial(_from_package, point)) for point in entry_points(group=ENTRY_POINT_GROUP)}
+    return BUILT_IN | {name: task for name, task in sorted(installed.items()) if name not in BUILT_IN}
 
 
 def list_tasks() -> list[str]:
     """The names that `task_cfg` and `make` take."""
-    return list(_TASKS)
+    return list(all_tasks())
+
+
+def _users_cfg(origin: str, load: Callable[[], Any], file: Path | None = None) -> Any:
+    try:
+        cfg = load()
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == file]
+        raise ConfigError(
+            f"Cannot load the task {origin}{f', line {lines[-1]}' if lines else ''}: {describe(error)}"
+        ) from error
+    if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
+        raise ConfigError(f"The task {origin} must return an env config, but returned {type(cfg).__name__}.")
+    return cfg
+
+
+def _from_package(point: EntryPoint) -> Any:
+    return _users_cfg(f"'{point.name}' ({point.value})", lambda: point.load()())
+
+
+def _run_file(path: Path, function: str) -> Any:
+    # Warp caches kernels by module name, so that has to be the same each time and differ between files.
+    module = types.ModuleType(f"workbench_task_{zlib.crc32(bytes(path)):08x}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))  # no bytecode cache: an edit always counts
+        functions = {name: item for name, item in vars(module).items() if callable(item) and not name.startswith("_")}
+        return lookup("function", function, functions)()
+    finally:
+        sys.path.remove(str(path.parent))
 
 
 def task_cfg(task: str) -> Any:
-    """A fresh, editable config of a task."""
-    return lookup("task", task, _TASKS)()
+    """A fresh, editable config of a registered task, or the one that 'file.py:function' returns."""
+    file, _, function = str(task).rpartition(":")
+    if str(task).lower().endswith(".py"):
+        raise ConfigError(f"Name the function that returns the config as well: {task}:make_cfg")
+    if not file.lower().endswith(".py"):
+        return (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg()
+    path = Path(file).expanduser().absolute()
+    if not path.is_file():
+        raise ConfigError(f"There is no file '{path}'.")
+    return _users_cfg(f"'{task}'", partial(_run_file, path, function), path)
 
 
 def make(
@@ -39,9 +125,12 @@ def make(
     manager to mode, by default MANAGER_CALL_CONFIG or else captured; `max_modes` caps later switches.
     """
     cfg = task_cfg(task) if isinstance(task, str) else task
-    if not isinstance(cfg, ManagerBasedEnvCfg):
+    if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
         raise ConfigError(f"Expected a task's name or config, got {task!r}.")
     cfg = cfg.replace() if seed is None else cfg.replace(seed=seed)
     if num_envs is not None:
         cfg.scene.num_envs = num_envs
-    return ManagerBasedEnv(cfg, device=device, modes=modes, max_modes=max_modes)
+    kind = cfg.class_type if isinstance(cfg, DirectEnvCfg) else ManagerBasedEnv
+    if not isinstance(kind, type) or not issubclass(kind, DirectEnv | ManagerBasedEnv):
+        raise ConfigError(f"class_type must derive from DirectEnv, got {kind!r}.")
+    return kind(cfg, device=device, modes=modes, max_modes=max_modes)

@@ -1,17 +1,13 @@
 """Ant and Humanoid: walk as fast as possible along x. Their robot files ship with Newton."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.managers.cfg import (
     EventTermCfg,
     ObservationGroupCfg,
-    ObservationTermCfg,
-    RewardTermCfg,
     TerminationTermCfg,
 )
 from workbench.managers.entity import SceneEntityCfg
@@ -23,6 +19,7 @@ from workbench.sim.cfg import (
     SceneCfg,
     SimCfg,
 )
+from workbench.tasks.terms import observe, reward
 
 TARGET = (1000.0, 0.0, 0.0)
 
@@ -90,12 +87,6 @@ HUMANOID = Walker(
 
 
 def walker_cfg(walker: Walker) -> ManagerBasedEnvCfg:
-    def observe(func: Callable[..., Any], scale: float | None = None, **params: Any) -> ObservationTermCfg:
-        return ObservationTermCfg(func=func, scale=scale, params=params)
-
-    def reward(func: Callable[..., Any], weight: float, **params: Any) -> RewardTermCfg:
-        return RewardTermCfg(func=func, weight=weight, params=params)
-
     weights, gears = walker.weights, walker.gears
     cfg = ManagerBasedEnvCfg(
         decimation=2,
@@ -108,15 +99,15 @@ def walker_cfg(walker: Walker) -> ManagerBasedEnvCfg:
                 terms={
                     "base_height": observe(mdp.base_pos_z),
                     "base_lin_vel": observe(mdp.base_lin_vel),
-                    "base_ang_vel": observe(mdp.base_ang_vel, walker.ang_vel_scale),
+                    "base_ang_vel": observe(mdp.base_ang_vel, scale=walker.ang_vel_scale),
                     "base_yaw_roll": observe(mdp.base_yaw_roll),
                     "base_angle_to_target": observe(mdp.base_angle_to_target, target_pos=TARGET),
                     "base_up_proj": observe(mdp.base_up_proj),
                     "base_heading_proj": observe(mdp.base_heading_proj, target_pos=TARGET),
                     "joint_pos": observe(mdp.joint_pos_limit_normalized),
-                    "joint_vel": observe(mdp.joint_vel_rel, walker.joint_vel_scale),
+                    "joint_vel": observe(mdp.joint_vel_rel, scale=walker.joint_vel_scale),
                     "feet_wrench": observe(
-                        mdp.body_incoming_wrench, walker.wrench_scale, sensor_cfg=SceneEntityCfg("feet")
+                        mdp.body_incoming_wrench, scale=walker.wrench_scale, sensor_cfg=SceneEntityCfg("feet")
                     ),
                     "actions": observe(mdp.last_action),
                 }

@@ -29,7 +29,10 @@ class RobotFile:
     name: str
     xml: str
     floating: bool | None = None
-    needs_visuals: bool = False
+    # Some body that moves has no inertia of its own.
+    mass_from_shapes: bool = False
+    floor_height: float | None = None
+    timestep: float | None = None
     # Body name to the names of its sliding joints, then its turning ones: the order of Newton's axes.
     body_joints: dict[str, list[str]] = field(default_factory=dict)
     drives: dict[str, Drive] = field(default_factory=dict)

@@ -29,7 +29,7 @@ def read_mjcf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     if not bodies:
         raise ConfigError(f"'{name}' has no body.")
     _drop_missing_meshes(root, spec, name)
-    floors = {geom.name for geom in spec.worldbody.geoms if geom.type in (mujoco.mjtGeom.mjGEOM_PLANE,)}
+    floors = {geom.name for geom in spec.worldbody.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE}
     document.remove(root, [e for e in root.iter("geom") if e.get("name") in floors])
     document.remove(root, [e for e in root.iter("pair") if floors & {e.get("geom1"), e.get("geom2")}])
     document.remove(root, [e for e in root if e.tag in ("actuator", "sensor", "keyframe")])
@@ -39,9 +39,11 @@ def read_mjcf(root: ET.Element, folder: Path, name: str) -> RobotFile:
         kind="mjcf",
         name=name,
         xml=ET.tostring(root, encoding="unicode"),
-        needs_visuals=any(body.geoms and not body.explicitinertial for body in bodies),
+        floor_height=next((float(geom.pos[2]) for geom in spec.worldbody.geoms if geom.name in floors), None),
+        timestep=float(spec.option.timestep),
+        mass_from_shapes=any(body.geoms and not body.explicitinertial for body in bodies),
         body_joints={body: [joint.name for joint in joints] for body, joints in slides_first.items()},
-        drives=_drives(spec),
+        drives=_drives(spec, name),
         keyframe=_keyframe(spec, [joint for body in bodies for joint in body.joints]),
     )
 
@@ -131,7 +133,7 @@ def warn_of_missing_visuals(name: str, files: list[str]) -> None:
     warnings.warn(f"{message} Its collision shapes are drawn instead.", WorkbenchWarning, stacklevel=2)
 
 
-def _drives(spec: Any) -> dict[str, Drive]:
+def _drives(spec: Any, name: str) -> dict[str, Drive]:
     """Each joint's actuators, summed into one drive. One on a fixed tendon is shared out among its joints."""
     drives: dict[str, Drive] = {}
     for actuator in spec.actuators:
@@ -150,6 +152,13 @@ def _drives(spec: Any) -> dict[str, Drive]:
                 limit * share if limit else before.effort_limit,
                 strength * share if strength else before.strength,
             )
+    if unused := [
+        actuator.name or actuator.target for actuator in spec.actuators if not _driven_joints(spec, actuator)
+    ]:
+        message = (
+            f"'{name}' has actuators on neither a joint nor a fixed tendon, which are left out: {', '.join(unused)}."
+        )
+        warnings.warn(message, WorkbenchWarning, stacklevel=2)
     return drives
 
 

@@ -27,7 +27,17 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
         document.check_size(path, document.MAX_MESH_BYTES)
         mesh.set("filename", str(path))
     document.remove(root, [*root.iterfind("link/visual"), *(e for e in root if e.tag not in ("link", "joint"))])
-    return RobotFile(kind="urdf", name=name, xml=ET.tostring(root, encoding="unicode"), floating=base != "world")
+    moving = {
+        child.get("link")
+        for joint in root.iterfind("joint")
+        if joint.get("type") != "fixed"
+        for child in joint.iterfind("child")
+    }
+    without_inertia = {link.get("name") for link in root.iterfind("link[collision]") if link.find("inertial") is None}
+    xml, weightless = ET.tostring(root, encoding="unicode"), root.find("link/inertial") is None
+    return RobotFile(
+        "urdf", name, xml, floating=base != "world", mass_from_shapes=weightless or bool(moving & without_inertia)
+    )
 
 
 def _root_link(root: ET.Element, name: str) -> str:

@@ -1,0 +1,174 @@
+"""Configs' values as YAML, and users' own tasks."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from helpers import busy_cfg, close, step
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import workbench as wb
+from workbench.cli.main import main
+from workbench.runtime.config import same
+from workbench.tasks.config_files import with_assignment
+from workbench.tasks.overrides import editable, with_setting
+from workbench.tasks.registry import BUILT_IN
+
+
+@pytest.mark.parametrize("task", [*BUILT_IN, "busy"])
+def test_a_config_survives_a_round_trip(tmp_path, task):
+    cfg = busy_cfg() if task == "busy" else wb.task_cfg(task)
+    wb.save_config(cfg, tmp_path / "task.yaml")
+    assert same(wb.load_config(cfg, tmp_path / "task.yaml"), cfg)
+
+
+def test_the_values_in_force_are_saved_and_reach_a_new_env(make, tmp_path):
+    env = make("Cartpole")
+    env.reward_manager.set_term_cfg("alive", env.reward_manager.get_term_cfg("alive").replace(weight=1e-7))
+    env.decimation = 3
+    wb.save_config(env.cfg, tmp_path / "tuned.yaml")
+    again = make(wb.load_config("Cartpole", tmp_path / "tuned.yaml"))
+    assert again.cfg.to_dict() == env.cfg.to_dict()
+    step(again)
+    close(again.buffers["reward/weighted"].torch[:, 0], 1e-7, atol=0.0)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_partial_file_as_people_write_it(tmp_path, encoding):
+    text = (
+        "# réglages\r\nseed: 010\r\nscene: {num_envs: 1e3}\r\nrewards:\r\n  alive:\r\n    "
+        "weight: 1e-3\r\n  energy: null\r\n"
+    )
+    (tmp_path / "mes réglages.YML").write_bytes(text.encode(encoding))
+    cfg = wb.load_config("Ant", tmp_path / "mes réglages.YML")
+    assert (cfg.seed, cfg.scene.num_envs, cfg.rewards["alive"].weight, cfg.rewards["energy"]) == (10, 1000, 0.001, None)
+    assert (type(cfg.scene.num_envs), cfg.rewards["upright"].weight) == (int, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rewards: {alve: {weight: 2}}", "Did you mean 'alive'"),
+        ("rewards: {alive: {weigth: 2}}", "Did you mean 'weight'"),
+        ("rewards: {alive: 2}", "rewards.alive is a group of settings"),
+        ("rewards: {alive: {weight: '1,5'}}", "rewards.alive.weight must be a number"),
+        ("rewards: {alive: {weight: }}", "needs a value"),
+        ("rewards: {alive: {func: 'os:system'}}", "only in Python"),
+        ("scene: {assets: {robot: {source: /etc/passwd}}}", "only in Python"),
+        ("seed: !!python/object/apply:os.getpid []", "could not determine a constructor"),
+        ("seed: 1\nseed: 2", "'seed' is given twice in line 2"),
+        ("a: &a [1]\nb: [*a, *a]", "aliases are not allowed"),
+        ("sim:\n\tdt: 1", "line 2"),
+        ("compute_final_obs: 1", "true or false"),
+        ("version: 2", "format version 2"),
+        ("- 1", "settings by name"),
+        ("[" * 5000, "Cannot read"),
+        ("#" * 2**20 + "\n", "past the limit"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_wrong_file_names_the_cause(tmp_path, text, message):
+    (tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(wb.ConfigError, match=message):
+        wb.load_config("Ant", tmp_path / "bad.yaml")
+
+
+def test_assignments_reach_params_and_ranges_and_leave_the_original_alone():
+    cfg = original = wb.task_cfg("Velocity-Flat-Go1")
+    for text in (
+        "commands.base_velocity.ranges.lin_vel_x=[0, 2]",
+        "events.push.params.velocity_range.yaw=[-1,1]",
+        "rewards.feet_air_time.params.threshold = 3e-1",
+    ):
+        cfg = with_assignment(cfg, text)
+    assert cfg.commands["base_velocity"].ranges.lin_vel_x == (0, 2)
+    assert list(cfg.events["push"].params["velocity_range"]) == ["x", "y", "yaw"]
+    assert cfg.rewards["feet_air_time"].params["threshold"] == 0.3
+    assert same(original, wb.task_cfg("Velocity-Flat-Go1"))
+
+
+def paths(values, prefix=""):
+    for key, value in values.items():
+        yield prefix + key
+        if isinstance(value, dict):
+            yield from paths(value, f"{prefix}{key}.")
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 4) | st.floats() | st.text(max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["x", "weight", "params"]), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(st.sampled_from([p for p in paths(editable(wb.task_cfg("Cartpole"))) if not p.startswith("sim.")]), VALUES)
+def test_any_setting_builds_an_env_or_gives_a_clear_error(path, value):
+    with (
+        suppress(wb.ConfigError),
+        wb.make(with_setting(wb.task_cfg("Cartpole"), path, value), num_envs=2, device="cpu") as env,
+    ):
+        assert env.reset()[0].keys() <= {"policy"}
+
+
+MY_TASK = """
+import workbench as wb
+from my_numbers import WEIGHT
+
+def make_cfg():
+    cfg = wb.task_cfg("Cartpole")
+    cfg.rewards["alive"].weight = WEIGHT
+    return cfg
+
+def broken():
+    return 1 / 0
+
+def nothing():
+    pass
+"""
+
+
+@pytest.fixture
+def my_task(tmp_path):
+    (tmp_path / "my_numbers.py").write_text("WEIGHT = 7.0")
+    (tmp_path / "my_task.py").write_text(MY_TASK)
+    return tmp_path / "my_task.py"
+
+
+def test_a_task_from_a_file(my_task):
+    assert wb.task_cfg(f"{my_task}:make_cfg").rewards["alive"].weight == 7.0
+    problems = {
+        ":broken": "line 11: ZeroDivisionError",
+        ":nothing": "returned NoneType",
+        ":make_cgf": "Did you mean 'make_cfg'",
+        "": "Name the function",
+        "x.py:f": "There is no file",
+    }
+    for suffix, message in problems.items():
+        with pytest.raises(wb.ConfigError, match=message):
+            wb.task_cfg(f"{my_task}{suffix}")
+
+
+def test_an_installed_package_registers_a_task(my_task, monkeypatch, capsys):
+    info = my_task.parent / "mine-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[workbench.tasks]\nMine = my_task:make_cfg\n")
+    monkeypatch.syspath_prepend(my_task.parent)
+    assert wb.task_cfg("Mine").rewards["alive"].weight == 7.0
+    monkeypatch.setenv("MENAGERIE_ROOT", str(my_task.parent))
+    assert main(["tasks", "--json"]) == 0
+    listed = {row.pop("task"): list(row.values()) for row in json.loads(capsys.readouterr().out)}
+    assert list(listed) == wb.list_tasks()
+    assert (listed["Ant"], listed["Reach-Franka"], listed["Mine"]) == ([60, 8, True], [32, 7, False], [None] * 3)
+
+
+def test_the_command_line_exports_loads_and_sets(my_task, tmp_path):
+    first, second = str(tmp_path / "first.yaml"), str(tmp_path / "second.yaml")
+    assert main(["tasks", f"{my_task}:make_cfg", "--set", "decimation=5", "--export", first]) == 0
+    assert main(["tasks", "Cartpole", "--config", first, "--set", "rewards.pole_pos.weight=2", "--export", second]) == 0
+    cfg = wb.load_config("Cartpole", second)
+    assert (cfg.decimation, cfg.rewards["alive"].weight, cfg.rewards["pole_pos"].weight) == (5, 7.0, 2)

@@ -1,0 +1,32 @@
+"""The docs' Python runs, and the term reference is current."""
+
+import re
+import runpy
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+}
+
+
+@pytest.mark.parametrize("page", [name for name, blocks in PAGES.items() if blocks])
+def test_the_code_of_a_page_runs_and_its_assertions_hold(page, tmp_path, monkeypatch):
+    source, module = "\n".join(PAGES[page]), types.ModuleType("page_" + re.sub(r"\W", "_", page))
+    assert "assert " in source
+    # Warp reads a kernel's source from its file.
+    module.__file__ = str(tmp_path / "page.py")
+    Path(module.__file__).write_text(source, encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(compile(source, module.__file__, "exec"), vars(module))
+
+
+def test_the_term_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "tools" / "term_reference.py"))
+    assert tool["PAGE"].read_text(encoding="utf-8") == tool["render"](), "run python tools/term_reference.py"

@@ -1,0 +1,52 @@
+"""Writes docs/terms.md from the library's signatures and docstrings: `python tools/term_reference.py`."""
+
+import dataclasses
+import inspect
+from pathlib import Path
+from typing import Any
+
+from workbench.managers.entity import ROBOT
+from workbench.mdp.index import kind_of, library
+
+PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
+_INTRO = """# Term reference
+
+Generated from the code by `python tools/term_reference.py`. All of these are in `workbench.mdp`, the modifiers in
+`workbench.mdp.modifiers`. Each has a torch and a Warp form, and its numeric parameters can be edited without a
+recapture. `asset_cfg` without a value below defaults to all of the asset `"robot"`, unless it is marked with `*`,
+as is every parameter that must be given.
+"""
+_KINDS = ("action", "observation", "modifier", "reward", "termination", "event", "command", "curriculum")
+_PASSED = ("self", "env", "env_ids", "data", "class_type", "func", "params")
+
+
+def _parameters(term: Any) -> str:
+    call = term.__call__ if inspect.isclass(term) and not dataclasses.is_dataclass(term) else term
+    shown = []
+    for name, parameter in inspect.signature(call).parameters.items():
+        if name not in _PASSED:
+            default = parameter.default
+            shown.append(
+                f"`{name}`*"
+                if default is parameter.empty
+                else f"`{name}`"
+                if default is ROBOT
+                else f"`{name}={default!r}`"
+            )
+    return ", ".join(shown).replace("`*", "`\\*")
+
+
+def render() -> str:
+    lines = [_INTRO]
+    for kind in _KINDS:
+        lines += [f"## {kind.capitalize()}s", "", "| Name | Parameters | What it is |", "| --- | --- | --- |"]
+        for name, term in library().items():
+            if kind_of(term) == kind:
+                text = " ".join((inspect.getdoc(term) or "").split()).replace("|", "\\|")
+                lines.append(f"| `{name}` | {_parameters(term)} | {text} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""The tasks that are written as direct envs."""

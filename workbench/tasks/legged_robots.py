@@ -1,0 +1,111 @@
+"""The robots of the velocity tasks."""
+
+from typing import Any
+
+from workbench.sim.cfg import ActuatorCfg, ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, SimCfg
+from workbench.tasks.robots import AnymalD, Menagerie
+from workbench.tasks.velocity import Legged
+
+_UPRIGHT = (0.0, 0.0, 0.0, 1.0)
+_BIPED_WEIGHTS = {
+    "lin_vel_z_l2": -0.2,
+    "dof_torques_l2": -2e-6,
+    "dof_acc_l2": -1e-7,
+    "action_rate_l2": -0.005,
+    "flat_orientation_l2": -1.0,
+    "dof_pos_limits": -1.0,
+}
+
+
+def _robot(source: Any, height: float, pose: dict[str, float] | None, **actuators: ActuatorCfg) -> ArticulationCfg:
+    state = InitialStateCfg(pos=(0.0, 0.0, height), rot=_UPRIGHT, joint_pos=pose)
+    return ArticulationCfg(source=source, init_state=state, actuators=actuators, soft_joint_pos_limit_factor=0.9)
+
+
+def _pd(joints: str, stiffness: float, damping: float, **more: float) -> ActuatorCfg:
+    return ImplicitActuatorCfg(joint_names_expr=joints, stiffness=stiffness, damping=damping).replace(**more)
+
+
+def _unitree(name: str, trunk: str) -> Legged:
+    pose = {
+        ".L_hip_joint": 0.1,
+        ".R_hip_joint": -0.1,
+        "F._thigh_joint": 0.8,
+        "R._thigh_joint": 1.0,
+        ".*_calf_joint": -1.5,
+    }
+    return Legged(
+        _robot(Menagerie(f"unitree_{name}", f"{name}.xml"), 0.4, pose, legs=_pd(".*", 25.0, 0.5)), trunk, feet=".*_calf"
+    )
+
+
+def _anymal(source: Any, stiffness: float, **actuators: ActuatorCfg) -> Legged:
+    legs, pose = "[LR][FH]_...", {".F_HFE": 0.4, ".H_HFE": -0.4, ".F_KFE": -0.8, ".H_KFE": 0.8}
+    robot = _robot(source, 0.65, pose, legs=_pd(legs, stiffness, 5.0, armature=0.05), **actuators)
+    weights = {"dof_torques_l2": -2.5e-5, "feet_air_time": 0.5, "flat_orientation_l2": -5.0}
+    return Legged(
+        robot.replace(merge_fixed_joints=isinstance(source, AnymalD)), "base", ".*_SHANK", legs, 0.5, weights=weights
+    )
+
+
+_CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
+
+LEGGED = {
+    "A1": _unitree("a1", "trunk"),
+    "AnymalB": _anymal(Menagerie("anybotics_anymal_b", "anymal_b.xml"), 80.0),
+    "AnymalC": _anymal(Menagerie("anybotics_anymal_c", "anymal_c.xml"), 100.0),
+    "AnymalD": _anymal(AnymalD(), 120.0, payload=_pd("inspection_payload_.*", 20.0, 1.0, armature=0.01)),
+    "Cassie": Legged(
+        _robot(
+            Menagerie("agility_cassie", "cassie.xml"),
+            1.02,
+            None,
+            hips=_pd(".*-hip-(roll|yaw)", 100.0, 3.0),
+            legs=_pd(".*-(hip-pitch|knee)", 200.0, 6.0),
+            feet=_pd("(left|right)-foot", 20.0, 1.0),
+        ),
+        trunk="cassie-pelvis",
+        feet="(left|right)-foot",
+        joints=_CASSIE_MOTORS,
+        action_scale=0.5,
+        # Its legs are closed loops with stiff springs: they start assembled, and need short substeps.
+        reset_scale=(1.0, 1.0),
+        sim=SimCfg(dt=0.005, substeps=4, max_contacts=24, max_constraints=128),
+        quiet_joints=".*-hip-(roll|yaw)",
+        weights=_BIPED_WEIGHTS,
+    ),
+    "G1": Legged(
+        _robot(
+            Menagerie("unitree_g1", "g1.xml"),
+            0.79,
+            {".*_hip_pitch_joint": -0.2, ".*_knee_joint": 0.42, ".*_ankle_pitch_joint": -0.23},
+            legs=_pd(".*_(hip_.*|knee)_joint|waist_.*", 150.0, 5.0),
+            feet=_pd(".*_ankle_.*", 40.0, 2.0),
+            arms=_pd(".*_(shoulder|elbow|wrist)_.*", 40.0, 2.0),
+        ),
+        trunk="torso_link",
+        feet=".*_ankle_roll_link",
+        action_scale=0.5,
+        reset_scale=(1.0, 1.0),
+        quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
+        weights=_BIPED_WEIGHTS,
+    ),
+    "Go1": _unitree("go1", "trunk"),
+    "Go2": _unitree("go2", "base"),
+    "H1": Legged(
+        _robot(
+            Menagerie("unitree_h1", "h1.xml"),
+            1.05,
+            {".*_hip_pitch": -0.28, ".*_knee": 0.79, ".*_ankle": -0.52, ".*_shoulder_pitch": 0.28, ".*_elbow": 0.52},
+            legs=_pd(".*_(hip_.*|knee)|torso", 200.0, 5.0),
+            feet=_pd(".*_ankle", 20.0, 4.0),
+            arms=_pd(".*_(shoulder_.*|elbow)", 40.0, 10.0),
+        ),
+        trunk="torso_link",
+        feet=".*_ankle_link",
+        action_scale=0.5,
+        reset_scale=(1.0, 1.0),
+        quiet_joints=".*_(hip_roll|hip_yaw|shoulder_.*|elbow)|torso",
+        weights=_BIPED_WEIGHTS,
+    ),
+}

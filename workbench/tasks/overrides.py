@@ -1,0 +1,123 @@
+"""A config's editable values: as plain data, and laid over a config by path. No code is named or run."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from workbench.runtime.config import Config, field_names
+from workbench.runtime.errors import ConfigError, lookup
+
+# These say what runs or is read, so they belong to the task's Python and never to a file of values.
+_CODE = ("func", "class_type", "source")
+_OMIT = object()
+
+
+def editable(value: Any) -> Any:
+    """Numbers, flags and text, in dicts and lists. Whatever else a config holds is left out."""
+    if isinstance(value, Config):
+        value = {name: getattr(value, name) for name in field_names(type(value)) if name not in _CODE}
+    if isinstance(value, dict):
+        entries = {key: editable(item) for key, item in value.items() if isinstance(key, str)}
+        return {key: item for key, item in entries.items() if item is not _OMIT}
+    if isinstance(value, list | tuple):
+        items = [editable(item) for item in value]
+        return _OMIT if any(item is _OMIT for item in items) else items
+    if getattr(value, "ndim", None) == 0:
+        return value.item()
+    return value if value is None or type(value) in (bool, int, float, str) else _OMIT
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A value in a config. `declared` is the annotation of the field that it is, if it is one."""
+
+    value: Any
+    path: str = ""
+    declared: str = ""
+
+    @property
+    def holds_terms(self) -> bool:
+        return isinstance(self.value, dict) and "Cfg" in self.declared
+
+    @property
+    def is_group(self) -> bool:
+        """Whether given entries are laid over it. Any other dict is one value, and is replaced whole."""
+        return isinstance(self.value, Config) or self.holds_terms or self.path.endswith(".params")
+
+    def child(self, key: Any) -> "_Place":
+        parent, path = self.value, f"{self.path}.{key}".lstrip(".")
+        if isinstance(parent, Config):
+            if key in _CODE:
+                raise ConfigError(f"{path} can be set only in Python.")
+            fields = {
+                name: field for name, field in getattr(parent, "__dataclass_fields__", {}).items() if name not in _CODE
+            }
+            declared = str(lookup(self._kind, key, fields).type)
+            return _Place(getattr(parent, key), path, declared)
+        if not isinstance(parent, dict) or not isinstance(key, str):
+            raise ConfigError(f"There is no setting {path}.")
+        return _Place(lookup(self._kind, key, parent) if self.holds_terms else parent.get(key), path)
+
+    @property
+    def _kind(self) -> str:
+        return f"setting in {self.path}:" if self.path else "setting"
+
+    def store(self, key: Any, new: Any) -> None:
+        child = self.child(key)
+        if new is None and child.declared and not any(word in child.declared for word in ("None", "Optional", "Any")):
+            raise ConfigError(f"{child.path} needs a value.")
+        if self.holds_terms and child.value is None and new is not None:
+            raise ConfigError(f"{child.path} is turned off, and can be turned on only in Python.")
+        if isinstance(self.value, Config):
+            setattr(self.value, key, child.merged(new))
+        else:
+            self.value[key] = child.merged(new)
+
+    def merged(self, new: Any) -> Any:
+        old, path = self.value, self.path
+        if new is None:
+            return None
+        if self.is_group:
+            if not isinstance(new, dict):
+                raise ConfigError(f"{path} is a group of settings, got {new!r}.")
+            for key, item in new.items():
+                self.store(key, item)
+            return old
+        if isinstance(old, list) and any(isinstance(item, Config) for item in old):
+            if not isinstance(new, list) or len(new) != len(old):
+                raise ConfigError(f"{path} must be a list of {len(old)} groups of settings.")
+            return [_Place(item, f"{path}.{n}").merged(new[n]) for n, item in enumerate(old)]
+        if editable(old) is _OMIT or "Cfg" in self.declared:
+            raise ConfigError(f"{path} can be set only in Python.")
+        return _plain(old, new, path)
+
+
+def _plain(old: Any, new: Any, path: str) -> Any:
+    if isinstance(new, dict) and all(isinstance(key, str) for key in new):
+        return {
+            key: _plain(old.get(key) if isinstance(old, dict) else None, item, f"{path}.{key}")
+            for key, item in new.items()
+        }
+    if isinstance(new, list):
+        items = [_plain(None, item, path) for item in new]
+        return tuple(items) if isinstance(old, tuple) else items
+    if new is not None and type(new) not in (bool, int, float, str):
+        raise ConfigError(f"{path} must be made of numbers, text and true or false, got {new!r}.")
+    if old is not None and isinstance(old, bool) != isinstance(new, bool):
+        raise ConfigError(f"{path} must {'' if isinstance(old, bool) else 'not '}be true or false, got {new!r}.")
+    if isinstance(old, int | float) and isinstance(new, str):
+        raise ConfigError(f"{path} must be a number, got {new!r}.")
+    # 1e3 is how people write a thousand, also where a count is wanted.
+    return int(new) if isinstance(new, float) and new.is_integer() and not isinstance(old, float) else new
+
+
+def overlaid(cfg: Config, values: dict[str, Any]) -> Any:
+    """A copy of `cfg` with `values`, nested like `editable`'s, in place. None turns a term off."""
+    return _Place(cfg.replace()).merged(values)
+
+
+def with_setting(cfg: Config, path: str, value: Any) -> Any:
+    """A copy of `cfg` with the one value at a dotted `path` changed."""
+    root, (*parents, last) = _Place(cfg.replace()), path.split(".")
+    reduce(_Place.child, parents, root).store(last, value)
+    return root.value

@@ -1,0 +1,114 @@
+"""Arms that move their hand to a commanded pose."""
+
+import math
+from dataclasses import dataclass
+
+from workbench import mdp
+from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.managers.cfg import CurriculumTermCfg, ObservationGroupCfg
+from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, SceneCfg, SimCfg
+from workbench.tasks.robots import Menagerie
+from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
+
+COMMAND = "ee_pose"
+
+
+@dataclass(frozen=True)
+class Arm:
+    source: Menagerie
+    pose: dict[str, float]
+    hand: str
+    # The roll and pitch at which the hand points down.
+    down: tuple[float, float]
+    stiffness: float
+    damping: float
+
+
+ARMS = {
+    "Franka": Arm(
+        Menagerie("franka_emika_panda", "panda.xml"),
+        {f"joint{n}": angle for n, angle in enumerate((0.0, -0.569, 0.0, -2.81, 0.0, 3.037, 0.741), 1)},
+        hand="hand",
+        down=(0.0, math.pi),
+        stiffness=400.0,
+        damping=40.0,
+    ),
+    "UR10e": Arm(
+        Menagerie("universal_robots_ur10e", "ur10e.xml"),
+        {
+            "shoulder_pan_joint": 0.0,
+            "shoulder_lift_joint": -1.712,
+            "elbow_joint": 1.712,
+            "wrist_[12]_joint": -1.571,
+            "wrist_3_joint": 0.0,
+        },
+        hand="wrist_3_link",
+        down=(-math.pi / 2.0, 0.0),
+        stiffness=800.0,
+        damping=80.0,
+    ),
+}
+
+
+def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
+    driven, hand, (roll, pitch) = list(arm.pose), bodies(arm.hand), arm.down
+    robot = ArticulationCfg(
+        source=arm.source,
+        init_state=InitialStateCfg(rot=(0.0, 0.0, 0.0, 1.0), joint_pos=arm.pose),
+        actuators={"arm": ImplicitActuatorCfg(joint_names_expr=driven, stiffness=arm.stiffness, damping=arm.damping)},
+        gravity_compensation=True,
+    )
+    goals = mdp.UniformPoseCommandCfg.Ranges(
+        pos_x=(0.35, 0.65),
+        pos_y=(-0.2, 0.2),
+        pos_z=(0.15, 0.5),
+        roll=(roll, roll),
+        pitch=(pitch, pitch),
+        yaw=(-math.pi, math.pi),
+    )
+    command = mdp.UniformPoseCommandCfg(
+        body_name=arm.hand,
+        ranges=goals,
+        resampling_time_range=(4.0, 4.0),
+        position_success_threshold=0.05,
+        orientation_success_threshold=0.2,
+    )
+    observed = {
+        "joint_pos": observe(mdp.joint_pos_rel, noise=0.01),
+        "joint_vel": observe(mdp.joint_vel_rel, noise=0.01),
+        "pose_command": observe(mdp.generated_commands, command_name=COMMAND),
+        "actions": observe(mdp.last_action),
+    }
+    return ManagerBasedEnvCfg(
+        decimation=4,
+        episode_length_s=12.0,
+        sim=SimCfg(substeps=2, contacts=False),
+        scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": robot}),
+        commands={COMMAND: command},
+        actions={"arm": mdp.JointPositionActionCfg(joint_names=driven, scale=0.5)},
+        observations={"policy": ObservationGroupCfg(terms=dict(observed), enable_corruption=True)},
+        rewards={
+            "position_error": reward(mdp.position_command_error, -0.2, command_name=COMMAND, asset_cfg=hand),
+            "orientation_error": reward(mdp.orientation_command_error, -0.1, command_name=COMMAND, asset_cfg=hand),
+            "success": reward(mdp.is_terminated_term, 10.0, term_keys="success"),
+            "action_rate": reward(mdp.action_rate_l2, -1e-4),
+            "action_l2": reward(mdp.action_l2, -0.005),
+            "joint_vel": reward(mdp.joint_vel_l2, -1e-4),
+        },
+        terminations={"time_out": time_out(), "success": end_on(mdp.pose_command_success, command_name=COMMAND)},
+        events={
+            "reset_arm": at(
+                "reset",
+                mdp.reset_joints_by_offset,
+                position_range=(-0.1, 0.1),
+                velocity_range=(0.0, 0.0),
+                asset_cfg=joints(driven),
+            )
+        },
+        curriculum={
+            name: CurriculumTermCfg(
+                func=mdp.modify_reward_weight, params={"term_name": name, "weight": weight, "num_steps": 4500}
+            )
+            for name, weight in (("action_rate", -0.005), ("joint_vel", -0.001))
+        },
+    ).replace()

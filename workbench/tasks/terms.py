@@ -1,0 +1,39 @@
+"""Shorthand for writing task configs: a term's keywords are its params."""
+
+from collections.abc import Callable
+from typing import Any
+
+from workbench import mdp
+from workbench.managers.cfg import EventTermCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg, UniformNoiseCfg
+from workbench.managers.entity import SceneEntityCfg
+
+Func = Callable[..., Any]
+
+
+def joints(names: str | list[str]) -> SceneEntityCfg:
+    return SceneEntityCfg("robot", joint_names=names)
+
+
+def bodies(names: str | list[str], of: str = "robot") -> SceneEntityCfg:
+    return SceneEntityCfg(of, body_names=names)
+
+
+def observe(func: Func, *, scale: float | None = None, noise: float | None = None, **params: Any) -> ObservationTermCfg:
+    uniform = None if noise is None else UniformNoiseCfg(n_min=-noise, n_max=noise)
+    return ObservationTermCfg(func=func, scale=scale, noise=uniform, params=params)
+
+
+def reward(func: Func, weight: float, **params: Any) -> RewardTermCfg:
+    return RewardTermCfg(func=func, weight=weight, params=params)
+
+
+def end_on(func: Func, **params: Any) -> TerminationTermCfg:
+    return TerminationTermCfg(func=func, params=params)
+
+
+def time_out() -> TerminationTermCfg:
+    return TerminationTermCfg(func=mdp.time_out, time_out=True)
+
+
+def at(mode: str, func: Func, **params: Any) -> EventTermCfg:
+    return EventTermCfg(func=func, mode=mode, params=params)

@@ -1,0 +1,180 @@
+"""Legged robots that follow a velocity command, on flat or rough ground."""
+
+import math
+from dataclasses import dataclass, field
+
+from workbench import mdp
+from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.managers.cfg import (
+    CurriculumTermCfg,
+    ObservationGroupCfg,
+    ObservationTermCfg,
+    RewardTermCfg,
+    TerminationTermCfg,
+)
+from workbench.managers.entity import SceneEntityCfg
+from workbench.sim.cfg import (
+    ArticulationCfg,
+    ContactSensorCfg,
+    HeightScanCfg,
+    JointWrenchSensorCfg,
+    SceneCfg,
+    SimCfg,
+    TerrainCfg,
+)
+from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
+
+COMMAND = "base_velocity"
+
+
+@dataclass(frozen=True)
+class Legged:
+    """What differs between the robots. `weights` replaces those of the reward terms that it names."""
+
+    robot: ArticulationCfg
+    trunk: str
+    feet: str
+    joints: str = ".*"
+    action_scale: float = 0.25
+    # Joints start at their defaults times a factor from this range.
+    reset_scale: tuple[float, float] = (0.5, 1.5)
+    # For a biped: the joints that should stay near their defaults.
+    quiet_joints: str | None = None
+    weights: dict[str, float] = field(default_factory=dict)
+    sim: SimCfg = field(default_factory=lambda: SimCfg(dt=0.005, max_contacts=32, max_constraints=192))
+
+
+def _observations(legged: Legged) -> dict[str, ObservationTermCfg | None]:
+    driven = joints(legged.joints)
+    return {
+        "base_lin_vel": observe(mdp.base_lin_vel, noise=0.1),
+        "base_ang_vel": observe(mdp.base_ang_vel, noise=0.2),
+        "projected_gravity": observe(mdp.projected_gravity, noise=0.05),
+        "velocity_commands": observe(mdp.generated_commands, command_name=COMMAND),
+        "joint_pos": observe(mdp.joint_pos_rel, noise=0.01, asset_cfg=driven),
+        "joint_vel": observe(mdp.joint_vel_rel, noise=1.5, asset_cfg=driven),
+        "actions": observe(mdp.last_action),
+    }
+
+
+def _rewards(legged: Legged) -> dict[str, RewardTermCfg | None]:
+    driven, feet = joints(legged.joints), bodies(legged.feet, of="contacts")
+    terms = {
+        "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 1.5, std=0.5, command_name=COMMAND),
+        "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_exp, 0.75, std=0.5, command_name=COMMAND),
+        "lin_vel_z_l2": reward(mdp.lin_vel_z_l2, -2.0),
+        "ang_vel_xy_l2": reward(mdp.ang_vel_xy_l2, -0.05),
+        "dof_torques_l2": reward(mdp.joint_torques_l2, -2e-4, asset_cfg=driven),
+        "dof_acc_l2": reward(mdp.joint_acc_l2, -2.5e-7, asset_cfg=driven),
+        "action_rate_l2": reward(mdp.action_rate_l2, -0.01),
+        "feet_air_time": reward(mdp.feet_air_time, 0.25, threshold=0.5, sensor_cfg=feet, command_name=COMMAND),
+        "flat_orientation_l2": reward(mdp.flat_orientation_l2, -2.5),
+        "dof_pos_limits": reward(mdp.joint_pos_limits, 0.0, asset_cfg=driven),
+    }
+    if legged.quiet_joints is not None:
+        terms |= {
+            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 1.0, std=0.5, command_name=COMMAND),
+            "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 1.0, std=0.5, command_name=COMMAND),
+            "feet_air_time": reward(
+                mdp.feet_air_time_positive_biped, 0.75, threshold=0.4, sensor_cfg=feet, command_name=COMMAND
+            ),
+            "feet_slide": reward(mdp.feet_slide, -0.1, sensor_cfg=feet, asset_cfg=bodies(legged.feet)),
+            "joint_deviation": reward(mdp.joint_deviation_l1, -0.1, asset_cfg=joints(legged.quiet_joints)),
+            "terminating": reward(mdp.is_terminated, -200.0),
+        }
+    return {name: term.replace(weight=legged.weights.get(name, term.weight)) for name, term in terms.items()}
+
+
+def velocity_command() -> mdp.UniformVelocityCommandCfg:
+    ranges = mdp.UniformVelocityCommandCfg.Ranges(
+        lin_vel_x=(-1.0, 1.0), lin_vel_y=(-1.0, 1.0), ang_vel_z=(-1.0, 1.0), heading=(-math.pi, math.pi)
+    )
+    return mdp.UniformVelocityCommandCfg(
+        resampling_time_range=(10.0, 10.0),
+        ranges=ranges,
+        heading_command=True,
+        heading_control_stiffness=0.5,
+        rel_standing_envs=0.02,
+    )
+
+
+def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
+    half, trunk = (-0.5, 0.5), bodies(legged.trunk)
+    contacts = ContactSensorCfg(body_names=[legged.trunk, legged.feet], history_length=3)
+    push = at("interval", mdp.push_by_setting_velocity, velocity_range={"x": half, "y": half})
+    cfg = ManagerBasedEnvCfg(
+        decimation=4,
+        episode_length_s=20.0,
+        sim=legged.sim,
+        scene=SceneCfg(env_spacing=2.5, assets={"robot": legged.robot}, sensors={"contacts": contacts}),
+        commands={COMMAND: velocity_command()},
+        actions={"joint_pos": mdp.JointPositionActionCfg(joint_names=legged.joints, scale=legged.action_scale)},
+        observations={"policy": ObservationGroupCfg(terms=_observations(legged), enable_corruption=True)},
+        rewards=_rewards(legged),
+        terminations={
+            "time_out": time_out(),
+            "base_contact": end_on(mdp.illegal_contact, threshold=1.0, sensor_cfg=bodies(legged.trunk, of="contacts")),
+        },
+        events={
+            "friction": at("startup", mdp.randomize_rigid_body_material, static_friction_range=(0.8, 0.8)),
+            "trunk_mass": at(
+                "startup",
+                mdp.randomize_rigid_body_mass,
+                asset_cfg=trunk,
+                mass_distribution_params=(0.8, 1.25),
+                operation="scale",
+                distribution="log_uniform",
+            ),
+            "trunk_com": at(
+                "startup",
+                mdp.randomize_rigid_body_com,
+                asset_cfg=trunk,
+                com_range={"x": (-0.05, 0.05), "y": (-0.05, 0.05), "z": (-0.01, 0.01)},
+            ),
+            "reset_base": at(
+                "reset",
+                mdp.reset_root_state_uniform,
+                pose_range={"x": half, "y": half, "yaw": (-math.pi, math.pi)},
+                velocity_range=dict.fromkeys(("x", "y", "z", "roll", "pitch", "yaw"), half),
+            ),
+            "reset_joints": at(
+                "reset",
+                mdp.reset_joints_by_scale,
+                position_range=legged.reset_scale,
+                velocity_range=(0.0, 0.0),
+                asset_cfg=joints(legged.joints),
+            ),
+            "push": push.replace(interval_range_s=(10.0, 15.0)),
+        },
+    )
+    if legged.quiet_joints is not None:
+        # A biped can lie on its arms or knees with its trunk clear of the ground.
+        cfg.terminations["fell_over"] = end_on(mdp.bad_orientation, limit_angle=1.0)
+    return cfg.replace()  # a copy, which shares nothing with `legged`
+
+
+def rough_cfg(legged: Legged) -> ManagerBasedEnvCfg:
+    """With a height scan, a terrain curriculum, and a critic that sees clean values and the feet's loads."""
+    cfg = flat_cfg(legged)
+    cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
+    cfg.scene.terrain = TerrainCfg(terrain_type="generator", max_init_level=5)
+    cfg.scene.sensors["scanner"] = HeightScanCfg(body_names=legged.trunk)
+    cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.feet)
+    terms = _observations(legged)
+    terms["height_scan"] = observe(mdp.height_scan, noise=0.1, sensor_cfg=SceneEntityCfg("scanner")).replace(
+        clip=(-1.0, 1.0)
+    )
+    privileged = {
+        "feet_wrench": observe(mdp.body_incoming_wrench, scale=0.01, sensor_cfg=SceneEntityCfg("feet")),
+        "joint_effort": observe(mdp.joint_effort, scale=0.05, asset_cfg=joints(legged.joints)),
+    }
+    cfg.observations = {
+        "policy": ObservationGroupCfg(terms=terms, enable_corruption=True),
+        "critic": ObservationGroupCfg(terms={**terms, **privileged}),
+    }
+    for name, weight in (("flat_orientation_l2", 0.0), ("feet_air_time", 0.01)):
+        if term := cfg.rewards[name]:
+            term.weight = weight
+    cfg.terminations["out_of_bounds"] = TerminationTermCfg(func=mdp.terrain_out_of_bounds, time_out=True)
+    cfg.curriculum["terrain_levels"] = CurriculumTermCfg(func=mdp.terrain_levels_vel)
+    return cfg.replace()
