@@ -26,7 +26,7 @@ def _pd(joints: str, stiffness: float, damping: float, **more: float) -> Actuato
     return ImplicitActuatorCfg(joint_names_expr=joints, stiffness=stiffness, damping=damping).replace(**more)
 
 
-def _unitree(name: str, trunk: str) -> Legged:
+def _unitree(name: str, trunk: str, stiffness: float = 25.0, damping: float = 0.5) -> Legged:
     pose = {
         ".L_hip_joint": 0.1,
         ".R_hip_joint": -0.1,
@@ -35,7 +35,9 @@ def _unitree(name: str, trunk: str) -> Legged:
         ".*_calf_joint": -1.5,
     }
     return Legged(
-        _robot(Menagerie(f"unitree_{name}", f"{name}.xml"), 0.4, pose, legs=_pd(".*", 25.0, 0.5)), trunk, feet=".*_calf"
+        _robot(Menagerie(f"unitree_{name}", f"{name}.xml"), 0.36, pose, legs=_pd(".*", stiffness, damping)),
+        trunk,
+        feet=".*_calf",
     )
 
 
@@ -52,8 +54,8 @@ _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
 
 LEGGED = {
     "A1": _unitree("a1", "trunk"),
-    "AnymalB": _anymal(Menagerie("anybotics_anymal_b", "anymal_b.xml"), 80.0),
-    "AnymalC": _anymal(Menagerie("anybotics_anymal_c", "anymal_c.xml"), 100.0),
+    "AnymalB": _anymal(Menagerie("anybotics_anymal_b", "anymal_b.xml"), 150.0),
+    "AnymalC": _anymal(Menagerie("anybotics_anymal_c", "anymal_c.xml"), 200.0),
     "AnymalD": _anymal(AnymalD(), 120.0, payload=_pd("inspection_payload_.*", 20.0, 1.0, armature=0.01)),
     "Cassie": Legged(
         _robot(
@@ -91,7 +93,7 @@ LEGGED = {
         weights=_BIPED_WEIGHTS,
     ),
     "Go1": _unitree("go1", "trunk"),
-    "Go2": _unitree("go2", "base"),
+    "Go2": _unitree("go2", "base", 35.0, 1.0),
     "H1": Legged(
         _robot(
             Menagerie("unitree_h1", "h1.xml"),

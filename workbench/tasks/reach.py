@@ -37,9 +37,10 @@ ARMS = {
         Menagerie("universal_robots_ur10e", "ur10e.xml"),
         {
             "shoulder_pan_joint": 0.0,
-            "shoulder_lift_joint": -1.712,
-            "elbow_joint": 1.712,
-            "wrist_[12]_joint": -1.571,
+            "shoulder_lift_joint": -1.7,
+            "elbow_joint": 2.3,
+            "wrist_1_joint": -2.171,
+            "wrist_2_joint": -1.571,
             "wrist_3_joint": 0.0,
         },
         hand="wrist_3_link",
