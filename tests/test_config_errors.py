@@ -65,6 +65,7 @@ CASES = [
     ({"rewards": {"mine": Reward(func=mdp.is_alive, weight=None)}}, "weight must be a finite number"),
     ({"rewards": {"mine": Done(func=mdp.time_out)}}, "must be a RewardTermCfg"),
     ({"terminations": {"mine": Done(func=lambda env: torch.zeros(3))}}, r"shape \(4,\)"),
+    ({"terminations": {"mine": Done(func=lambda env: torch.zeros(4))}}, "must return booleans"),
     (observation(scale=[1.0, 2.0]), "scale has 2 entries, but the term has 3"),
     (observation(clip=(1.0, -1.0)), "low <= high"),
     (observation(noise=0.1), "Noise must be"),

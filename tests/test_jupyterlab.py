@@ -32,7 +32,7 @@ def test_the_dashboard_comes_alive_in_the_quickstart(tmp_path):
         server("jupyterlab", *options, cwd=tmp_path, env=os.environ | folders) as (url, _),
         chromium(1500, 1100) as page,
     ):
-        page.goto(url.replace("/lab?", "/lab/tree/01_quickstart.ipynb?"))
+        page.goto(url.partition("?")[0] + "/tree/01_quickstart.ipynb?token=test")
         expect(page.get_by_text("| Idle")).to_be_visible()
         page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
         step = page.locator("[data-name='step']")

@@ -65,9 +65,9 @@ def test_the_hand_holds_the_cube_and_a_reached_goal_is_replaced(make):
     hold = wb.math.scale_transform(pose, *limits.unbind(dim=-1))
     assert not any(env.step(hold)[2].any() for _ in range(45))
     reached = env.scene["cube"].data.root_quat_w.torch.clone()
-    env.buffers["task/goal"].assign(reached)
+    env.buffers["task/self.goal"].assign(reached)
     assert (env.step(hold)[1] > 7.5).all()
-    assert (wb.math.quat_error_magnitude(env.buffers["task/goal"].torch, reached) > 0.01).all()
+    assert (wb.math.quat_error_magnitude(env.buffers["task/self.goal"].torch, reached) > 0.01).all()
 
 
 @pytest.mark.parametrize("task", ["Velocity-Flat-Go1", "Reach-Franka"])
@@ -120,7 +120,7 @@ def test_a_direct_task_gives_the_rewards_of_its_manager_based_twin(make, device,
         ):
             direct.buffers[name].assign(managed.buffers[name].torch)
         if task != "Cartpole":
-            direct.buffers["task/last_position"].assign(managed.scene["robot"].data.root_pos_w.torch)
+            direct.buffers["task/self.last_position"].assign(managed.scene["robot"].data.root_pos_w.torch)
         (obs, *rest, _), (direct_obs, *direct_rest, _) = managed.step(action), direct.step(action)
         assert_close(direct_rest, rest, rtol=tolerance, atol=tolerance)
         going = ~(rest[1] | rest[2])

@@ -269,7 +269,7 @@ def test_snapshots_cover_the_state_of_users_terms(env, exact):
     env.step(ACTION)
     snapshot = env.snapshot()
     first = [env.step(ACTION) for _ in range(6)]
-    assert "reward/distance/distance" in env.buffers
+    assert "reward/distance/self.distance" in env.buffers
     for _ in range(2):
         env.restore(snapshot)
         torch.testing.assert_close([env.step(ACTION) for _ in range(6)], first, **exact)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -71,7 +71,8 @@ class Env:
         self._runtime = runtime = Runtime(count, device, cfg.seed, owners)
         self.num_envs, self.device = runtime.num_envs, str(runtime.device)
         self.buffers, self.random = runtime.buffers, runtime.random
-        self.compute_final_obs = bool(cfg.compute_final_obs)
+        # Counts reads of the step's and the episode's length, to find terms that copy them when they are made.
+        self.timing_reads = 0
         self._hooks: dict[str, list[Callable[[], Sequence[Stage]]]] = {point: [] for point in HOOKS}
         self._steps = 0
         with runtime.scope():
@@ -108,6 +109,13 @@ class Env:
     def _observations(self, final: bool = False) -> dict[str, Any]:
         raise NotImplementedError
 
+    def _follow_timing(self) -> None:
+        """Called after the decimation or the episode length changed."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """An edit that, if it raises, leaves the env as it was."""
+        return self._runtime.transaction(self)
+
     def _load_cfg(self, cfg: Any) -> None:
         """Put a snapshot's config in force."""
         self.decimation, self.max_episode_length_s = cfg.decimation, cfg.episode_length_s
@@ -118,6 +126,10 @@ class Env:
     def cfg(self) -> Any:
         """The config in force, read-only."""
         return self._cfg
+
+    @property
+    def compute_final_obs(self) -> bool:
+        return bool(self._cfg.compute_final_obs)
 
     @property
     def unwrapped(self) -> Self:
@@ -133,10 +145,11 @@ class Env:
 
     @property
     def step_dt(self) -> float:
-        return self.physics_dt * self._cfg.decimation
+        return self.physics_dt * self.decimation
 
     @property
     def decimation(self) -> int:
+        self.timing_reads += 1
         return self._cfg.decimation
 
     @decimation.setter
@@ -145,11 +158,14 @@ class Env:
 
     @property
     def max_episode_length_s(self) -> float:
+        self.timing_reads += 1
         return float(self._cfg.episode_length_s)
 
     @max_episode_length_s.setter
     def max_episode_length_s(self, seconds: float) -> None:
         self._change("episode_length_s", checks.number("episode_length_s", seconds, above=0.0))
+
+    episode_length_s = max_episode_length_s
 
     @property
     def max_episode_length(self) -> int:
@@ -159,7 +175,9 @@ class Env:
     @scoped
     def _change(self, field: str, value: float) -> None:
         if value != getattr(self._cfg, field):
-            self._cfg = frozen(self._cfg.replace(**{field: value}))
+            with self.transaction():
+                self._cfg = frozen(self._cfg.replace(**{field: value}))
+                self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
 
     @property
@@ -295,9 +313,17 @@ class Env:
         """Go back to `snapshot`, undoing edits made since. On the CPU the run then repeats bit for bit."""
         self._check_fits(snapshot)
         self._load_cfg(snapshot.cfg)
+        self.buffers.refresh()
+        before = {name: holder.bindings for name, holder in self.buffers.holders.items() if self._may_be_captured(name)}
         state.load(self.buffers, snapshot.buffers)
+        if not all(same(bound, self.buffers.holders[name].bindings) for name, bound in before.items()):
+            self._runtime.invalidate("a restore gave a term's attribute another array")
         self._steps, self.log.extras = snapshot.step, own_copy(snapshot.extras)
         self._runtime.version += 1
+
+    def _may_be_captured(self, name: str) -> bool:
+        owner = name.partition("/")[0]
+        return owner in list(self.modes) and self.modes[owner].effective == "captured"
 
     def _check_fits(self, snapshot: Snapshot) -> None:
         if not isinstance(snapshot, Snapshot):

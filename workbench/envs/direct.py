@@ -121,8 +121,8 @@ class DirectEnv(Env):
             self._terminated.array,
         )
         self.reward_values, self.termination_flags = self._values.array, self._flags.array
+        buffers.holders["task/"] = HeldState("task/", self, ignored=list(vars(self)))
         self._call(self.setup)
-        buffers.holders["task/"] = HeldState("task/", self)
 
     def _call(self, method: Callable[..., None], *args: Any) -> None:
         with guard.running(f"{type(self).__name__}.{method.__name__}", warp_first=True, purpose="task"):

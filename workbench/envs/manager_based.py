@@ -1,6 +1,8 @@
 """The manager-based env."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from workbench.managers.event import EventManager
 from workbench.managers.observation import ObservationManager
 from workbench.managers.recorder import RecorderManager
 from workbench.managers.reward import RewardManager
+from workbench.managers.term import Term
 from workbench.managers.termination import TerminationManager
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.config import same
@@ -33,12 +36,14 @@ _FIELDS: dict[type[Manager], str] = {
     CommandManager: "commands",
     ActionManager: "actions",
     TerminationManager: "terminations",
+    ObservationManager: "observations",
     RewardManager: "rewards",
     EventManager: "events",
-    ObservationManager: "observations",
     RecorderManager: "recorders",
     CurriculumManager: "curriculum",
 }
+# As in Isaac Lab: a reward's reset still sees the command of the episode that ended.
+_RESET_ORDER = ("observation", "action", "reward", "curriculum", "command", "event", "termination", "recorder")
 
 
 class ManagerBasedEnv(Env):
@@ -76,16 +81,25 @@ class ManagerBasedEnv(Env):
         self.check_terms()
         self._program.run_eagerly(self.event_manager.startup_stages())
 
-    def check_terms(self) -> None:
-        """Run every term once, leaving no trace, so that a mistake shows now and names its term."""
+    def _terms(self) -> list[Term]:
+        return [term for manager in self.managers.values() for term in manager.terms.values()]
+
+    def check_terms(self, terms: Iterable[Term] | None = None) -> None:
+        """Run terms once, all by default, leaving no trace, so that a mistake shows now and names its term."""
+        stages = [
+            Stage("check", t.manager.name, partial(t.manager.try_term, t))
+            for t in (self._terms() if terms is None else terms)
+        ]
         with self.sandbox(), self.log.muted():
-            self._program.run_eagerly(
-                [Stage("check", manager.name, manager.try_terms) for manager in self.managers.values()]
-            )
+            self._program.run_eagerly(stages)
+
+    def _follow_timing(self) -> None:
+        for term in self._terms():
+            if "timing" in term.read_at_construction:
+                term.manager.remake(term)
 
     def transaction(self) -> AbstractContextManager[None]:
-        """An edit that, if it raises, leaves the managers and their terms as they were."""
-        terms = [term for manager in self.managers.values() for term in manager.terms.values()]
+        terms = self._terms()
         instances = [term.instance for term in terms if term.instance is not None]
         return self._runtime.transaction(self, self.log, *self.managers.values(), *terms, *instances)
 
@@ -152,7 +166,7 @@ class ManagerBasedEnv(Env):
             *self.scene.reset_stages(mask),
             *self.event_manager.reset_event_stages(mask),
             self.scene.kinematics_stage(),
-            *(stage for manager in self.managers.values() for stage in manager.reset_stages(mask)),
+            *(stage for name in _RESET_ORDER for stage in self.managers[name].reset_stages(mask)),
             self._episode_end_stage(mask),
             *at("post_reset"),
         ]

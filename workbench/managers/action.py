@@ -29,6 +29,7 @@ class ActionManager(Manager):
     """Shares the action's columns out among its terms, in their order."""
 
     name = "action"
+    has_dependants = True
     cfg_type = ActionTermCfg
     total_action_dim: int
     convention = Convention(marker="action_offset", main="process_actions", others=("apply_actions",))

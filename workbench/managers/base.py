@@ -10,7 +10,7 @@ import numpy as np
 import warp as wp
 
 from workbench.managers.term import Convention, Term
-from workbench.runtime import guard, names
+from workbench.runtime import checks, guard, names, state
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.config import FrozenDict, field_names, thawed
 from workbench.runtime.context import scoped
@@ -37,6 +37,8 @@ class Manager:
     convention: ClassVar[Convention] = Convention()
     # Config fields that the manager keeps in device tables of its own.
     table_fields: ClassVar[frozenset[str]] = frozenset()
+    # Whether terms of other managers refer to this one's by name.
+    has_dependants: ClassVar[bool] = False
 
     def __init__(self, env: ManagerBasedEnv, cfgs: Mapping[str, Any]) -> None:
         self.env, self._runtime = env, env._runtime
@@ -107,8 +109,7 @@ class Manager:
     @scoped
     def get_active_iterable_terms(self, env_idx: int) -> list[tuple[str, list[float]]]:
         """Each term's name and current values in one env."""
-        if not 0 <= env_idx < self.num_envs:
-            raise ConfigError(f"env_idx must lie in 0 to {self.num_envs - 1}, got {env_idx}.")
+        checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
         return [(name, self._values_of(term, env_idx)) for name, term in self.terms.items()]
 
     @scoped
@@ -123,9 +124,9 @@ class Manager:
             }
             for name, term in self.terms.items()
         ]
-        state = self._runtime.modes[self.name]
-        title = f"{type(self).__name__}: {len(rows)} terms, {state.effective}" + (
-            f" ({state.reason})" if state.reason else ""
+        mode = self._runtime.modes[self.name]
+        title = f"{type(self).__name__}: {len(rows)} terms, {mode.effective}" + (
+            f" ({mode.reason})" if mode.reason else ""
         )
         return "\n".join([title, *table(rows)])
 
@@ -163,9 +164,8 @@ class Manager:
         own = [*log.keys_of(f"{self.name}/"), *log.extras.get("log", ())]
         return {key: value for key, value in log.collect()["log"].items() if key in own}
 
-    def try_terms(self) -> None:
-        for term in self.terms.values():
-            self._try(term)
+    def try_term(self, term: Term) -> None:
+        self._try(term)
 
     # Editing.
 
@@ -177,14 +177,14 @@ class Manager:
             schedule.notice_edit(self.terms[term_name], changed)
 
     def add_term(self, term_name: str, cfg: Any) -> None:
-        with self._restructuring(f"{self.name} term '{term_name}' was added") as fresh:
+        with self._restructuring(f"{self.name} term '{term_name}' was added", term_name) as fresh:
             if term_name in self.terms:
                 raise ConfigError(f"There is a {self.name} term '{term_name}' already. Use set_term_cfg to change it.")
             fresh.append(self._make_term(term_name, cfg))
             self.terms = {**self.terms, term_name: fresh[0]}
 
     def remove_term(self, term_name: str) -> None:
-        with self._restructuring(f"{self.name} term '{term_name}' was removed"):
+        with self._restructuring(f"{self.name} term '{term_name}' was removed", term_name):
             self._drop(self.term(term_name))
             self.terms = {name: term for name, term in self.terms.items() if name != term_name}
 
@@ -206,9 +206,14 @@ class Manager:
             if arrays != [buffer for buffer, _ in term.live.values()]:
                 self._runtime.invalidate(f"a parameter of {term.label} changed its size")
         elif changed:
-            with self._restructuring(f"{term.label} was edited") as fresh:
+            with self._restructuring(f"{term.label} was edited", name) as fresh:
                 self._replace(term, cfg, changed, fresh)
         return changed
+
+    def remake(self, term: Term) -> None:
+        """Make a class term's instance anew."""
+        with self._restructuring(f"{term.label} was made anew", term.name) as fresh:
+            self._replace(term, term.cfg, {"func"}, fresh)
 
     def load_cfgs(self, cfgs: Mapping[str, Any]) -> list[Term]:
         """Make the terms those of `cfgs`, without checks, and return those that changed. For restoring."""
@@ -281,6 +286,7 @@ class Manager:
 
     def _drop(self, term: Term) -> None:
         self._buffers.release(term.prefix)
+        self.env.log.forget(term.prefix)
         for part in (term, *term.children):
             self._runtime.modes.cap(self.name, part.label, None)
 
@@ -297,9 +303,19 @@ class Manager:
         with self.env.log.muted():
             self._reset_term(term, self.env.everywhere)
 
+    def _start_all(self, terms: list[Term]) -> None:
+        saved = state.save(self._buffers) if terms else None
+        try:
+            for term in terms:
+                self._start(term)
+        except BaseException:
+            if saved is not None:
+                state.load(self._buffers, saved)
+            raise
+
     @contextmanager
-    def _restructuring(self, cause: str) -> Iterator[list[Term]]:
-        """A change that outdates the graphs. All terms are tried afterwards, since others may depend on it."""
+    def _restructuring(self, cause: str, name: str) -> Iterator[list[Term]]:
+        """A change to the term `name` that outdates the graphs. It is then tried, with all that may depend on it."""
         fresh: list[Term] = []
         with self._runtime.scope():
             for manager in self.env.managers.values():
@@ -308,9 +324,9 @@ class Manager:
                 with self.env.transaction():
                     yield fresh
                     self._arrange()
-                    self.env.check_terms()
-                    for term in fresh:
-                        self._start(term)
+                    affected = [self.terms.get(name), *self.env.curriculum_manager.terms.values()]
+                    self.env.check_terms(None if self.has_dependants else filter(None, affected))
+                    self._start_all(fresh)
             finally:
                 # After a failure, this puts the old values back on the device.
                 self._write_tables()

@@ -30,6 +30,7 @@ class CommandManager(Manager):
     """Publishes each term's command, or its manual override, in a buffer at a fixed address."""
 
     name = "command"
+    has_dependants = True
     cfg_type = CommandTermCfg
     convention = Convention(
         marker="env_mask", main="_resample_command", others=("_update_command", "_update_metrics", "compute")
@@ -46,6 +47,13 @@ class CommandManager(Manager):
         for name in ("published", "override"):
             self._buffers.allocate(term.prefix + name, shape, labels=labels)
         self._buffers.allocate(term.prefix + "overridden", self.num_envs, bool)
+
+    def _replace(self, term: Term, cfg: Any, changed: set[str], fresh: list[Term]) -> None:
+        manual = [self._buffers[term.prefix + name] for name in ("override", "overridden")]
+        super()._replace(term, cfg, changed, fresh)
+        if self._buffers[manual[0].name].shape == manual[0].shape:
+            for buffer in manual:
+                self._buffers[buffer.name].assign(buffer.tensor)
 
     def _log_keys(self) -> dict[str, Sequence[str]]:
         return {

@@ -75,6 +75,8 @@ class Schedule(ManagerTermBase):
 
     def check(self) -> None:
         target, key = self._target, self._address[1]
+        if getattr(target.cfg, "mode", None) == "startup":
+            raise ConfigError(f"The {target.label} runs only at start-up, so a schedule for it would change nothing.")
         if target.key_of(key.removeprefix("params.")) != key:
             raise unknown(f"parameter of {target.label}", key.removeprefix("params."), target.params)
         if self._array is not None and self._encoded().size != wp.to_torch(self._array).numel():

@@ -1,7 +1,7 @@
 """Naming an asset or sensor, and some of its joints and bodies, in a term's parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
@@ -26,24 +26,28 @@ class SceneEntityCfg(Config):
 
     name: str
     joint_names: str | list[str] | None = None
-    joint_ids: Any = None
+    joint_ids: Any = field(default_factory=lambda: _ALL)
     body_names: str | list[str] | None = None
-    body_ids: Any = None
+    body_ids: Any = field(default_factory=lambda: _ALL)
     preserve_order: bool = False
 
     joint_ids_wp = body_ids_wp = joint_mask = body_mask = None  # type: Any
 
     def resolved(self, scene: Scene) -> "SceneEntityCfg":
-        entity, result = scene[self.name], thawed(self)
-        buffers = scene._runtime.buffers
+        result = thawed(self)
+        result.resolve(scene)
+        return result
+
+    def resolve(self, scene: Scene) -> None:
+        """Turn the names into indices, in place. For a config that a term makes itself."""
+        entity, buffers = scene[self.name], scene._runtime.buffers
         for kind in ("joint", "body"):
             known = getattr(entity, f"{kind}_names", [])
             ids = self._select(kind, getattr(self, f"{kind}_names"), getattr(self, f"{kind}_ids"), known)
-            setattr(result, f"{kind}_ids", _ALL if ids == list(range(len(known))) else ids)
+            setattr(self, f"{kind}_ids", _ALL if ids == list(range(len(known))) else ids)
             if known:
-                setattr(result, f"{kind}_ids_wp", buffers.constant(ids).array)
-                setattr(result, f"{kind}_mask", buffers.constant(np.isin(range(len(known)), ids), wp.bool).array)
-        return result
+                setattr(self, f"{kind}_ids_wp", buffers.constant(ids).array)
+                setattr(self, f"{kind}_mask", buffers.constant(np.isin(range(len(known)), ids), wp.bool).array)
 
     def _select(self, kind: str, patterns: Any, ids: Any, known: Sequence[str]) -> list[int]:
         by_name = None if patterns is None else names.find(patterns, known, kind, self.preserve_order)
@@ -62,6 +66,15 @@ class SceneEntityCfg(Config):
         """The names of the selected joints or bodies of a resolved config."""
         known, ids = getattr(scene[self.name], f"{kind}_names", []), getattr(self, f"{kind}_ids")
         return list(known) if isinstance(ids, slice) else [known[index] for index in ids]
+
+
+def resolve_all(value: Any, scene: Scene) -> Any:
+    """`value` with each `SceneEntityCfg` in it resolved, also inside dicts, lists and tuples."""
+    if isinstance(value, SceneEntityCfg):
+        return value.resolved(scene)
+    if type(value) is dict:
+        return {key: resolve_all(item, scene) for key, item in value.items()}
+    return type(value)(resolve_all(item, scene) for item in value) if type(value) in (list, tuple) else value
 
 
 ROBOT = SceneEntityCfg("robot")

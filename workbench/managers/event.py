@@ -123,6 +123,13 @@ class EventManager(Manager):
         if term.main.has_warp:
             term.main.warp(env_mask=self.env.nowhere.warp)
 
+    def live_array(self, term: Term, key: str) -> wp.array | None:
+        return None if term.cfg.mode == "startup" else super().live_array(term, key)
+
+    def _replace(self, term: Term, cfg: Any, changed: set[str], fresh: list[Term]) -> None:
+        # A start-up event has run already, so an edit can take effect only by running it again.
+        super()._replace(term, cfg, changed | ({"mode"} if cfg.mode == "startup" else set()), fresh)
+
     def _start(self, term: Term) -> None:
         super()._start(term)
         if term.cfg.mode == "startup":

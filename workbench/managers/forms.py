@@ -57,7 +57,16 @@ class Form:
         with guard.running(term.label, warp_first=True, purpose=term.purpose):
             if self.kernel is not None:
                 return self.kernel(**given)
-            return self._warp_func(*self._lead, *given.values(), **(term.params if self._main else {}))
+            before = dict(vars(term.instance)) if guard.activity.capturing and term.instance is not None else {}
+            result = self._warp_func(*self._lead, *given.values(), **(term.params if self._main else {}))
+            for name, value in before.items():
+                now = vars(term.instance).get(name)
+                if (isinstance(value, int | float) and now != value) or (
+                    isinstance(value, wp.array) and getattr(now, "ptr", None) != value.ptr
+                ):
+                    vars(term.instance).update(before)
+                    guard.forbid(f"self.{name} changed", "Keep what changes inside one device array.")
+            return result
 
     def __call__(self) -> Any:
         return self.warp() if self.runs_warp else self.torch()
@@ -83,4 +92,6 @@ class Form:
             raise ConfigError(
                 f"The {self._term.label} must return a tensor of shape {tuple(tensor.shape)}, but returned {got}."
             )
+        if tensor.dtype == torch.bool and value.is_floating_point():
+            raise ConfigError(f"The {self._term.label} must return booleans, but returned {value.dtype}.")
         tensor.copy_(value.detach().reshape(tensor.shape))

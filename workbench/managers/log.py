@@ -42,6 +42,7 @@ class EpisodeLog:
         self._sources: dict[str, tuple[str, ...]] = {}
         self.extras: dict[str, Any] = {"log": {}}
         self.views: dict[tuple[str, str], Any] = {}
+        self._writers: dict[str, str] = {}
         self.declare("", {})
 
     def declare(self, owner: str, sources: dict[str, Sequence[str]]) -> None:
@@ -70,6 +71,13 @@ class EpisodeLog:
                 self._values.torch[0, self._starts[source] + self._sources[source].index(key)] = value
             else:
                 self.extras.setdefault("log", {})[key] = own_copy(value)
+                self._writers[key] = source
+
+    def forget(self, source: str) -> None:
+        """Drop what a term that is gone had logged."""
+        log = {key: value for key, value in self.extras.get("log", {}).items() if self._writers.get(key) != source}
+        self.extras = {**self.extras, "log": log}
+        self.views = {at: view for at, view in self.views.items() if at[0] != source}
 
     def finish(self) -> None:
         """Turn what kernels recorded into means."""

@@ -60,14 +60,15 @@ class ObservationManager(Manager):
         return super()._is_live(term, cfg, changed) and (cfg.noise is None) == (term.cfg.noise is None)
 
     def _layout(self) -> None:
-        for term in self.terms.values():
-            self._fit_modifiers(term)
         before, self.groups = self.groups, {}
         for name, cfg in self._group_cfgs.items():
             terms = {full.partition("/")[2]: term for full, term in self.terms.items() if full.startswith(f"{name}/")}
             if not terms:
                 raise ConfigError(f"The observation group '{name}' needs at least one term.")
-            self.groups[name] = Group(self, name, cfg, terms, before.get(name))
+            for term in terms.values():
+                self._fit_modifiers(term)
+            group = self.groups[name] = Group(self, name, cfg, terms, before.get(name))
+            group.write_settings(group.settings())  # a term of the next group may compute this one
 
     def _fit_modifiers(self, term: Term) -> None:
         cfgs, shape = term.cfg.modifiers or [], (self.num_envs, *widths.shape_of(term))
@@ -175,14 +176,20 @@ class ObservationManager(Manager):
             group.compute()
 
     def run_for(self, mask: EnvMask) -> None:
-        """Compute for some envs, leaving the others as they were."""
-        saved = state.save(self._buffers, ["state"], "observation/")
-        self.run()
+        """Compute for some envs, and for any that have no observation yet. The others stay as they were."""
         self._buffers.refresh()
-        for buffer in state.select(self._buffers, ["state"], "observation/"):
-            before = saved.tensors.get(buffer.name)
-            if before is not None and before.shape == buffer.shape and buffer.shape[:1] == (self.num_envs,):
-                buffer.tensor.copy_(torch.where(mask.torch.view(-1, *[1] * (before.ndim - 1)), buffer.tensor, before))
+        for name, group in self.groups.items():
+            prefixes, chosen = (f"observation/{name}.", f"observation/{name}/"), mask.torch | group.is_empty()
+            before = {
+                b.name: b.tensor.clone() for prefix in prefixes for b in state.select(self._buffers, ["state"], prefix)
+            }
+            group.compute()
+            self._buffers.refresh()
+            for buffer in filter(None, map(self._buffers.entries.get, before)):
+                old = before[buffer.name]
+                if old.shape == buffer.shape and old.shape[:1] == (self.num_envs,) and 0 not in buffer.tensor.stride():
+                    with torch.inference_mode():
+                        buffer.tensor.copy_(torch.where(chosen.view(-1, *[1] * (old.ndim - 1)), buffer.tensor, old))
 
     def run_final(self) -> None:
         """Compute the observations before the reset, then put back all the state that this moved on."""

@@ -116,7 +116,7 @@ class Group:
             self._filled.array,
             self._delay_line and self._delay_line.array,
         ]
-        wp.launch(pipeline.process, self.raw.array.shape, [*tables, *state], [self.output.array])
+        wp.launch(pipeline.process, self.raw.array.shape, [*tables, *state, self.has_state], [self.output.array])
         if self.has_state:
             wp.launch(pipeline.advance, self._filled.array.shape, [self._step_rng.warp, self._filled.array])
 
@@ -138,8 +138,11 @@ class Group:
             output[:, slots] = (
                 pipeline.remember_torch(values, output[:, slots], empty) if span.history else values[..., None]
             )
-        if self.has_state:
-            self._filled.torch[:] = _FILLED
+        self._filled.torch[:] = _FILLED
+
+    def is_empty(self) -> torch.Tensor:
+        """For each env, whether nothing has been computed for its episode yet."""
+        return self._filled.torch != _FILLED
 
     def reset(self, mask: EnvMask) -> None:
         if not self.has_state:

@@ -87,6 +87,7 @@ def process(
     episode_rng: Random,
     filled: wp.array[int],
     delay_line: wp.array3d[float],
+    has_state: bool,
     output: wp.array2d[float],
 ) -> None:
     """`memory` holds, per column: ages kept, least lag, greatest lag, and the first column of its term."""
@@ -102,7 +103,11 @@ def process(
         value = wp.clamp(value, settings[c, CLIP], settings[c, CLIP + 1])
     value *= settings[c, SCALE]
     kept = memory[c]
-    empty = filled[i] <= 0
+    empty = True
+    if has_state:
+        empty = filled[i] <= 0
+    elif c == 0:
+        filled[i] = 1  # with state, `advance` does this once every column has read it
     if kept[2] > 0:
         for age in range(kept[2], 0, -1):
             delay_line[i, c, age] = wp.where(empty, value, delay_line[i, c, age - 1])

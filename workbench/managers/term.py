@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import warp as wp
 
-from workbench.managers.entity import SceneEntityCfg
+from workbench.managers.binding import KernelLaunch
+from workbench.managers.entity import SceneEntityCfg, resolve_all
 from workbench.managers.forms import Form, parameter_names
-from workbench.managers.marks import Encoder
+from workbench.managers.marks import Encoder, warp_form_of
 from workbench.managers.term_base import Stateful
 from workbench.runtime import guard
 from workbench.runtime.buffers import Buffer
@@ -151,27 +152,35 @@ class Term:
                 raise ConfigError(f"{name} must be a number, got {params[name]!r}.")
             if name in ("asset_cfg", "sensor_cfg") and not isinstance(params[name], SceneEntityCfg | None):
                 raise ConfigError(f"{name} must be a SceneEntityCfg, got {params[name]!r}.")
-        return {name: v.resolved(self.env.scene) if isinstance(v, SceneEntityCfg) else v for name, v in params.items()}
+        return resolve_all(params, self.env.scene)
 
     def _set_up_instance(self) -> None:
-        own = thawed(self.cfg)
-        if "params" in field_names(type(own)):
-            own.params = _Watched(self.params)
         if self.instance is None:
-            instance = self.func.__new__(self.func)
-            instance._term = self
-            with guard.running(self.label, self.warp_first, self.purpose):
-                instance.__init__(own, *self._construct)
-            self.instance = instance
-            self.read_at_construction = {f"params.{name}" for name in getattr(getattr(own, "params", None), "read", ())}
-            holder = self.env.buffers.holders[self.prefix] = HeldState(self.prefix, instance)
-            holder.adopt(self.env.buffers)
-        self._show_instance(own)
+            self._construct_instance()
+        self._show_instance()
 
-    def _show_instance(self, cfg: Any) -> None:
-        if "params" in field_names(type(cfg)):
-            cfg = cfg.replace(params=self.params)
+    def _construct_instance(self) -> None:
+        own, reads = thawed(self.cfg), self.env.timing_reads
+        self._handed = _Watched(self.params)
+        if "params" in field_names(type(own)):
+            own.params = self._handed
+        instance = self.func.__new__(self.func)
+        instance._term = self
+        with guard.running(self.label, self.warp_first, self.purpose):
+            instance.__init__(own, *self._construct)
+        self.instance = instance
+        self.read_at_construction = {f"params.{name}" for name in self._handed.read}
+        if self.env.timing_reads != reads:
+            self.read_at_construction.add("timing")
+        if "class_type" in field_names(type(own)) and not self.func.__init__.__module__.startswith("workbench."):
+            self.read_at_construction |= field_names(type(own)) - {"resampling_time_range"}
+        holder = self.env.buffers.holders[self.prefix] = HeldState(self.prefix, instance)
+        holder.adopt(self.env.buffers)
+
+    def _show_instance(self) -> None:
+        cfg = self.cfg.replace(params=self.params) if "params" in field_names(type(self.cfg)) else self.cfg
         setattr(self.instance, "_cfg" if hasattr(self.instance, "_cfg") else "cfg", frozen(cfg))
+        self._handed.update(self.params)  # the instance may have kept the dict itself
 
     def _bind_forms(self) -> None:
         convention = self.convention
@@ -184,6 +193,17 @@ class Term:
                 names = parameter_names(method)
                 warp_first = "env_mask" in names[:1] or (self.warp_first and "env_ids" not in names[:1])
                 self.forms[name] = Form(self, method, warp_first)
+        # A method that overrides one of ours may still call it, and needs that one's live values.
+        for base in self.func.__mro__[1:] if self.instance is not None else ():
+            for name in self.forms.keys() & vars(base).keys():
+                inherited = warp_form_of(vars(base)[name])
+                if (
+                    inherited
+                    and inherited.encoders
+                    and self.forms[name].kernel is None
+                    and base.__module__.startswith("workbench.")
+                ):
+                    KernelLaunch(self, inherited)
 
     @property
     def obstacle(self) -> str | None:
@@ -235,7 +255,7 @@ class Term:
         if key.startswith("params."):
             self.params = {**self.params, key.removeprefix("params."): thawed(value)}
         if self.instance is not None:
-            self._show_instance(self.cfg)
+            self._show_instance()
 
     def changes(self, cfg: Any) -> set[str]:
         """The keys in which `cfg` differs from the config in force."""
@@ -266,3 +286,5 @@ class Term:
         """Write the live values to the device."""
         for key, (buffer, _) in self.live.items():
             buffer.assign(self.encoded(key, self.value_of(key)))
+        if self.instance is not None:
+            self._show_instance()

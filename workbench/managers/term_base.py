@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -38,7 +39,7 @@ class ManagerTermBase(Stateful):
     def device(self) -> str:
         return self._env.device
 
-    @property
+    @cached_property
     def rng(self) -> RandomStream:
         """This term's own stream of the env's random numbers."""
         return self._term.rng

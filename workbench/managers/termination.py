@@ -9,6 +9,7 @@ import warp as wp
 from workbench.managers.cfg import TerminationTermCfg
 from workbench.managers.columns import ColumnManager
 from workbench.managers.term import Term
+from workbench.runtime import checks
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import EnvMask
@@ -50,6 +51,7 @@ class TerminationManager(ColumnManager):
     """'Episode_Termination/<term>' logs the share of all envs whose last episode ended by that term."""
 
     name = "termination"
+    has_dependants = True
     cfg_type = TerminationTermCfg
     table_fields = frozenset({"time_out"})
     value_type = bool
@@ -114,6 +116,7 @@ class TerminationManager(ColumnManager):
     @scoped
     def last_episode_reasons(self, env_idx: int) -> list[str]:
         """The terms that ended the env's last finished episode; empty if it has had none."""
+        checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
         return [name for name, ended in zip(self.terms, self._last.torch[env_idx].tolist(), strict=True) if ended]
 
     @scoped

@@ -28,7 +28,7 @@ def _out_dim(term: Term) -> int | str | None:
     if term.main.has_torch:
         return None
     declared = term.cfg.params.get("asset_cfg")
-    if declared is not None and (declared.joint_names is not None or declared.joint_ids is not None):
+    if declared is not None and (declared.joint_names is not None or declared.joint_ids not in (None, slice(None))):
         return "joint"
     return term.params.get("out_dim") or ("command" if "command_name" in term.params else None)
 

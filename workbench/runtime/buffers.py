@@ -30,7 +30,7 @@ class Buffer:
     """A named device array at a fixed address, with zero-copy `.warp` and `.torch` views.
 
     `labels` names the entries of each axis after the first. An `alias` views memory that another
-    buffer already stands for. `tier` is 1 or 2 for simulation data.
+    buffer already stands for. A `held` one is an attribute of a user's object. `tier` is 1 or 2 for simulation data.
     """
 
     def __init__(
@@ -44,13 +44,14 @@ class Buffer:
         unit: str = "",
         tier: int | None = None,
         alias: bool = False,
+        held: bool = False,
         on_write: Callable[[], None] | None = None,
     ) -> None:
         require_choice("buffer role", role, ROLES)
         self.name, self.owner = name, name.partition("/")[0]
         self.role, self.frame, self.unit, self.tier, self.alias = role, frame, unit, tier, alias
         self.labels = tuple(None if axis is None else tuple(axis) for axis in labels)
-        self.on_write = on_write
+        self.held, self.on_write = held, on_write
         self.initial: Any = None
         self._tensor = array if isinstance(array, torch.Tensor) else None
         self._array = None if isinstance(array, torch.Tensor) else array

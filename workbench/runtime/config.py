@@ -119,7 +119,7 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, Config):
         return type(a) is type(b) and all(same(getattr(a, name), getattr(b, name)) for name in field_names(type(a)))
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+        return list(a) == list(b) and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(same, a, b))
     if dataclasses.is_dataclass(a) and isinstance(a, Hashable):

@@ -1,18 +1,33 @@
-"""State that a user's class term keeps in its attributes."""
+"""State that a user's class keeps in its attributes."""
 
-from collections.abc import Iterator
+import copy
+import sys
+import sysconfig
+import warnings
+from collections import deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import torch
 import warp as wp
 
 from workbench.runtime.buffers import Buffer, Registry
+from workbench.runtime.errors import WorkbenchWarning
 
-_SCALARS = (bool, int, float, type(None))
+_VALUES = (bool, int, float, str, np.generic, type(None))
+_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
-def _address(value: torch.Tensor | wp.array) -> int:
-    return value.data_ptr() if isinstance(value, torch.Tensor) else value.ptr or 0
+@dataclass
+class Saved:
+    """What an object held: a copy of its `values` if it is an array, or its `items` if it is a container."""
+
+    origin: Any
+    values: Any = None
+    items: dict[Any, "Saved"] | None = field(default=None, repr=False)
 
 
 def _span(buffer: Buffer) -> range:
@@ -21,69 +36,155 @@ def _span(buffer: Buffer) -> range:
     return range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size())
 
 
-class HeldState:
-    """Keeps the registry in step with an object's tensors and arrays, also those inside a dict or list.
+def _on_device(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) or (
+        isinstance(value, wp.array) and value.size and not hasattr(value.dtype, "vars")
+    )
 
-    Torch code rebinds attributes (`self.previous = x.clone()`), so an entry follows its attribute
-    rather than an address. Memory that the registry already covers is left to its owner.
+
+def _view(array: Any) -> Any:
+    return wp.to_torch(array) if isinstance(array, wp.array) else array
+
+
+def _write(array: Any, values: Any) -> None:
+    if isinstance(array, np.ndarray):
+        if array.flags.writeable:
+            array[...] = values
+    elif 0 not in (step for step, size in zip(_view(array).stride(), values.shape, strict=True) if size > 1):
+        with torch.inference_mode():  # the only mode that may write to every kind of tensor
+            _view(array).copy_(values)
+
+
+class HeldState:
+    """Finds an object's tensors, arrays and numbers, also inside containers and helper objects of the user's.
+
+    It lists those on the device in the registry. Torch code rebinds attributes (`self.previous = x.clone()`),
+    so an entry follows its attribute and not an address. Memory that the registry covers is left to its owner.
     """
 
-    def __init__(self, prefix: str, instance: object) -> None:
-        self.prefix, self._instance = prefix, instance
-        self._seen: dict[str, Any] = {}
-        self._adopted: set[str] = set()
-        self._first: dict[str, Any] = {}
+    def __init__(
+        self, prefix: str, instance: object, ignored: Collection[str] = ("cfg", "_cfg", "_env", "_term")
+    ) -> None:
+        self._prefix, self._instance, self._ignored = f"{prefix}self", instance, frozenset(ignored)
+        self.bindings: dict[str, Any] = {}
+        self._borrowed: set[int] = set()
 
-    def _slots(self) -> Iterator[tuple[str, Any, Any]]:
-        attributes = vars(self._instance)
-        for name, value in list(attributes.items()):
-            yield self.prefix + name, attributes, name
-            if type(value) in (dict, list):
-                for key in list(value) if isinstance(value, dict) else range(len(value)):
-                    yield f"{self.prefix}{name}.{key}", value, key
+    def _is_users(self, kind: type) -> bool:
+        """Objects of other libraries, such as a log writer, are theirs to keep."""
+        if any(base.__module__.partition(".")[0] == "workbench" for base in kind.__mro__):
+            return False
+        same_package = kind.__module__.partition(".")[0] == type(self._instance).__module__.partition(".")[0]
+        source = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+        return kind.__module__ not in sys.builtin_module_names and (same_package or not source.startswith(_LIBRARIES))
+
+    def _items(self, value: Any) -> dict[Any, Any] | None:
+        if value is self._instance:
+            return {name: item for name, item in vars(value).items() if name not in self._ignored}
+        if isinstance(value, dict | list | tuple | deque):
+            if type(value).__module__.partition(".")[0] == "workbench":
+                return None
+            return dict(value) if isinstance(value, dict) else dict(enumerate(value))
+        if hasattr(value, "__dict__") and not isinstance(value, type):
+            if isinstance(value, torch.nn.Module | SimpleNamespace) or self._is_users(type(value)):
+                return dict(vars(value))
+        return None
+
+    def _walk(self, path: str, value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
+        if id(value) not in seen:
+            seen.add(id(value))
+            if _on_device(value):
+                yield path, value
+            for key, item in (self._items(value) or {}).items():
+                yield from self._walk(f"{path}.{key}", item, seen)
 
     def adopt(self, registry: Registry) -> None:
-        held = {name: box[key] for name, box, key in self._slots() if isinstance(box[key], torch.Tensor | wp.array)}
-        changed = [name for name in {**self._seen, **held} if self._seen.get(name) is not held.get(name)]
-        for name in self._adopted.intersection(changed):
+        """Bring the registry up to date with the attributes."""
+        before, self.bindings = self.bindings, dict(self._walk(self._prefix, self._instance, set()))
+        known = {id(value) for value in before.values()}
+        self._borrowed &= {id(value) for value in self.bindings.values()}
+        if new := {name: value for name, value in self.bindings.items() if id(value) not in known}:
+            spans = [(buffer, _span(buffer)) for buffer in registry.entries.values() if not buffer.held]
+            for name, value in new.items():
+                address = _view(value).data_ptr()
+                if owner := next((buffer for buffer, span in spans if address in span), None):
+                    self._borrowed.add(id(value))
+                    self._warn_if_cache(name, owner)
+        for name in before.keys() - self.bindings.keys():
             registry.entries.pop(name, None)
-            self._adopted.discard(name)
-        self._seen = held
-        if not changed:
-            return
-        fixed = [_span(buffer) for buffer in registry.entries.values() if buffer.name not in self._adopted]
-        for name in changed:
-            value = held.get(name)
-            if value is None or name in registry.entries or hasattr(value.dtype, "vars"):
-                continue
-            if not any(_address(value) in span for span in fixed):
-                registry.adopt(name, value)
-                self._adopted.add(name)
-                self._first.setdefault(name, value)
+        for name, value in self.bindings.items():
+            if id(value) in self._borrowed:
+                registry.entries.pop(name, None)
+            elif before.get(name) is not value or name not in registry.entries:
+                registry.entries[name] = Buffer(name, value, held=True)
 
-    def save(self) -> dict[str, Any]:
-        """The attributes that no buffer covers: numbers, None, and references to others' memory."""
-        return {
-            name: box[key]
-            for name, box, key in self._slots()
-            if isinstance(box[key], _SCALARS) or (name in self._seen and name not in self._adopted)
-        }
+    @staticmethod
+    def _warn_if_cache(name: str, owner: Buffer) -> None:
+        if owner.tier == 2:
+            message = f"{name} keeps a view of the Tier-2 cache '{owner.name}', which nothing refreshes through it."
+            warnings.warn(f"{message} Keep the buffer or a clone, or call data.derive.", WorkbenchWarning, stacklevel=2)
 
-    def load(self, registry: Registry, plain: dict[str, Any], tensors: dict[str, torch.Tensor], own: bool) -> None:
-        """Put `save`'s result back, and give each saved tensor an attribute that it can be copied into."""
-        slots = {name: (box, key) for name, box, key in self._slots()}
-        for name in tensors:
-            attribute = name.removeprefix(self.prefix)
-            if name.startswith(self.prefix) and name not in registry.entries and attribute.isidentifier():
-                slots.setdefault(name, (vars(self._instance), attribute))
-        for name, (box, key) in slots.items():
-            current = box.get(key) if isinstance(box, dict) else box[key]
-            if name in plain and not isinstance(current, wp.array):
-                if own or isinstance(plain[name], _SCALARS):
-                    box[key] = plain[name]
-            elif name in tensors and (name in self._adopted or name not in registry.entries):
-                if not isinstance(current, wp.array) and (current is None or current is not self._first.get(name)):
-                    box[key] = tensors[name].clone()
-            elif name in self._adopted and isinstance(box, dict) and isinstance(current, torch.Tensor):
-                del box[key]
+    def save(self) -> Saved:
+        """Call `adopt` first."""
+        return self._save(self._instance, {})
+
+    def _save(self, value: Any, done: dict[int, Saved]) -> Saved:
+        if id(value) not in done:
+            saved = done[id(value)] = Saved(value)
+            if isinstance(value, np.ndarray):
+                saved.values = value.copy()
+            elif _on_device(value):
+                saved.values = None if id(value) in self._borrowed else _view(value).detach().clone()
+            elif (items := self._items(value)) is not None:
+                saved.items = {key: self._save(item, done) for key, item in items.items()}
+        return done[id(value)]
+
+    def load(self, saved: Saved, registry: Registry) -> None:
+        """Put `saved` back. The object that it came from gets the very same arrays, so aliases stay as they were."""
+        self._load(saved, self._instance, saved.origin is self._instance, {})
         self.adopt(registry)
+
+    def _load(self, saved: Saved, current: Any, own: bool, done: dict[int, Any]) -> Any:
+        if id(saved) in done:
+            return done[id(saved)]
+        origin = saved.origin
+        if saved.values is None and saved.items is None:
+            return origin if own or current is None or isinstance(origin, _VALUES) else current
+        if own:
+            target = origin
+        elif (
+            type(current) is type(origin)
+            and id(current) not in map(id, done.values())
+            and getattr(current, "shape", None) == getattr(origin, "shape", None)
+        ):
+            target = current
+        else:
+            target = (
+                wp.clone(origin)
+                if isinstance(origin, wp.array)
+                else origin.clone()
+                if isinstance(origin, torch.Tensor)
+                else copy.copy(origin)
+            )
+        done[id(saved)] = target
+        if saved.items is None:
+            _write(target, saved.values)
+            return target
+        present = (self._items(current) if type(current) is type(origin) else None) or {}
+        done[id(saved)] = self._refill(
+            target, {key: self._load(item, present.get(key), own, done) for key, item in saved.items.items()}
+        )
+        return done[id(saved)]
+
+    def _refill(self, target: Any, items: dict[Any, Any]) -> Any:
+        if isinstance(target, tuple):
+            unchanged = len(target) == len(items) and all(a is b for a, b in zip(target, items.values(), strict=True))
+            return target if unchanged else getattr(type(target), "_make", tuple)(items.values())
+        if isinstance(target, list | deque):
+            target.clear()
+            target.extend(items.values())
+            return target
+        entries = target if isinstance(target, dict) else vars(target)
+        for key in (self._items(target) or {}).keys() - items.keys():
+            del entries[key]
+        entries.update(items)
+        return target

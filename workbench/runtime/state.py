@@ -1,6 +1,5 @@
 """Saving the registry's contents and putting them back: the core of snapshots."""
 
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import torch
 
 from workbench.runtime.buffers import Buffer, Registry
+from workbench.runtime.held import Saved
 
 SNAPSHOT_ROLES = ("state", "parameter")
 
@@ -19,10 +19,9 @@ class SavedBuffers:
     roles: Sequence[str]
     prefix: str
     tensors: dict[str, torch.Tensor]
-    attributes: dict[str, dict[str, Any]]
+    attributes: dict[str, Saved]
     # Shape, type and role of the allocated ones, for an env that has not allocated them yet.
     recipes: dict[str, tuple[tuple[int, ...], Any, str]]
-    source: weakref.ref[Registry]
 
 
 def select(registry: Registry, roles: Sequence[str], prefix: str = "") -> list[Buffer]:
@@ -31,12 +30,12 @@ def select(registry: Registry, roles: Sequence[str], prefix: str = "") -> list[B
 
 def save(registry: Registry, roles: Sequence[str] = SNAPSHOT_ROLES, prefix: str = "") -> SavedBuffers:
     registry.refresh()
-    buffers = select(registry, roles, prefix)
+    buffers = [buffer for buffer in select(registry, roles, prefix) if not buffer.held]
     with torch.inference_mode(False):
         tensors = {buffer.name: buffer.tensor.detach().clone() for buffer in buffers}
     attributes = {name: holder.save() for name, holder in registry.holders.items() if name.startswith(prefix)}
     recipes = {b.name: (b.array.shape, b.array.dtype, b.role) for b in buffers if b.initial is not None}
-    return SavedBuffers(roles, prefix, tensors, attributes, recipes, weakref.ref(registry))
+    return SavedBuffers(roles, prefix, tensors, attributes, recipes)
 
 
 def load(registry: Registry, saved: SavedBuffers) -> None:
@@ -46,10 +45,12 @@ def load(registry: Registry, saved: SavedBuffers) -> None:
         for name, (shape, dtype, role) in saved.recipes.items():
             if name not in registry.entries:
                 registry.allocate(name, shape, dtype, role=role)
-        for name, plain in saved.attributes.items():
+        for name, attributes in saved.attributes.items():
             if name in registry.holders:
-                registry.holders[name].load(registry, plain, saved.tensors, own=saved.source() is registry)
-        changed = [b for b in select(registry, saved.roles, saved.prefix) if _put(b, saved.tensors.get(b.name))]
+                registry.holders[name].load(attributes, registry)
+        changed = [
+            b for b in select(registry, saved.roles, saved.prefix) if not b.held and _put(b, saved.tensors.get(b.name))
+        ]
     for buffer in changed:
         buffer.written()
 
@@ -61,8 +62,6 @@ def _put(buffer: Buffer, values: torch.Tensor | None) -> bool:
         if buffer.initial is None:
             return False
         values = torch.as_tensor(buffer.initial, dtype=target.dtype).expand_as(target)
-    if any(stride == 0 and size > 1 for stride, size in zip(target.stride(), target.shape, strict=True)):
-        return False  # an expanded constant, which cannot have been written to
     changed = buffer.on_write is not None and not torch.equal(target, values.to(target.device))
     target.copy_(values)
     return changed

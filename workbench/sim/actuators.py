@@ -1,5 +1,6 @@
 """Turns joint targets into what the solver applies, before every physics step."""
 
+import inspect
 from functools import partial
 from typing import Any
 
@@ -145,7 +146,7 @@ class Actuators:
             self._line.lags = buffers.constant(np.array(table.delay), wp.vec3i).array
             self._line.rng = runtime.random.stream(f"{name}/delay").warp
         for actuator, (func, _) in table.custom.items():
-            if hasattr(func, "__dict__"):
+            if hasattr(func, "__dict__") and not inspect.isroutine(func):
                 buffers.holders[f"{name}/{actuator}/"] = HeldState(f"{name}/{actuator}/", func)
 
     def custom_stages(self) -> list[Stage]:

@@ -96,7 +96,7 @@ class ArticulationCfg(Config):
     init_state: InitialStateCfg = InitialStateCfg()
     # Joints that no actuator names keep the file's drives.
     actuators: dict[str, ActuatorCfg] = {}
-    # None: as an MJCF says; a URDF floats unless its root link is called 'world'.
+    # None: as an MJCF says; a URDF floats unless its root link is called 'world' or has no mass.
     fix_base: bool | None = None
     self_collisions: bool = False
     merge_fixed_joints: bool = False

@@ -1,6 +1,7 @@
 """One asset as a Newton builder, with the names and indices that address it afterwards."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,7 +120,9 @@ def _import(file: RobotFile, cfg: ArticulationCfg) -> Any:
         else:
             if not file.mass_from_shapes:
                 builder.default_shape_cfg.density = 0.0
-            builder.add_urdf(file.xml, collapse_massless_fixed_root=True, **options)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Skipped joint .* zero or negative mass")  # a frame, welded on
+                builder.add_urdf(file.xml, collapse_massless_fixed_root=True, **options)
     except WorkbenchError:
         raise
     except Exception as error:

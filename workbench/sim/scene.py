@@ -70,6 +70,8 @@ def _about(what: str) -> Iterator[None]:
 class Scene(Mapping[str, Any]):
     """Name to asset or sensor. An env steps it as part of its program; `step` does so by itself."""
 
+    terrain: Terrain
+
     def __init__(
         self, cfg: SceneCfg, sim: SimCfg | None = None, *, device: Any = None, runtime: Runtime | None = None
     ) -> None:

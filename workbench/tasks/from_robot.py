@@ -26,7 +26,7 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     """A config to start from. A floating robot follows a velocity command, a fixed one reaches for a
     position with its last body, and one on a planar or other jointed base holds its pose.
 
-    `fix_base` overrides the file. A URDF does not say, so it floats unless its root link is 'world'.
+    `fix_base` overrides the file. A URDF does not say, so it floats unless its root link is 'world' or massless.
     """
     if not isinstance(path, str | Path):
         raise ConfigError(f"Expected the path of an MJCF or URDF file, got {path!r}.")

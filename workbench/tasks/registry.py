@@ -130,7 +130,7 @@ def make(
     cfg = cfg.replace() if seed is None else cfg.replace(seed=seed)
     if num_envs is not None:
         cfg.scene.num_envs = num_envs
-    kind = cfg.class_type if isinstance(cfg, DirectEnvCfg) else ManagerBasedEnv
-    if not isinstance(kind, type) or not issubclass(kind, DirectEnv | ManagerBasedEnv):
+    kind: Any = cfg.class_type if isinstance(cfg, DirectEnvCfg) else ManagerBasedEnv
+    if not {DirectEnv, ManagerBasedEnv}.intersection(getattr(kind, "__mro__", ())):
         raise ConfigError(f"class_type must derive from DirectEnv, got {kind!r}.")
     return kind(cfg, device=device, modes=modes, max_modes=max_modes)

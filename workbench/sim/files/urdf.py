@@ -35,16 +35,33 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     }
     without_inertia = {link.get("name") for link in root.iterfind("link[collision]") if link.find("inertial") is None}
     xml, weightless = ET.tostring(root, encoding="unicode"), root.find("link/inertial") is None
-    return RobotFile(
-        "urdf", name, xml, floating=base != "world", mass_from_shapes=weightless or bool(moving & without_inertia)
+    from_shapes = weightless or bool(moving & without_inertia)
+    # A base without mass, such as a link that only stands for the world, could not float.
+    floating = base != "world" and _has_mass(root, base, from_shapes)
+    return RobotFile("urdf", name, xml, floating=floating, mass_from_shapes=from_shapes)
+
+
+def _has_mass(root: ET.Element, base: str, from_shapes: bool) -> bool:
+    """Whether `base` or a link welded to it has a positive mass, or shapes to get one from."""
+    welded, joints = {base}, list(root.iterfind("joint[@type='fixed']"))
+    for _ in joints:
+        welded |= {_end(joint, "child") for joint in joints if _end(joint, "parent") in welded}
+    links = [link for link in root.iterfind("link") if link.get("name") in welded]
+    masses = [mass.get("value", "0") for link in links for mass in link.iterfind("inertial/mass")]
+    return any(value.strip("0. ") for value in masses) or (
+        from_shapes and any(link.find("collision") is not None for link in links)
     )
+
+
+def _end(joint: ET.Element, end: str) -> str:
+    return next((element.get("link", "") for element in joint.iterfind(end)), "")
 
 
 def _root_link(root: ET.Element, name: str) -> str:
     links = [link.get("name", "") for link in root.iterfind("link")]
     for joint in root.iterfind("joint"):
         for end in ("parent", "child"):
-            link = next((element.get("link") for element in joint.iterfind(end)), None)
+            link = _end(joint, end)
             if link not in links:
                 raise ConfigError(
                     f"In '{name}', the {end} of joint '{joint.get('name')}' is {link!r}, which is no link."
