@@ -1,6 +1,7 @@
 """An env with its probes and a policy: what the dashboard's controls act on."""
 
 import time
+from dataclasses import dataclass
 
 import torch
 
@@ -16,6 +17,15 @@ from workbench.runtime import checks
 from workbench.runtime.context import scoped
 
 MAX_REPLAY_STEPS = 2000
+# A cost is first measured just when a page loads or redraws, which slows it. Later tries see a calmer machine.
+_COST_TRIES, _COST_PAUSE_S = 3, 3.0
+
+
+@dataclass
+class _Cost:
+    ms: float | None = None
+    tries: int = 0
+    due: float = 0.0
 
 
 class Session:
@@ -27,7 +37,7 @@ class Session:
         self._snapshot: Snapshot | None = None
         self._replay: Replay | None = None
         self._replay_end: torch.Tensor | None = None
-        self._costs: dict[tuple[object, ...], float | None] = {}
+        self._costs: dict[tuple[object, ...], _Cost] = {}
         with self._runtime.scope():
             self._action = env.buffers.allocate("policy/action", (env.num_envs, env.action_dim), role="scratch")
             self._random = env.random.stream("policy")
@@ -90,15 +100,19 @@ class Session:
         self._replay_end = end
         return self._replay
 
-    def _cost_key(self, owner: str) -> tuple[object, ...]:
-        return owner, self.env.modes[owner].effective, self._runtime.structure
+    def _cost(self, owner: str) -> _Cost:
+        structure = self._runtime.structure
+        self._costs = {key: cost for key, cost in self._costs.items() if key[0] == structure}
+        return self._costs.setdefault((structure, owner, self.env.modes[owner].effective), _Cost())
 
     def measure_next_cost(self) -> None:
-        """Measure one manager whose mode or terms have changed, if there is one."""
-        key = next((key for key in map(self._cost_key, self.env.modes) if key not in self._costs), None)
-        if key is not None:
-            self._costs = {known: cost for known, cost in self._costs.items() if known[2] == key[2]} | {key: None}
-            self._costs[key] = measure_cost(self.env, str(key[0]))
+        """Measure one manager whose mode or terms have lately changed, if there is one; its lowest figure counts."""
+        for owner in self.env.modes:
+            cost, now = self._cost(owner), time.monotonic()
+            if cost.tries < _COST_TRIES and cost.due <= now:
+                cost.tries, cost.due = cost.tries + 1, now + _COST_PAUSE_S
+                cost.ms = min(filter(None, (cost.ms, measure_cost(self.env, owner))), default=None)
+                return
 
     @scoped
     def view(self) -> EnvView:
@@ -111,7 +125,7 @@ class Session:
                 requested=state.requested.value,
                 effective=state.effective.value,
                 reason=state.reason,
-                cost_ms=self._costs.get(self._cost_key(owner)),
+                cost_ms=self._cost(owner).ms,
                 idle=owner not in busy,
             )
             for owner, state in env.modes.items()

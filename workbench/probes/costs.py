@@ -1,6 +1,5 @@
 """What each manager's share of a step costs in its current mode."""
 
-import statistics
 import time
 from dataclasses import replace
 
@@ -32,4 +31,4 @@ def measure_cost(env: Env, owner: str) -> float | None:
                     program.run()
                 runtime.synchronize()
                 times.append((time.perf_counter() - start) / _RUNS)
-        return 1e3 * statistics.median(times)
+        return 1e3 * min(times)  # other threads and programs only ever add time
