@@ -1,7 +1,9 @@
 """The command line."""
 
+import asyncio
 import json
 import socket
+from contextlib import closing
 
 import pytest
 
@@ -58,3 +60,11 @@ def test_serve_names_a_busy_port_and_a_wrong_mode(capsys):
     assert "it is in use. Choose another with --port" in capsys.readouterr().err
     assert main(["serve", "Cartpole", "--no-browser", "--port", "0", "--modes", "reward=fast"]) == 2
     assert "Unknown mode 'fast'" in capsys.readouterr().err
+
+
+def test_only_a_closed_tab_is_kept_out_of_the_servers_output(caplog):
+    server = pytest.importorskip("workbench.apps.server")
+    with closing(asyncio.new_event_loop()) as loop:
+        for error in (server.WebSocketClosedError(), ValueError()):
+            server._unless_a_tab_closed(loop, {"message": "lost", "exception": error})
+    assert [record.exc_info[0] for record in caplog.records] == [ValueError]

@@ -41,7 +41,9 @@ def pause(page):
 
 @pytest.fixture(scope="module")
 def served():
-    with server("workbench", "serve", "--port", "0", "--no-browser", "--num-envs", "16") as running:
+    with server(
+        "workbench", "serve", "--port", "0", "--no-browser", "--num-envs", "16", "--policy", "random"
+    ) as running:
         yield running
 
 

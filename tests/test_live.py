@@ -22,7 +22,7 @@ def eventually(condition, seconds=60.0):
 
 @pytest.fixture
 def bench(device):
-    with wb.Workbench("Cartpole", num_envs=8, device=device) as bench:
+    with wb.Workbench("Cartpole", policy="random", num_envs=8, device=device) as bench:
         yield bench
 
 

@@ -22,7 +22,7 @@ class ReplayView:
         self._plot_card = style.card("Reward terms in the replay", self.plot.layout)
         self._shown: int | None = None
         about = (
-            "Goes back to the snapshot, replays the step with the same random actions, then "
+            "Goes back to the snapshot, replays the step with the same policy, then "
             "returns. The run itself is not changed."
         )
         controls = pn.Row(

@@ -33,7 +33,7 @@ class SceneView:
         picture.axis.visible = picture.grid.visible = False
         picture.multi_line("xs", "ys", source=self._floor, color="#cbd5e1")
         picture.patches("xs", "ys", source=self.shapes, fill_color="#93b4f8", line_color=style.ACCENT)
-        self.layout = pn.pane.Bokeh(picture, margin=0, styles={"margin-inline": "auto"})
+        self.layout = pn.Row(pn.HSpacer(), pn.pane.Bokeh(picture, margin=0), pn.HSpacer(), sizing_mode="stretch_width")
 
     def show(self, capsules: np.ndarray, radii: np.ndarray, has_floor: bool) -> None:
         """`capsules` holds both ends of each, (capsules, 2, 3), in metres."""

@@ -50,7 +50,15 @@ class Transport:
         self.layout = style.row(name.layout, self._controls, self.status.layout)
 
     def show(
-        self, playing: bool, real_time: bool, step: int, steps_per_s: float, device: str, num_envs: int, selected: int
+        self,
+        playing: bool,
+        real_time: bool,
+        step: int,
+        steps_per_s: float,
+        device: str,
+        num_envs: int,
+        selected: int,
+        policy: str,
     ) -> None:
         self._controls.visible = True
         self.play.disabled, self.pause.disabled = playing, not playing
@@ -61,7 +69,7 @@ class Transport:
         self.status.show(
             "Step ",
             tag("b", f"{step:,}", data_name="step"),
-            style.muted(f" · {pace} · {num_envs:,} envs on {device} · random actions"),
+            style.muted(f" · {pace} · {num_envs:,} envs on {device} · {policy}"),
         )
 
 

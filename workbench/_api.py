@@ -26,6 +26,7 @@ from workbench.managers.entity import SceneEntityCfg
 from workbench.managers.marks import io_descriptor, warp_capturable, warp_form
 from workbench.managers.term_base import ActionTerm, ManagerTermBase, ModifierBase
 from workbench.probes.nan_watch import NanWatch
+from workbench.rl.checkpoints import load_policy
 from workbench.runtime.config import configclass
 from workbench.runtime.errors import CaptureUnsafeError, ConfigError, WorkbenchError, WorkbenchWarning
 from workbench.sim.cfg import (
@@ -95,6 +96,7 @@ __all__ = [
     "io_descriptor",
     "list_tasks",
     "load_config",
+    "load_policy",
     "make",
     "save_config",
     "task_cfg",

@@ -69,7 +69,14 @@ class Dashboard:
             return
         self.tabs.visible = True
         self.transport.show(
-            frame.playing, frame.real_time, env.step, frame.steps_per_s, env.device, env.num_envs, env.selected_env
+            frame.playing,
+            frame.real_time,
+            env.step,
+            frame.steps_per_s,
+            env.device,
+            env.num_envs,
+            env.selected_env,
+            env.policy,
         )
         (self._show_overview, self._show_buffers, self._show_replay)[self.tabs.active](env)
 

@@ -10,11 +10,13 @@ from typing import Any
 
 from panel.io.server import get_server
 from tornado.web import ErrorHandler
+from tornado.websocket import WebSocketClosedError
 
 from workbench.apps.dashboard import Dashboard
 from workbench.apps.workbench import report_progress
 from workbench.envs.base import Env
 from workbench.live.runner import Runner
+from workbench.rl.choice import Choice
 from workbench.runtime.errors import WorkbenchError
 
 ADDRESS = "127.0.0.1"
@@ -33,10 +35,17 @@ def _refuse_other_hosts(application: Any) -> None:
     application.find_handler = checked
 
 
-async def _serve(build: Callable[[], Env], title: str, port: int, open_browser: bool) -> None:
+def _unless_a_tab_closed(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Panel does not await what it sends, so a tab that closes in mid-message would print a traceback."""
+    if not isinstance(context.get("exception"), WebSocketClosedError):
+        loop.default_exception_handler(context)
+
+
+async def _serve(build: Callable[[], Env], policy: Choice, title: str, port: int, open_browser: bool) -> None:
     def page() -> Any:
         return Dashboard(runner, title).layout
 
+    asyncio.get_running_loop().set_exception_handler(_unless_a_tab_closed)
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         server = get_server(
@@ -47,7 +56,7 @@ async def _serve(build: Callable[[], Env], title: str, port: int, open_browser: 
         raise WorkbenchError(f"Cannot serve on port {port}: {cause}. Choose another with --port.") from None
     signal.signal(signal.SIGINT, on_interrupt)  # Panel's own handler would stop the loop under us
     _refuse_other_hosts(server._tornado)
-    runner, stop = Runner(build, report=report_progress), asyncio.Event()
+    runner, stop = Runner(build, report=report_progress, policy=policy), asyncio.Event()
     runner.playing = True
     with suppress(NotImplementedError):
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
@@ -65,6 +74,6 @@ async def _serve(build: Callable[[], Env], title: str, port: int, open_browser: 
         runner.close()
 
 
-def serve(build: Callable[[], Env], title: str, port: int, open_browser: bool) -> None:
+def serve(build: Callable[[], Env], policy: Choice, title: str, port: int, open_browser: bool) -> None:
     """Serve until interrupted. The page is up at once, and shows progress while `build` runs."""
-    asyncio.run(_serve(build, title, port, open_browser))
+    asyncio.run(_serve(build, policy, title, port, open_browser))

@@ -9,6 +9,7 @@ from typing import Any, Self
 from workbench.envs.base import Env
 from workbench.live.frame import Frame, Replay
 from workbench.live.runner import Runner
+from workbench.rl.choice import choose_policy
 from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.lock import LOCK
@@ -21,20 +22,28 @@ def report_progress(line: str) -> None:
 
 
 class Workbench:
-    """Runs an env on a worker thread under random actions, and displays as a dashboard in a notebook.
+    """Runs an env on a worker thread under a policy, and displays as a dashboard in a notebook.
 
     `task` is a name, a config or an env; `options` are those of `make`. It starts paused. The env's
     methods may be called while it plays. An env that is passed in is left open by `close`.
+
+    `policy` is "zero", "random", "shipped", a checkpoint, or a function from observations to actions.
+    The default is the shipped policy of a task given by name, where there is one, or else random actions.
     """
 
-    def __init__(self, task: Any = "Ant", **options: Any) -> None:
+    def __init__(self, task: Any = "Ant", *, policy: Any = None, **options: Any) -> None:
         given = isinstance(task, Env)
         if given and options:
             raise ConfigError(f"The env is built already, so {', '.join(options)} cannot be set.")
         if LOCK.held:
             raise ConfigError("A Workbench cannot be made inside `paused()` or a term: its worker would wait for ever.")
         self._title = task if isinstance(task, str) else "Workbench"
-        self._runner = Runner((lambda: task) if given else partial(make, task, **options), not given, report_progress)
+        self._runner = Runner(
+            (lambda: task) if given else partial(make, task, **options),
+            not given,
+            report_progress,
+            choose_policy(policy, task),
+        )
         try:
             self._runner.ready.result()
         except BaseException:

@@ -4,12 +4,15 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout
+from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from workbench.probes.benchmark import benchmark
+from workbench.rl.choice import choose_policy
+from workbench.runtime import checks
 from workbench.runtime.compiling import WHY_SLOW, watch_compiler
 from workbench.runtime.context import resolve_device
 from workbench.runtime.errors import ConfigError, lookup
@@ -50,13 +53,13 @@ def _task(args: Namespace, modes: Any) -> tuple[str, Callable[[], Any]]:
 
 def serve(args: Namespace) -> None:
     title, build = _task(args, _modes(args.modes))
+    policy = choose_policy(args.policy, None if args.robot else title)
     from workbench.apps import server  # loads Panel, which the other commands do not need
 
-    server.serve(build, title, args.port, not args.no_browser)
+    server.serve(build, policy, title, args.port, not args.no_browser)
 
 
-def bench(args: Namespace) -> None:
-    title, build = _task(args, "captured")
+def _compile_progress() -> AbstractContextManager[None]:
     compiled: list[str] = []
 
     def progress(module: str, was_compiled: bool) -> None:
@@ -64,7 +67,29 @@ def bench(args: Namespace) -> None:
             print(f"  compiled {module}" if compiled else WHY_SLOW, file=sys.stderr)
             compiled.append(module)
 
-    with redirect_stdout(sys.stderr), watch_compiler(progress), build() as env:
+    return watch_compiler(progress)
+
+
+def train(args: Namespace) -> None:
+    title, cfg = _cfg(args)
+    from workbench.rl import ranks, settings, training  # loads rsl_rl and TensorBoard
+
+    folder, chosen = (
+        Path(args.log_dir or Path("logs", title.replace(":", "_"))).expanduser(),
+        settings.settings_for(title),
+    )
+    if args.iterations is not None:
+        chosen = replace(chosen, iterations=checks.integer("--iterations", args.iterations, at_least=1))
+    training.starting_checkpoint(folder, args.resume)  # refuses now, before the wait for the env
+    with ranks.joined(args.device) as (rank, device), _compile_progress():
+        seed = checks.integer("The seed", cfg.seed if args.seed is None else args.seed) + rank
+        with make(cfg, num_envs=args.num_envs, device=device, seed=seed, modes=_modes(args.modes)) as env:
+            training.train(env, chosen, folder, args.resume)
+
+
+def bench(args: Namespace) -> None:
+    title, build = _task(args, "captured")
+    with redirect_stdout(sys.stderr), _compile_progress(), build() as env:
         result = {"task": title, **benchmark(env, args.blocks, args.steps, args.warmup)}
     if args.json:
         print(json.dumps(result, indent=2))

@@ -11,6 +11,8 @@ from typing import Any
 
 from workbench import __version__
 
+_MODES_HELP = "one mode for all managers, pairs such as reward=stable,scene=eager, or JSON"
+
 
 def _port(text: str) -> int:
     if not text.isdecimal() or int(text) > 65535:
@@ -46,7 +48,8 @@ def _parser() -> argparse.ArgumentParser:
     commands, task = parser.add_subparsers(dest="command", required=True), [_env_options()]
 
     add = commands.add_parser("serve", parents=task, help="run a task and serve its dashboard").add_argument
-    add("--modes", help="one mode for all managers, pairs such as reward=stable,scene=eager, or JSON")
+    add("--modes", help=_MODES_HELP)
+    add("--policy", help="zero, random, shipped or a checkpoint (default: shipped where there is one, else random)")
     add("--port", type=_port, default=5006, help="0 takes a free one (default: %(default)s)")
     add("--no-browser", action="store_true", help="only print the URL")
 
@@ -57,6 +60,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--steps", type=int, default=50, help="steps in a block (default: %(default)s)")
     add("--warmup", type=int, default=200, help="untimed steps before (default: %(default)s)")
     add("--json", action="store_true")
+
+    add = commands.add_parser("train", parents=task, help="train a policy with PPO").add_argument
+    add("--modes", help=_MODES_HELP)
+    add("--iterations", type=int, metavar="N", help="in all, resumed ones included (default: the task's own)")
+    add("--log-dir", metavar="DIR", help="for logs and checkpoints (default: logs/TASK)")
+    add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
 
     add = commands.add_parser(
         "tasks", parents=[_task_options()], help="list the tasks, or export one's values"

@@ -39,6 +39,7 @@ class EnvView:
     """The env at one moment. Rewards are means over all envs of value x weight, for the last steps counted."""
 
     device: str
+    policy: str
     num_envs: int
     step: int
     selected_env: int

@@ -11,6 +11,7 @@ from dataclasses import replace
 from workbench.envs.base import Env
 from workbench.live.frame import Frame
 from workbench.live.session import Session
+from workbench.rl.choice import RANDOM, Choice
 from workbench.runtime.compiling import WHY_SLOW, watch_compiler
 from workbench.runtime.errors import WorkbenchError, describe
 from workbench.runtime.lock import LOCK
@@ -23,9 +24,13 @@ class Runner:
     """An exception in a step or a command pauses the run and shows in `frame.error`; the worker lives on."""
 
     def __init__(
-        self, build: Callable[[], Env], owns_env: bool = True, report: Callable[[str], None] | None = None
+        self,
+        build: Callable[[], Env],
+        owns_env: bool = True,
+        report: Callable[[str], None] | None = None,
+        policy: Choice = RANDOM,
     ) -> None:
-        self._build, self._owns_env, self._report = build, owns_env, report
+        self._build, self._owns_env, self._report, self._policy = build, owns_env, report, policy
         self.frame = Frame()
         self.ready: Future[Session] = Future()
         self.playing, self.real_time = False, True
@@ -90,7 +95,7 @@ class Runner:
             try:
                 if self._owns_env:
                     env.reset()
-                session = Session(env)
+                session = Session(env, self._policy)
                 self.frame = Frame("", (), self.playing, self.real_time, env=session.view())
             except BaseException:
                 if self._owns_env:

@@ -13,6 +13,7 @@ from workbench.probes.inspector import Inspector
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.sketch import Sketch
 from workbench.probes.telemetry import Telemetry
+from workbench.rl.choice import RANDOM, Choice
 from workbench.runtime import checks
 from workbench.runtime.context import scoped
 
@@ -29,10 +30,10 @@ class _Cost:
 
 
 class Session:
-    """Steps an env under uniform random actions. They come from the env's own streams, so snapshots cover them."""
+    """Steps an env under a policy. Random actions come from the env's own streams, so snapshots cover them."""
 
-    def __init__(self, env: Env) -> None:
-        self.env, self._runtime = env, env._runtime
+    def __init__(self, env: Env, policy: Choice = RANDOM) -> None:
+        self.env, self._runtime, self.policy = env, env._runtime, policy.on(env)
         self.selected_env = 0
         self._snapshot: Snapshot | None = None
         self._replay: Replay | None = None
@@ -49,8 +50,13 @@ class Session:
 
     @scoped
     def step(self) -> None:
-        self._random.fill_uniform(self._action.array, -1.0, 1.0)
-        self.env.step(self._action.tensor)
+        if self.policy.act is None:
+            self._random.fill_uniform(self._action.array, -self.policy.amplitude, self.policy.amplitude)
+            action = self._action.tensor
+        else:
+            with torch.no_grad():
+                action = self.policy.act(self.env._observations())
+        self.env.step(action)
 
     @scoped
     def reset(self) -> None:
@@ -133,6 +139,7 @@ class Session:
         length, terrain = counted.mean_episode_length, env.scene.terrain
         return EnvView(
             device=env.device,
+            policy=self.policy.label,
             num_envs=env.num_envs,
             step=env.common_step_counter,
             selected_env=self.selected_env,

@@ -1,0 +1,10 @@
+"""Puts a checkpoint's policy into the package, without the trainer's state: ship_policy.py TASK CHECKPOINT"""
+
+import sys
+from dataclasses import replace
+
+from workbench.rl.checkpoints import load_checkpoint, save_checkpoint
+from workbench.rl.choice import SHIPPED
+
+task, path = sys.argv[1:]
+save_checkpoint(replace(load_checkpoint(path), trainer=None), SHIPPED / f"{task}.pt")

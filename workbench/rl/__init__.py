@@ -1,0 +1,1 @@
+"""Trainer adapters, training and policies."""

@@ -1,0 +1,52 @@
+"""An env as rsl_rl's runners and algorithms take it."""
+
+from typing import Any
+
+import torch
+from rsl_rl.env import VecEnv
+from tensordict import TensorDict
+
+from workbench.envs.base import Env
+from workbench.rl.observations import flat
+
+
+class RslRlEnv(VecEnv):
+    """Resets `env` and wraps it. Every observation group is passed on, flattened."""
+
+    def __init__(self, env: Env) -> None:
+        self.env, self.num_envs, self.num_actions, self.device = env, env.num_envs, env.action_dim, env.device
+        env.reset()
+
+    @property
+    def cfg(self) -> Any:
+        return self.env.cfg
+
+    @property
+    def max_episode_length(self) -> int:
+        return self.env.max_episode_length
+
+    @property
+    def episode_length_buf(self) -> torch.Tensor:
+        return self.env.episode_length_buf
+
+    @episode_length_buf.setter
+    def episode_length_buf(self, steps: torch.Tensor) -> None:
+        self.env.episode_length_buf = steps
+
+    def _pack(self, observations: dict[str, Any]) -> TensorDict:
+        return TensorDict({group: flat(observations, group) for group in observations}, batch_size=[self.num_envs])
+
+    def get_observations(self) -> TensorDict:
+        with self.env._runtime.scope():
+            return self._pack(self.env._observations())
+
+    def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
+        # State that a term made in the trainer's inference mode could never be written outside it.
+        with torch.inference_mode(False), torch.no_grad():
+            observations, reward, terminated, truncated, extras = self.env.step(actions)
+        # An env that fails on its last step has no future to bootstrap from.
+        extras["time_outs"] = truncated & ~terminated
+        return self._pack(observations), reward, (terminated | truncated).long(), extras
+
+    def close(self) -> None:
+        self.env.close()
