@@ -37,6 +37,8 @@ def test_the_dashboard_comes_alive_in_the_quickstart(tmp_path):
         page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
         step = page.locator("[data-name='step']")
         expect(step).to_have_text("72", timeout=1000 * PATIENCE_S)
+        output = page.locator(".jp-OutputArea-output").filter(has=step)
+        page.wait_for_function("element => element.scrollWidth <= element.clientWidth", arg=output.element_handle())
         page.get_by_role("button", name="Step", exact=True).click()
         expect(step).to_have_text("73")
         page.locator(".mode-reward").get_by_role("button", name="stable").click()

@@ -125,8 +125,16 @@ def card(title: str, *contents: Any, width: int | None = None) -> Any:
     return pn.Column(Text(tag("b", title)).layout, *contents, margin=4, styles=look, **size)
 
 
+# Panel makes a layout at least as wide as all its children side by side, though rows wrap.
+_FIT_CSS = ":host, * { min-width: 0 !important; max-width: 100% !important }"
+
+
 def row(*contents: Any) -> Any:
     return pn.Row(*contents, sizing_mode="stretch_width", styles={"flex-wrap": "wrap"})
+
+
+def column(*contents: Any) -> Any:
+    return pn.Column(*contents, sizing_mode="stretch_width", stylesheets=[_FIT_CSS])
 
 
 def page(*contents: Any) -> Any:
@@ -134,4 +142,5 @@ def page(*contents: Any) -> Any:
         *contents,
         sizing_mode="stretch_width",
         styles={"background": "#f5f7fa", "padding": "4px 8px", "font-family": _FONT},
+        stylesheets=[_FIT_CSS],
     )

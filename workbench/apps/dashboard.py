@@ -40,13 +40,12 @@ class Dashboard:
             on_replay=lambda steps: send(lambda session: session.replay(steps)),
             max_steps=MAX_REPLAY_STEPS,
         )
-        overview = pn.Column(
+        overview = style.column(
             style.row(style.card("Scene", self.scene.layout), style.card("Modes", self.modes.layout, width=620)),
             style.row(
                 style.card("Reward terms", self.rewards.layout),
                 style.card("Terminations", self.terminations.layout, width=380),
             ),
-            sizing_mode="stretch_width",
         )
         pages = [("Overview", overview), ("Buffers", self.buffers.layout), ("Replay", self.replay.layout)]
         self.tabs = pn.Tabs(*pages, sizing_mode="stretch_width", visible=False)
