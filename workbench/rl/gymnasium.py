@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from workbench.envs.base import Env
-from workbench.rl.observations import flat
+from workbench.rl.observations import current, flat
 from workbench.runtime.errors import ConfigError
 
 
@@ -21,8 +21,7 @@ class GymnasiumEnv(VectorEnv):
         if not env.compute_final_obs:
             raise ConfigError("Gymnasium needs final observations: set cfg.compute_final_obs = True before wb.make.")
         self.env, self.num_envs = env, env.num_envs
-        with env._runtime.scope():
-            width = flat(env._observations()).shape[1]
+        width = flat(current(env)).shape[1]
         self.single_observation_space = Box(-np.inf, np.inf, (width,), np.float32)
         self.single_action_space = Box(-np.inf, np.inf, (env.action_dim,), np.float32)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)

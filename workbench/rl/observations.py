@@ -5,7 +5,14 @@ from typing import Any
 
 import torch
 
+from workbench.envs.base import Env
 from workbench.runtime.errors import lookup
+
+
+def current(env: Env) -> dict[str, Any]:
+    """A copy of what the last step or reset observed."""
+    with env._runtime.scope():
+        return env._observations()
 
 
 def flat(observations: Mapping[str, Any], group: str = "policy") -> torch.Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from workbench.envs.base import Env
-from workbench.rl.observations import flat
+from workbench.rl.observations import current, flat
 from workbench.runtime.errors import ConfigError
 
 
@@ -35,8 +35,7 @@ class Policy:
         return functional.linear(x, *self.layers[-1])
 
     def check_fits(self, env: Env, name: str = "The policy") -> None:
-        with env._runtime.scope():
-            width = flat(env._observations()).shape[1]
+        width = flat(current(env)).shape[1]
         if (self.observations, self.actions) != (width, env.action_dim):
             raise ConfigError(
                 f"{name} takes {self.observations} observations and gives {self.actions} actions, "

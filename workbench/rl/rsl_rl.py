@@ -7,7 +7,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from workbench.envs.base import Env
-from workbench.rl.observations import flat
+from workbench.rl.observations import current, flat
 
 
 class RslRlEnv(VecEnv):
@@ -37,8 +37,7 @@ class RslRlEnv(VecEnv):
         return TensorDict({group: flat(observations, group) for group in observations}, batch_size=[self.num_envs])
 
     def get_observations(self) -> TensorDict:
-        with self.env._runtime.scope():
-            return self._pack(self.env._observations())
+        return self._pack(current(self.env))
 
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
         # State that a term made in the trainer's inference mode could never be written outside it.

@@ -12,11 +12,10 @@ from torch import distributed
 
 from workbench.envs.base import Env
 from workbench.rl.checkpoints import Checkpoint, load_checkpoint
-from workbench.rl.observations import flat
 from workbench.rl.policy import Policy
 from workbench.rl.rsl_rl import RslRlEnv
 from workbench.rl.settings import PpoSettings
-from workbench.runtime.errors import ConfigError, WorkbenchError
+from workbench.runtime.errors import ConfigError, WorkbenchError, lookup
 
 
 def _algorithm_cfg(settings: PpoSettings, critic_group: str) -> dict[str, Any]:
@@ -48,7 +47,7 @@ class Trainer:
         self.env, self.settings, self.iteration = RslRlEnv(env), settings, 0
         torch.manual_seed(env.cfg.seed)
         observations = self.env.get_observations()
-        flat(dict(observations))
+        lookup("observation group", "policy", dict(observations))
         cfg = _algorithm_cfg(settings, "critic" if "critic" in observations else "policy")
         with redirect_stdout(io.StringIO()):  # it prints both networks
             self._ppo = PPO.construct_algorithm(observations, self.env, cfg, env.device)
