@@ -20,6 +20,12 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _counts(text: str) -> list[int]:
+    if not all(part.strip().isdecimal() for part in text.split(",")):
+        raise argparse.ArgumentTypeError(f"expected whole numbers such as 64,256,1024, got {text!r}")
+    return [int(part) for part in text.split(",")]
+
+
 def _task_options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False)
     add = options.add_argument
@@ -59,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--blocks", type=int, default=7, help="timed blocks, of which the median counts (default: %(default)s)")
     add("--steps", type=int, default=50, help="steps in a block (default: %(default)s)")
     add("--warmup", type=int, default=200, help="untimed steps before (default: %(default)s)")
+    add("--sweep", type=_counts, metavar="N,N,...", help="measure at each of these env counts")
+    add("--plot", metavar="FILE", help="draw the result into a .png, .svg or .pdf file")
     add("--json", action="store_true")
 
     add = commands.add_parser("train", parents=task, help="train a policy with PPO").add_argument
@@ -88,12 +96,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.disable()
         from workbench.runtime.errors import WorkbenchError, describe
 
-        commands = import_module("workbench.cli.commands")
+        command = import_module(f"workbench.cli.{args.command}")
         gc.freeze()
         gc.enable()
 
         try:
-            getattr(commands, args.command)(args)
+            command.run(args)
         except Exception as error:
             if not isinstance(error, WorkbenchError) and not hasattr(error, "workbench_term"):
                 raise

@@ -1,0 +1,57 @@
+"""What the commands share: reading the options that name a task, and showing progress."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+from workbench.runtime.compiling import WHY_SLOW, watch_compiler
+from workbench.runtime.context import resolve_device
+from workbench.runtime.errors import ConfigError
+from workbench.tasks.config_files import load_config, with_assignment
+from workbench.tasks.from_robot import task_from_robot
+from workbench.tasks.registry import make, task_cfg
+
+
+def modes(text: str | None) -> Any:
+    if text is None or not set(text) & set("{="):
+        return text
+    try:
+        return json.loads(text) if "{" in text else dict(pair.split("=") for pair in text.replace(" ", "").split(","))
+    except ValueError:
+        raise ConfigError(
+            f"--modes takes a mode, pairs such as reward=stable,scene=eager, or JSON; got {text!r}."
+        ) from None
+
+
+def cfg(args: Namespace) -> tuple[str, Any]:
+    if (args.robot and args.task) or (args.fix_base and not args.robot):
+        raise ConfigError("Give either TASK or --robot; --fix-base goes with --robot.")
+    title = Path(args.robot or args.task or "Ant").name
+    cfg = task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
+    if args.config:
+        cfg = load_config(cfg, args.config)
+    return title, reduce(with_assignment, args.set, cfg)
+
+
+def task(args: Namespace, modes: Any) -> tuple[str, Callable[[], Any]]:
+    """The task's title and a function that builds it. What can be checked quickly is checked now."""
+    title, cfg = cfg(args)
+    return title, partial(
+        make, cfg, num_envs=args.num_envs, device=resolve_device(args.device), seed=args.seed, modes=modes
+    )
+
+
+def compile_progress() -> AbstractContextManager[None]:
+    compiled: list[str] = []
+
+    def progress(module: str, was_compiled: bool) -> None:
+        if was_compiled:
+            print(f"  compiled {module}" if compiled else WHY_SLOW, file=sys.stderr)
+            compiled.append(module)
+
+    return watch_compiler(progress)

@@ -1,0 +1,41 @@
+"""`workbench tasks`: list the tasks, or export one's values."""
+
+import json
+from argparse import Namespace
+
+from workbench.cli import options
+from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.text import table
+from workbench.tasks.config_files import save_config
+from workbench.tasks.registry import BUILT_IN, all_tasks, task_cfg
+
+
+def _on_disk(name: str) -> bool | None:
+    """None for a task of another package, whose code is not run just to list it."""
+    if name not in BUILT_IN:
+        return None
+    return all(
+        getattr(getattr(asset, "source", None), "on_disk", True) for asset in task_cfg(name).scene.assets.values()
+    )
+
+
+def run(args: Namespace) -> None:
+    if args.export:
+        save_config(options.cfg(args)[1], args.export)
+        print(f"Wrote {args.export}")
+        return
+    if args.robot or args.config or args.set:
+        raise ConfigError("--robot, --config and --set need --export here.")
+    listed = all_tasks() if args.task is None else {args.task: lookup("task", args.task, all_tasks())}
+    rows = [
+        {"task": name, "observations": task.observations, "actions": task.actions, "robot_on_disk": _on_disk(name)}
+        for name, task in listed.items()
+    ]
+    if args.json:
+        print(json.dumps(rows, indent=2))
+        return
+    words = {"None": "?", "True": "yes", "False": "no, downloads on first use"}
+    print(
+        *table([{key.replace("_", " "): words.get(str(value), value) for key, value in row.items()} for row in rows]),
+        sep="\n",
+    )
