@@ -32,17 +32,17 @@ def cfg(args: Namespace) -> tuple[str, Any]:
     if (args.robot and args.task) or (args.fix_base and not args.robot):
         raise ConfigError("Give either TASK or --robot; --fix-base goes with --robot.")
     title = Path(args.robot or args.task or "Ant").name
-    cfg = task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
+    found = task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
     if args.config:
-        cfg = load_config(cfg, args.config)
-    return title, reduce(with_assignment, args.set, cfg)
+        found = load_config(found, args.config)
+    return title, reduce(with_assignment, args.set, found)
 
 
-def task(args: Namespace, modes: Any) -> tuple[str, Callable[[], Any]]:
+def task(args: Namespace, modes: Any = "captured") -> tuple[str, Callable[[], Any]]:
     """The task's title and a function that builds it. What can be checked quickly is checked now."""
-    title, cfg = cfg(args)
+    title, chosen = cfg(args)
     return title, partial(
-        make, cfg, num_envs=args.num_envs, device=resolve_device(args.device), seed=args.seed, modes=modes
+        make, chosen, num_envs=args.num_envs, device=resolve_device(args.device), seed=args.seed, modes=modes
     )
 
 

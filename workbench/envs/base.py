@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 import warp as wp
 
 from workbench.envs.cfg import EnvCfg
+from workbench.envs.export import export_graph
 from workbench.envs.snapshot import Snapshot
 from workbench.managers.log import EpisodeLog, own_copy
 from workbench.runtime import checks, guard, state
@@ -24,7 +26,7 @@ from workbench.runtime.program import Graph, Program, Stage
 from workbench.sim.cfg import SceneCfg, SimCfg
 from workbench.sim.scene import Scene, default_num_envs
 
-HOOKS = ("pre_step", "post_actuator", "post_physics", "post_step", "pre_reset", "post_reset")
+HOOKS = ("pre_step", "post_actuator", "post_physics", "post_step", "pre_reset", "post_reset", "post_observation")
 StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]
 
 
@@ -74,7 +76,8 @@ class Env:
         # Counts reads of the step's and the episode's length, to find terms that copy them when they are made.
         self.timing_reads = 0
         self._hooks: dict[str, list[Callable[[], Sequence[Stage]]]] = {point: [] for point in HOOKS}
-        self._steps = 0
+        # Called before each step of the user's own loop, outside the lock; it blocks while a dashboard pauses the run.
+        self.gate: Callable[[], None] | None = None
         with runtime.scope():
             self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
             self._episode_length = self.buffers.allocate("env/episode_length", self.num_envs, wp.int64, unit="steps")
@@ -179,6 +182,7 @@ class Env:
                 self._cfg = frozen(self._cfg.replace(**{field: value}))
                 self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
+            self._runtime.note(f"{field} = {value:g}")
 
     @property
     def episode_length_buf(self) -> torch.Tensor:
@@ -188,11 +192,12 @@ class Env:
     @scoped
     def episode_length_buf(self, steps: Any) -> None:
         self._episode_length.assign(steps)
+        self._runtime.note("episode lengths were set")
 
     @property
     def common_step_counter(self) -> int:
         guard.forbid("common_step_counter was read on the host", "Kernels read env.buffers['env/step_count'].warp.")
-        return self._steps
+        return self._runtime.steps
 
     @property
     def extras(self) -> dict[str, Any]:
@@ -215,6 +220,7 @@ class Env:
         """Switch one manager, 'default' for all of them, or 'scene'."""
         if self._runtime.modes.request({manager: mode}):
             self._runtime.invalidate(f"'{manager}' was switched to {mode}", structural=False)
+            self._runtime.note(self._runtime.cause)
 
     @property
     def capture_count(self) -> int:
@@ -237,6 +243,31 @@ class Env:
         self._hooks[point].remove(stages)
         self._runtime.invalidate(f"a probe was detached at {point}")
 
+    def stages_without_probes(self) -> list[Stage]:
+        hooks, self._hooks = self._hooks, {point: [] for point in HOOKS}
+        try:
+            return self.stages()
+        finally:
+            self._hooks = hooks
+
+    @scoped
+    def export_graph(self, path: str | Path) -> Path:
+        """Save the captured step and the present state, for `wp.capture_load`. The files hold compiled code."""
+        return export_graph(self, path)
+
+    def observation_buffers(self) -> dict[str, Buffer]:
+        """Each group's flat output."""
+        found = (
+            (name.removeprefix("observation/"), buffer)
+            for name, buffer in self.buffers.entries.items()
+            if buffer.owner == "observation"
+        )
+        return {
+            name.removesuffix(".output"): buffer
+            for name, buffer in found
+            if name.endswith(".output") and "/" not in name
+        }
+
     def _hook(self, point: str) -> list[Stage]:
         return [stage for stages in self._hooks[point] for stage in stages()]
 
@@ -255,7 +286,7 @@ class Env:
         wp.launch(_count_step, self.num_envs, [self._episode_length.array, self._step_count.array])
 
     def _count_on_host(self) -> None:
-        self._steps += 1
+        self._runtime.steps += 1
 
     def _episode_end_stage(self, mask: Buffer) -> Stage:
         def run() -> None:
@@ -274,11 +305,28 @@ class Env:
         if self.action_dim:
             self._input.tensor.copy_(values)
 
-    @scoped
     def step(self, action: Any) -> StepResult:
         """Advance every env, resetting those that end. Returns obs, reward, terminated, truncated, extras."""
-        self.take_action(action)
-        self._program.run()
+        if self.gate is not None and not LOCK.held:
+            self.gate()
+        with self._runtime.scope():
+            self.take_action(action)
+            self._advance()
+            return self._results()
+
+    def _advance(self) -> None:
+        followers = () if self._runtime.sandboxed else tuple(self._runtime.followers)
+        for follower in followers:
+            follower.before_step()
+        try:
+            self._program.run()
+        except BaseException:
+            self._runtime.note("a step failed halfway")
+            raise
+        for follower in followers:
+            follower.after_step()
+
+    def _results(self) -> StepResult:
         terminated, truncated = self._terminated.tensor.clone(), self._time_outs.tensor.clone()
         if self._cfg.is_finite_horizon:
             terminated, truncated = terminated | truncated, torch.zeros_like(truncated)
@@ -300,17 +348,19 @@ class Env:
         self._program.run_eagerly(self._reset_stages(self._requested))
         self.scene.reset_mask.assign(ended)
         self._observe_after_reset(EnvMask(self._requested))
+        self._runtime.note("envs were reset")
         return self._observations(), self.log.collect()
 
     # Snapshots.
 
     @scoped
     def snapshot(self) -> Snapshot:
-        return Snapshot(self._steps, self.cfg, state.save(self.buffers), own_copy(self.log.extras))
+        return Snapshot(self._runtime.steps, self.cfg, state.save(self.buffers), own_copy(self.log.extras))
 
     @scoped
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to `snapshot`, undoing edits made since. On the CPU the run then repeats bit for bit."""
+        self._runtime.refuse_if_driven("A snapshot cannot be restored")
         self._check_fits(snapshot)
         self._load_cfg(snapshot.cfg)
         self.buffers.refresh()
@@ -318,8 +368,9 @@ class Env:
         state.load(self.buffers, snapshot.buffers)
         if not all(same(bound, self.buffers.holders[name].bindings) for name, bound in before.items()):
             self._runtime.invalidate("a restore gave a term's attribute another array")
-        self._steps, self.log.extras = snapshot.step, own_copy(snapshot.extras)
+        self._runtime.steps, self.log.extras = snapshot.step, own_copy(snapshot.extras)
         self._runtime.version += 1
+        self._runtime.note(f"a snapshot of step {snapshot.step} was restored")
 
     def _may_be_captured(self, name: str) -> bool:
         owner = name.partition("/")[0]
@@ -346,12 +397,33 @@ class Env:
     @contextmanager
     def sandbox(self, prefix: str = "") -> Iterator[None]:
         """Whatever runs inside leaves no trace in the buffers under `prefix`, the counters or the log."""
-        steps, extras = self._steps, own_copy(self.log.extras)
+        extras = own_copy(self.log.extras)
         try:
             with self._runtime.sandbox(prefix):
                 yield
         finally:
-            self._steps, self.log.extras = steps, extras
+            self.log.extras = extras
+
+    @contextmanager
+    def excursion(self) -> Iterator[None]:
+        """A sandbox in which snapshots may be restored, terms edited and modes switched as well."""
+        runtime = self._runtime
+        with runtime.scope():
+            self.stages()  # probes fit their buffers to the present terms now, and keep them meanwhile
+            present, modes = self.snapshot(), {owner: state.requested for owner, state in self.modes.items()}
+            with self.sandbox():
+                outer, runtime.travelling, epoch = runtime.travelling, True, runtime.epoch
+                try:
+                    yield
+                finally:
+                    try:
+                        self.restore(present)
+                        for owner, mode in modes.items():
+                            self.set_mode(owner, mode)
+                    finally:
+                        runtime.travelling = outer
+                    if runtime.epoch != epoch:
+                        runtime.invalidate("a replay ran with other terms or modes", structural=False)
 
     def close(self) -> None:
         """Let go of the graphs and buffers. Closing twice does no harm."""
@@ -368,5 +440,5 @@ class Env:
     def __repr__(self) -> str:
         return (
             f"{type(self).__name__}({self.num_envs} envs on {self.device}, "
-            f"{self.action_dim} actions, step {self._steps})"
+            f"{self.action_dim} actions, step {self._runtime.steps})"
         )

@@ -140,6 +140,7 @@ class DirectEnv(Env):
             *self._hook("post_step"),
             *self._reset_stages(self.scene.reset_mask),
             Stage("observations", "task", lambda: self._call(self.compute_observations)),
+            *self._hook("post_observation"),
         ]
 
     def _reset_stages(self, mask: Buffer, hooks: bool = True) -> list[Stage]:

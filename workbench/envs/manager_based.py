@@ -143,17 +143,18 @@ class ManagerBasedEnv(Env):
         return [
             *recorder.stages("pre_step", mask),
             *self._hook("pre_step"),
-            *actions.stage("process action", actions.process),
-            *self._decimation_stages(actions.stage("apply action", actions.apply_action)),
-            *self.termination_manager.stage("terminations", self.termination_manager.run),
-            *self.reward_manager.stage("rewards", self.reward_manager.run),
+            *actions.stage("process action", actions.process, actions.process_term),
+            *self._decimation_stages(actions.stage("apply action", actions.apply_action, actions.apply_term)),
+            *self.termination_manager.stages("terminations"),
+            *self.reward_manager.stages("rewards"),
             *(observations.stage("final observations", observations.run_final) if self.compute_final_obs else ()),
             *recorder.stages("post_step", mask),
             *self._hook("post_step"),
             *self._reset_stages(mask),
-            *self.command_manager.stage("commands", self.command_manager.compute),
+            *self.command_manager.stage("commands", self.command_manager.compute, self.command_manager.compute_term),
             *self.event_manager.interval_stages(),
-            *observations.stage("observations", observations.run),
+            *observations.stage("observations", observations.run, observations.compute_term),
+            *self._hook("post_observation"),
         ]
 
     def _reset_stages(self, mask: Buffer, hooks: bool = True) -> list[Stage]:

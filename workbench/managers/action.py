@@ -64,8 +64,8 @@ class ActionManager(Manager):
         return self._action.torch[env_idx, self._columns[term.name]].tolist()
 
     def _try(self, term: Term) -> None:
-        self._process(term)
-        term.forms["apply_actions"]()
+        self.process_term(term)
+        self.apply_term(term)
 
     @property
     def action(self) -> Any:
@@ -115,9 +115,9 @@ class ActionManager(Manager):
             self._previous.torch[:] = self._action.torch
             self._action.torch[:] = self.input.torch
         for term in self.terms.values():
-            self._process(term)
+            self.process_term(term)
 
-    def _process(self, term: Term) -> None:
+    def process_term(self, term: Term) -> None:
         form, columns = term.main, self._columns[term.name]
         if not form.runs_warp:
             form.torch(self._action.torch[:, columns])
@@ -129,7 +129,10 @@ class ActionManager(Manager):
     @scoped
     def apply_action(self) -> None:
         for term in self.terms.values():
-            term.forms["apply_actions"]()
+            self.apply_term(term)
+
+    def apply_term(self, term: Term) -> None:
+        term.forms["apply_actions"]()
 
     def _reset(self, mask: EnvMask) -> None:
         if self.uses_warp:

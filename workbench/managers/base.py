@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -132,9 +133,18 @@ class Manager:
 
     # Running.
 
-    def stage(self, name: str, run: Callable[[], object], **options: Any) -> list[Stage]:
-        """A stage of this manager, or none if it has no terms."""
-        return [Stage(name, self.name, run, **options)] if self.terms else []
+    def stage(
+        self,
+        name: str,
+        run: Callable[[], object],
+        each: Callable[[Term], object] | None = None,
+        terms: Iterable[Term] | None = None,
+        **options: Any,
+    ) -> list[Stage]:
+        """A stage of this manager, or none if it has no terms. `each` runs one of `terms`, by default of all."""
+        chosen = self.terms.values() if terms is None else terms
+        parts = tuple(Stage(term.name, self.name, partial(each, term), **options) for term in chosen) if each else ()
+        return [Stage(name, self.name, run, parts=parts, **options)] if self.terms else []
 
     @property
     def has_state(self) -> bool:
@@ -142,7 +152,15 @@ class Manager:
         return True
 
     def reset_stages(self, mask: Buffer) -> list[Stage]:
-        return self.stage(f"{self.name} reset", lambda: self.reset_masked(EnvMask(mask))) if self.has_state else []
+        if not self.has_state:
+            return []
+        stateful = [term for term in self.terms.values() if term.resets]
+        return self.stage(
+            f"{self.name} reset",
+            lambda: self.reset_masked(EnvMask(mask)),
+            lambda term: self._reset_term(term, EnvMask(mask)),
+            stateful,
+        )
 
     def reset_masked(self, mask: EnvMask) -> None:
         self._reset(mask)
@@ -157,6 +175,7 @@ class Manager:
     def reset(self, env_ids: Any = None, env_mask: Any = None) -> dict[str, Any]:
         """Reset this manager alone for some envs, all by default, and return its log. Under capture, use a mask."""
         self.reset_masked(EnvMask(Buffer("mask", self.env.resolve_env_mask(env_ids=env_ids, env_mask=env_mask))))
+        self._runtime.note(f"the {self.name} manager was reset")
         log = self.env.log
         log.finish()
         if guard.activity.capturing:
@@ -175,6 +194,10 @@ class Manager:
         changed = self.edit(term_name, cfg)
         for schedule in self.env.schedules:
             schedule.notice_edit(self.terms[term_name], changed)
+        if changed:
+            term = self.terms[term_name]
+            settings = ", ".join(_setting(term, key) for key in sorted(changed))
+            self._runtime.note(f"{term.label}: {settings}")
 
     def add_term(self, term_name: str, cfg: Any) -> None:
         with self._restructuring(f"{self.name} term '{term_name}' was added", term_name) as fresh:
@@ -182,11 +205,13 @@ class Manager:
                 raise ConfigError(f"There is a {self.name} term '{term_name}' already. Use set_term_cfg to change it.")
             fresh.append(self._make_term(term_name, cfg))
             self.terms = {**self.terms, term_name: fresh[0]}
+        self._runtime.note(self._runtime.cause)
 
     def remove_term(self, term_name: str) -> None:
         with self._restructuring(f"{self.name} term '{term_name}' was removed", term_name):
             self._drop(self.term(term_name))
             self.terms = {name: term for name, term in self.terms.items() if name != term_name}
+        self._runtime.note(self._runtime.cause)
 
     def edit(self, name: str, cfg: Any) -> set[str]:
         """Apply `cfg` and return the keys that changed. If it is invalid, nothing changes."""
@@ -320,10 +345,13 @@ class Manager:
         with self._runtime.scope():
             for manager in self.env.managers.values():
                 manager.term_cfgs()
+            shapes = self.env.observation_manager.group_obs_dim
             try:
                 with self.env.transaction():
                     yield fresh
                     self._arrange()
+                    if shapes != self.env.observation_manager.group_obs_dim:
+                        self._runtime.refuse_if_driven("The shape of an observation cannot change")
                     affected = [self.terms.get(name), *self.env.curriculum_manager.terms.values()]
                     self.env.check_terms(None if self.has_dependants else filter(None, affected))
                     self._start_all(fresh)
@@ -334,6 +362,12 @@ class Manager:
                     term.commit()
             self._runtime.invalidate(cause)
             self._runtime.modes.update()
+
+
+def _setting(term: Term, key: str) -> str:
+    name = key.removeprefix("params.")
+    value = term.value_of(key) if term.key_of(name) == key else None
+    return f"{name} = {value}" if isinstance(value, int | float | tuple) else f"{name} changed"
 
 
 def _forms(term: Term) -> str:

@@ -6,6 +6,7 @@ import torch
 
 from workbench.managers.base import Manager
 from workbench.managers.term import Term
+from workbench.runtime.program import Stage
 
 
 class ColumnManager(Manager):
@@ -27,6 +28,16 @@ class ColumnManager(Manager):
             self.values.array.transpose().zero_()
         for name, term in self.terms.items():
             term.main.into(*self._outs[name])
+
+    def run(self) -> None:
+        raise NotImplementedError
+
+    def stages(self, name: str) -> list[Stage]:
+        return self.stage(name, self.run, self._compute_alone)
+
+    def _compute_alone(self, term: Term) -> None:
+        self._outs[term.name][0].zero_()
+        term.main.into(*self._outs[term.name])
 
     def _try(self, term: Term) -> None:
         for use_warp, exists in ((False, term.main.has_torch), (True, term.main.has_warp)):

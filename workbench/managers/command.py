@@ -67,7 +67,7 @@ class CommandManager(Manager):
         return self.get_command(term.name)[env_idx].tolist()
 
     def _try(self, term: Term) -> None:
-        self._compute(term)
+        self.compute_term(term)
 
     def get_term(self, name: str) -> Any:
         return self.term(name).instance
@@ -102,13 +102,14 @@ class CommandManager(Manager):
             self._buffers[term.prefix + "override"].torch[ids] = values
         self._buffers[term.prefix + "overridden"].torch[ids] = command is not None
         self._publish(term)
+        self._runtime.note(f"{term.label} was {'let go' if command is None else 'set by hand'}")
 
     @scoped
     def compute(self, dt: float | None = None) -> None:
         for term in self.terms.values():
-            self._compute(term, dt)
+            self.compute_term(term, dt)
 
-    def _compute(self, term: Term, dt: float | None = None) -> None:
+    def compute_term(self, term: Term, dt: float | None = None) -> None:
         form, dt = term.forms["compute"], self.env.step_dt if dt is None else dt
         if form.runs_warp:
             form.warp(dt=dt)

@@ -161,7 +161,9 @@ class CurriculumManager(Manager):
         return any(term.resets for term in self.terms.values())
 
     def stages(self, mask: Buffer) -> list[Stage]:
-        return self.stage("curriculum", lambda: self._run(EnvMask(mask)))
+        return self.stage(
+            "curriculum", lambda: self._run(EnvMask(mask)), lambda term: self._run_term(term, EnvMask(mask))
+        )
 
     @scoped
     def compute(self, env_ids: Any = None) -> None:
@@ -169,10 +171,12 @@ class CurriculumManager(Manager):
         self.env.log.finish()
 
     def _run(self, mask: EnvMask) -> None:
-        for name, term in self.terms.items():
-            state = term.main.masked(self.env.everywhere if isinstance(term.instance, Schedule) else mask)
-            if state is not None:
-                entries = {f"{name}/{key}": v for key, v in state.items()} if isinstance(state, dict) else {name: state}
-                self.env.log.put(
-                    term.prefix, {f"Curriculum/{key}": v for key, v in entries.items()}, term.main.runs_warp
-                )
+        for term in self.terms.values():
+            self._run_term(term, mask)
+
+    def _run_term(self, term: Term, mask: EnvMask) -> None:
+        state = term.main.masked(self.env.everywhere if isinstance(term.instance, Schedule) else mask)
+        if state is not None:
+            name = f"Curriculum/{term.name}"
+            entries = {f"{name}/{key}": v for key, v in state.items()} if isinstance(state, dict) else {name: state}
+            self.env.log.put(term.prefix, entries, term.main.runs_warp)

@@ -141,15 +141,26 @@ class EventManager(Manager):
         )
 
     def reset_event_stages(self, mask: Buffer) -> list[Stage]:
-        stages = self.stage("reset events", lambda: self._run_resets(EnvMask(mask)), before_kinematics=True)
-        return stages if self._of_mode("reset") else []
+        terms = self._of_mode("reset")
+        stages = self.stage(
+            "reset events",
+            lambda: self._run_resets(EnvMask(mask)),
+            lambda term: self._run_reset(term, EnvMask(mask)),
+            terms,
+            before_kinematics=True,
+        )
+        return stages if terms else []
 
     def interval_stages(self) -> list[Stage]:
-        return self.stage("interval events", self._run_intervals) if self._of_mode("interval") else []
+        terms = self._of_mode("interval")
+        return self.stage("interval events", self._run_intervals, self._run_interval, terms) if terms else []
 
     def _run_resets(self, mask: EnvMask) -> None:
         for term in self._of_mode("reset"):
-            term.main.masked(self._spaced(term, mask) if term.cfg.min_step_count_between_reset else mask)
+            self._run_reset(term, mask)
+
+    def _run_reset(self, term: Term, mask: EnvMask) -> None:
+        term.main.masked(self._spaced(term, mask) if term.cfg.min_step_count_between_reset else mask)
 
     def _spaced(self, term: Term, mask: EnvMask) -> EnvMask:
         due, last, least = self._due(term), self._last_run(term), term.cfg.min_step_count_between_reset
@@ -163,8 +174,11 @@ class EventManager(Manager):
 
     def _run_intervals(self) -> None:
         for term in self._of_mode("interval"):
-            (self._tick_warp if self.uses_warp else self._tick_torch)(term)
-            term.main.masked(EnvMask(self._due(term)))
+            self._run_interval(term)
+
+    def _run_interval(self, term: Term) -> None:
+        (self._tick_warp if self.uses_warp else self._tick_torch)(term)
+        term.main.masked(EnvMask(self._due(term)))
 
     def _tick_warp(self, term: Term) -> None:
         rng, elapsed = self._timer(term)

@@ -175,6 +175,10 @@ class ObservationManager(Manager):
         for group in self.groups.values():
             group.compute()
 
+    def compute_term(self, term: Term) -> None:
+        group, short = self._place(term)
+        group.compute_term(short)
+
     def run_for(self, mask: EnvMask) -> None:
         """Compute for some envs, and for any that have no observation yet. The others stay as they were."""
         self._buffers.refresh()

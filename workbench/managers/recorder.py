@@ -99,7 +99,13 @@ class RecorderManager(Manager):
     def stages(self, when: str, mask: Buffer) -> list[Stage]:
         terms = [term for term in self.terms.values() if term.cfg.when == when]
         chosen = mask if when.endswith("reset") else self.env.everywhere.buffer
-        return self.stage(f"record {when}", partial(self._record, terms, chosen)) if terms else []
+        return (
+            self.stage(
+                f"record {when}", partial(self._record, terms, chosen), partial(self._append, mask=chosen), terms
+            )
+            if terms
+            else []
+        )
 
     def _record(self, terms: list[Term], mask: Buffer) -> None:
         for term in terms:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +26,12 @@ _COMPONENTS = {
     wp.transform: ("x", "y", "z", "qx", "qy", "qz", "qw"),
     wp.spatial_vector: ("lin_x", "lin_y", "lin_z", "ang_x", "ang_y", "ang_z"),
 }
+
+
+@lru_cache(maxsize=512)
+def _joined(axes: tuple[tuple[str, ...] | None, ...], shape: tuple[int, ...]) -> tuple[str, ...]:
+    named = [names or map(str, range(size)) for names, size in zip(axes, shape, strict=True)]
+    return tuple(map(".".join, product(*named)))
 
 
 class Buffer:
@@ -105,13 +113,17 @@ class Buffer:
 
     def element_labels(self) -> list[str]:
         """A name for each number in one row, such as 'torso.qx'."""
-        axes: list[Sequence[str]] = []
-        for axis, size in enumerate(self.shape[1:]):
-            named = self.labels[axis] if axis < len(self.labels) else None
-            if named is None and self._array is not None and axis + 1 == self._array.ndim:
-                named = _COMPONENTS.get(self._array.dtype)
-            axes.append(named or [str(index) for index in range(size)])
-        return [".".join(axes[a][i] for a, i in enumerate(index)) for index in np.ndindex(self.shape[1:])]
+        axes = [*self.labels, *[None] * len(self.shape)][: len(self.shape) - 1]
+        if self._array is not None and self._array.ndim < len(self.shape):
+            axes[self._array.ndim - 1] = axes[self._array.ndim - 1] or _COMPONENTS.get(self._array.dtype)
+        return list(_joined(tuple(axes), self.shape[1:]))
+
+    @property
+    def addresses(self) -> range:
+        """From its first byte to past its last."""
+        tensor = self.tensor
+        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+        return range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size())
 
     def __repr__(self) -> str:
         return f"Buffer({self.name!r}, {self.role}, shape={self.shape})"

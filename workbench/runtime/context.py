@@ -56,6 +56,7 @@ class Runtime:
     `version` rises whenever the simulation's state changes, and dates the Tier-2 caches.
     `epoch` rises whenever the step program is outdated, and `cause` says why it last did;
     `structure` rises with it unless only a mode was switched. `uses` counts the calls from outside.
+    `driver` names a trainer that depends on the shapes and on the order of steps.
     """
 
     def __init__(self, num_envs: int, device: Any, seed: int, modes: Modes) -> None:
@@ -63,9 +64,11 @@ class Runtime:
         self.device = resolve_device(device)
         self.modes = modes
         self.buffers = Registry(self.device)
-        self.version = self.epoch = self.structure = self.uses = self.sandboxed = 0
+        self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = 0
+        self.driver: str | None = None
+        self.followers: list[Any] = []
         self.cause = "the first step"
-        self.closed = self.in_stage = False
+        self.closed = self.in_stage = self.travelling = False
         self._entered = False
         self._torch_stream: Any = None
         if self.device.is_cuda:
@@ -111,6 +114,16 @@ class Runtime:
         if self._torch_stream is not None:
             self._torch_stream.synchronize()
 
+    def note(self, what: str) -> None:
+        """Tell the followers of a change that no step would repeat."""
+        if not self.in_stage and not self.sandboxed:
+            for follower in self.followers:
+                follower.edited(what)
+
+    def refuse_if_driven(self, what: str) -> None:
+        if self.driver is not None and not self.sandboxed:
+            raise ConfigError(f"{what} during {self.driver}, which depends on it. Stop that first.")
+
     def invalidate(self, cause: str, structural: bool = True) -> None:
         """Outdate the graphs. The next step runs eagerly and is followed by one capture."""
         self.epoch += 1
@@ -136,16 +149,21 @@ class Runtime:
     @contextmanager
     def sandbox(self, prefix: str = "") -> Iterator[None]:
         """Put every buffer under `prefix` back afterwards, caches and telemetry included."""
-        with self.scope():
+        # A user's term may draw from torch's generator. A trainer draws from it too, on its own thread.
+        gpus = [self.device.ordinal] if self.device.is_cuda else []
+        with self.scope(), torch.random.fork_rng(gpus, enabled=not prefix and self.driver is None):
             saved = state.save(self.buffers, [role for role in ROLES if role != "scratch"], prefix)
             caches: list[Any] = [b for b in self.buffers.entries.values() if b.tier == 2 and not prefix]
             marks = [cache.mark() for cache in caches]
+            steps = self.steps
             self.sandboxed += 1
             try:
                 yield
             finally:
-                self.sandboxed -= 1
-                state.load(self.buffers, saved)
+                try:
+                    state.load(self.buffers, saved)
+                finally:
+                    self.sandboxed, self.steps = self.sandboxed - 1, steps
                 self.version += not prefix
                 for cache, mark in zip(caches, marks, strict=True):
                     cache.return_to(mark)
@@ -154,6 +172,7 @@ class Runtime:
         with LOCK:
             self.synchronize()
             self.buffers.release("")
+            self.followers = []
             self.closed = True
 
 

@@ -30,12 +30,6 @@ class Saved:
     items: dict[Any, "Saved"] | None = field(default=None, repr=False)
 
 
-def _span(buffer: Buffer) -> range:
-    tensor = buffer.tensor
-    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
-    return range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size())
-
-
 def _on_device(value: Any) -> bool:
     return isinstance(value, torch.Tensor) or (
         isinstance(value, wp.array) and value.size and not hasattr(value.dtype, "vars")
@@ -103,7 +97,7 @@ class HeldState:
         known = {id(value) for value in before.values()}
         self._borrowed &= {id(value) for value in self.bindings.values()}
         if new := {name: value for name, value in self.bindings.items() if id(value) not in known}:
-            spans = [(buffer, _span(buffer)) for buffer in registry.entries.values() if not buffer.held]
+            spans = [(buffer, buffer.addresses) for buffer in registry.entries.values() if not buffer.held]
             for name, value in new.items():
                 address = _view(value).data_ptr()
                 if owner := next((buffer for buffer, span in spans if address in span), None):

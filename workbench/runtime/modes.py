@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -68,6 +69,7 @@ class Modes(Mapping[str, ModeState]):
         self._ceilings: dict[str, Mode] = {}
         self.caps: dict[tuple[str, str], str] = {}
         self._warned: set[str] = set()
+        self._quiet = False
 
     def __getitem__(self, owner: str) -> ModeState:
         return self._states.get(owner) or self._states[self._owner(owner)]
@@ -104,6 +106,16 @@ class Modes(Mapping[str, ModeState]):
         """Ask for modes. True if an effective mode changed."""
         return self.update(self._expand(spec))
 
+    @contextmanager
+    def trying(self, spec: ModeSpec) -> Iterator[None]:
+        """Other modes for a probe's own programs. The env's graphs stay as they are, and nothing warns."""
+        before, self._quiet = (self._states, self.caps, self._quiet), True
+        try:
+            self.request(spec)
+            yield
+        finally:
+            self._states, self.caps, self._quiet = before
+
     def limit(self, spec: ModeSpec) -> None:
         self._ceilings = self._expand(spec)
         self.update()
@@ -122,7 +134,7 @@ class Modes(Mapping[str, ModeState]):
         }
         for (owner, _), reason in self.caps.items():
             wanted = self._states[owner].requested is self._ceilings.get(owner, Mode.CAPTURED) is Mode.CAPTURED
-            if wanted and reason not in self._warned:
+            if wanted and not self._quiet and reason not in self._warned:
                 self._warned.add(reason)
                 warnings.warn(f"'{owner}' runs eager, not captured: {reason}", WorkbenchWarning, stacklevel=2)
         return any(before[owner].effective is not state.effective for owner, state in self._states.items())

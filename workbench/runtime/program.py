@@ -10,6 +10,7 @@ from workbench.runtime import guard
 from workbench.runtime.context import Runtime
 from workbench.runtime.errors import CaptureUnsafeError, describe
 from workbench.runtime.modes import Mode
+from workbench.runtime.trace import Launch, tracing
 
 # A capture can fail through no fault of a stage, as when another thread synchronises the device.
 _CAPTURE_TRIES = 3
@@ -28,6 +29,8 @@ class Stage:
     on_host: Callable[[], None] | None = None
     # A kinematics stage follows, so state written here needs no kinematics of its own.
     before_kinematics: bool = False
+    # Each term's share of `run`, as a stage named after the term, for probes that look at one term alone.
+    parts: tuple["Stage", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Graph:
     stages: tuple[str, ...]
     handle: wp.Graph = field(repr=False)
     moves_simulation: bool = field(repr=False)
+    # What each stage put into it.
+    launches: tuple[tuple[Launch, ...], ...] = field(repr=False)
 
 
 class Program:
@@ -53,6 +58,7 @@ class Program:
         self._capturing_owner = "scene"
         self._spans: list[tuple[tuple[Stage, ...], Graph | None]] = []
         self.capture_count = 0
+        self.capture_cause: str | None = None
 
     @property
     def current(self) -> bool:
@@ -63,6 +69,11 @@ class Program:
     def graphs(self) -> list[Graph]:
         """The graphs that one run launches, in order. Empty while the program is outdated."""
         return [graph for _, graph in self._spans if graph is not None] if self.current else []
+
+    @property
+    def spans(self) -> list[tuple[tuple[Stage, ...], Graph | None]]:
+        """The stages in runs of one kind, each with its graph if it is captured. Empty while outdated."""
+        return list(self._spans) if self.current else []
 
     def run(self) -> None:
         runtime = self._runtime
@@ -98,16 +109,16 @@ class Program:
         finally:
             self._runtime.in_stage = outer
 
-    def _captured(self, stage: Stage) -> bool:
+    def captures(self, stage: Stage) -> bool:
         return stage.capturable and self._runtime.modes[stage.owner].effective is Mode.CAPTURED
 
     def _capture(self, stages: Sequence[Stage]) -> None:
         """Capture every captured span. An owner whose stage trips the guard is capped, and the rest tried again."""
         modes = self._runtime.modes
         while True:
-            spans = [(tuple(span), captured) for captured, span in groupby(stages, self._captured)]
+            spans = [(tuple(span), captured) for captured, span in groupby(stages, self.captures)]
             try:
-                graphs = {span: self._record(span) for span in dict.fromkeys(s for s, captured in spans if captured)}
+                graphs = {span: self.record(span) for span in dict.fromkeys(s for s, captured in spans if captured)}
                 break
             except Exception as error:
                 self._failures += 1
@@ -119,20 +130,29 @@ class Program:
                 modes.update()
         self._spans = [(span, graphs.get(span)) for span, _ in spans]
         self._epoch, self._failures = self._runtime.epoch, 0
-        self.capture_count += bool(graphs)
+        if graphs:
+            self.capture_count, self.capture_cause = self.capture_count + 1, self._runtime.cause
 
-    def _record(self, span: tuple[Stage, ...]) -> Graph:
+    def record(self, span: tuple[Stage, ...], saveable: bool = False) -> Graph:
+        """Capture stages that have run before. Nothing is executed."""
         runtime = self._runtime
-        version, recording = runtime.version, None
+        version, recording, launches = runtime.version, None, []
         try:
-            with guard.capturing(runtime.device), wp.ScopedCapture(runtime.device, force_module_load=False) as capture:
+            with (
+                guard.capturing(runtime.device),
+                wp.ScopedCapture(runtime.device, force_module_load=False, apic=saveable) as capture,
+            ):
                 recording = runtime.device.captures.get(runtime.device.stream) if runtime.device.is_cuda else None
                 for stage in span:
                     self._capturing_owner = stage.owner
-                    self._run_stage(stage)
+                    with tracing() as issued:
+                        self._run_stage(stage)
+                    launches.append(tuple(issued))
                 if runtime.version == version:
                     self._filler.array.zero_()  # Warp cannot replay a CPU graph that came out empty
-            return Graph(tuple(stage.name for stage in span), capture.graph, runtime.version != version)
+            return Graph(
+                tuple(stage.name for stage in span), capture.graph, runtime.version != version, tuple(launches)
+            )
         except BaseException:
             if recording is not None:
                 recording.graph = None  # CUDA may have freed it already, and Warp would crash freeing it again

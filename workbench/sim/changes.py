@@ -27,6 +27,7 @@ class Changes:
                 self._runtime.version += 1
                 if not self._runtime.in_stage:
                     self.settle()
+                    self._runtime.note("the simulation was written to")
 
         return written
 

@@ -22,12 +22,18 @@ class DerivedBuffer(Buffer):
         super().__init__(name, array, role="derived", tier=2, **about)
         self._runtime, self._kernel, self.inputs = runtime, kernel, tuple(inputs)
         self._stamp: int | None = None
+        self._read_in_step = 0
 
     @property
     def cache_state(self) -> str:
         if self._stamp is None:
             return "never read"
         return "fresh" if self._stamp == self._runtime.version else "stale"
+
+    @property
+    def age(self) -> int:
+        """The steps since the cache was last refreshed by a read."""
+        return max(self._runtime.steps - self._read_in_step, 0)
 
     @property
     def warp(self) -> wp.array:
@@ -50,18 +56,19 @@ class DerivedBuffer(Buffer):
         if self._stamp != self._runtime.version:
             with self._runtime.scope():
                 self.compute_into(self.array)
-                self._stamp = self._runtime.version
+                self._stamp, self._read_in_step = self._runtime.version, self._runtime.steps
 
-    def compute_into(self, out: wp.array) -> None:
-        """Launch the derivation. The cache's stamp stays as it is."""
-        wp.launch(self._kernel, out.shape, [*(source.array for source in self.inputs), out])
+    def compute_into(self, out: wp.array, inputs: Sequence[wp.array] = ()) -> None:
+        """Launch the derivation, from Tier 1 or from other `inputs`. The cache's stamp stays as it is."""
+        wp.launch(self._kernel, out.shape, [*(inputs or [source.array for source in self.inputs]), out])
 
-    def mark(self) -> str:
-        return self.cache_state
+    def mark(self) -> tuple[str, int]:
+        return self.cache_state, self._read_in_step
 
-    def return_to(self, mark: str) -> None:
+    def return_to(self, mark: tuple[str, int]) -> None:
         """Take on the state that `mark` noted, after the contents were put back."""
-        self._stamp = {"never read": None, "stale": -1, "fresh": self._runtime.version}[mark]
+        state, self._read_in_step = mark
+        self._stamp = {"never read": None, "stale": -1, "fresh": self._runtime.version}[state]
 
 
 class Slice(Buffer):

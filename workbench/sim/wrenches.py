@@ -198,3 +198,4 @@ class WrenchComposer:
         if clear:
             self.reset(chosen.get("env_ids"), chosen.get("env_mask"))
         wp.launch(_add, shape, [*vectors, envs, bodies, env_mask, body_mask, bool(is_global), self.parts.array])
+        self._runtime.note("a wrench was applied")

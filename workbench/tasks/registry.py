@@ -103,11 +103,18 @@ def task_cfg(task: str) -> Any:
     if str(task).lower().endswith(".py"):
         raise ConfigError(f"Name the function that returns the config as well: {task}:make_cfg")
     if not file.lower().endswith(".py"):
-        return (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg()
+        cfg = (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg()
+        cfg._task = str(task)
+        return cfg
     path = Path(file).expanduser().absolute()
     if not path.is_file():
         raise ConfigError(f"There is no file '{path}'.")
     return _users_cfg(f"'{task}'", partial(_run_file, path, function), path)
+
+
+def name_of(cfg: Any) -> str | None:
+    """The registered task that a config was made from, however it has been edited since."""
+    return getattr(cfg, "_task", None)
 
 
 def make(

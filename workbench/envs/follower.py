@@ -1,0 +1,14 @@
+"""What a probe implements to hear of an env's steps and edits on the host."""
+
+
+class Follower:
+    """Nothing that happens inside a sandbox is reported."""
+
+    def before_step(self) -> None:
+        """The action has been accepted, and nothing has moved yet."""
+
+    def after_step(self) -> None:
+        """The step has been issued; on a GPU it may still be running."""
+
+    def edited(self, what: str) -> None:
+        """Something other than a step changed the env."""
