@@ -44,7 +44,7 @@ def test_rsl_rls_own_runner_trains_through_a_recapture(make, device):
     before = [parameter.clone() for parameter in runner.alg.actor.parameters()]
     env.env.set_mode("reward", "stable")
     runner.learn(3, init_at_random_ep_len=True)
-    assert env.env.common_step_counter == 48
+    assert env.env.common_step_counter == 3 * cfg["num_steps_per_env"]
     assert not any(map(torch.equal, before, runner.alg.actor.parameters()))
     env.env.reset()  # fails if anything was left as an inference tensor
 

@@ -18,7 +18,7 @@ class PpoSettings:
 
 _WALKER = PpoSettings(steps_per_env=32, hidden=(400, 200, 100), learning_rate=5e-4, entropy=0.0)
 _FAMILIES = {
-    "Cartpole": PpoSettings(150, 16, (32, 32), entropy=0.005, normalize=False),
+    "Cartpole": PpoSettings(200, 32, (32, 32), entropy=0.01, normalize=False),
     "Ant": _WALKER,
     "Humanoid": _WALKER,
     "Velocity-Flat": PpoSettings(300, normalize=False),
