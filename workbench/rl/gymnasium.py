@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from workbench.envs.base import Env
-from workbench.rl.observations import current, flat
+from workbench.rl.observations import flat, group_space, outside_inference_mode, require_final_obs
 from workbench.runtime.errors import ConfigError
 
 
@@ -18,15 +18,14 @@ class GymnasiumEnv(VectorEnv):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
 
     def __init__(self, env: Env) -> None:
-        if not env.compute_final_obs:
-            raise ConfigError("Gymnasium needs final observations: set cfg.compute_final_obs = True before wb.make.")
+        require_final_obs(env, "Gymnasium")
         self.env, self.num_envs = env, env.num_envs
-        width = flat(current(env)).shape[1]
-        self.single_observation_space = Box(-np.inf, np.inf, (width,), np.float32)
+        self.single_observation_space = group_space(env)
         self.single_action_space = Box(-np.inf, np.inf, (env.action_dim,), np.float32)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self.action_space = batch_space(self.single_action_space, env.num_envs)
 
+    @outside_inference_mode()
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
@@ -37,6 +36,7 @@ class GymnasiumEnv(VectorEnv):
         observations, _ = self.env.reset(env_mask=(options or {}).get("reset_mask"), seed=seed)
         return flat(observations).cpu().numpy(), {}
 
+    @outside_inference_mode()
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         observations, *results, extras = self.env.step(actions)
         reward, terminated, truncated = (result.cpu().numpy() for result in results)

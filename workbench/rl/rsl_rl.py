@@ -7,7 +7,7 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from workbench.envs.base import Env
-from workbench.rl.observations import current, flat
+from workbench.rl.observations import current, flat, training_step
 
 
 class RslRlEnv(VecEnv):
@@ -40,11 +40,8 @@ class RslRlEnv(VecEnv):
         return self._pack(current(self.env))
 
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
-        # State that a term made in the trainer's inference mode could never be written outside it.
-        with torch.inference_mode(False), torch.no_grad():
-            observations, reward, terminated, truncated, extras = self.env.step(actions)
-        # An env that fails on its last step has no future to bootstrap from.
-        extras["time_outs"] = truncated & ~terminated
+        observations, reward, terminated, truncated, extras = training_step(self.env, actions)
+        extras["time_outs"] = truncated
         return self._pack(observations), reward, (terminated | truncated).long(), extras
 
     def close(self) -> None:
