@@ -1,13 +1,14 @@
 # `make run` and `make test` each do their own set-up.
 PYTHON ?= python3
 BIN := .venv/bin
+NPM := PATH="$(CURDIR)/$(BIN):$$PATH" npm --silent --prefix widgets/web
 
-.PHONY: run test lint browser pins
+.PHONY: run test lint web browser pins
 
-run: .venv/installed
+run: web
 	$(BIN)/workbench serve $(ARGS)
 
-test: lint browser
+test: lint web browser
 	$(BIN)/pytest --nbval-lax --nbval-current-env -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed
@@ -15,8 +16,13 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run check
 
-.venv/installed: pyproject.toml constraints.txt
+# Installing bundles the views' script. This does it again after an edit.
+web: .venv/installed
+	$(NPM) run build
+
+.venv/installed: pyproject.toml constraints.txt widgets/web/package-lock.json
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -8,7 +8,6 @@ from helpers import Obs, box_cfg, close, group, place, sliders_cfg, step
 
 import workbench as wb
 from workbench import math, mdp
-from workbench.probes.inspector import Inspector
 
 YAW_90 = (0.0, 0.0, 0.70710678, 0.70710678)
 
@@ -22,7 +21,7 @@ def test_case_26_the_requested_order_holds_for_actions_observations_and_labels(m
     for _ in range(2):
         obs = env.step([[1.0, 2.0, 3.0]])[0]["policy"]
     close(obs, [1.0, 2.0, 3.0])
-    shown = next(reading for reading in Inspector(env).read(0) if reading.name == "robot/joint_acc")
+    shown = wb.inspect_buffers(env)["robot/joint_acc"]
     assert dict(zip(shown.labels, shown.values.round(3), strict=True)) == {"a": 2.0, "b": 3.0, "c": 1.0}
     assert env.buffers["action/action"].element_labels() == order
     assert env.buffers["observation/policy.output"].element_labels() == [f"effort.{name}" for name in order]

@@ -1,23 +1,32 @@
 """The Workbench, without a browser."""
 
+import gc
+import math
 import subprocess
 import sys
 import threading
 import time
+import weakref
 
 import pytest
 import torch
-from helpers import Reward, box_cfg, close, step
+from helpers import Reward, close, script, scripted_reward, step
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from live_helpers import command, eventually, read
 
 import workbench as wb
-from workbench.live.session import Session
+from widgets.wire import reply_to
+from workbench.apps.link import Link
+from workbench.live import topics
+from workbench.tasks.registry import BUILT_IN, Task
 
-
-def eventually(condition, seconds=60.0):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+EVERY_TOPIC = [
+    *(name for name in topics._TOPICS if not name.startswith("buffer")),
+    'rewards {"weighted": false, "detailed": true}',
+    'buffer {"name": "robot/heading_w"}',
+    *(f'buffers {{"group": "{group}"}}' for group in ("tier1", "tier2", "managers", "solver")),
+]
 
 
 @pytest.fixture
@@ -27,63 +36,205 @@ def bench(device):
 
 
 def test_play_pause_step_and_reset(bench):
-    assert (bench.env.common_step_counter, bench.frame().env.counted_steps) == (0, 0)
+    assert (bench.env.common_step_counter, read(bench, "rewards")["counted"]) == (0, 0)
     bench.play()
     eventually(lambda: bench.env.common_step_counter > 5)
     bench.pause()
     count = bench.env.common_step_counter
     time.sleep(0.3)
     bench.step(300)
-    view = bench.frame().env
-    assert (view.step, view.counted_steps) == (count + 300,) * 2
-    assert view.episodes == sum(view.ends.values()) >= 8
+    assert (read(bench, "status")["step"], read(bench, "rewards")["counted"]) == (count + 300,) * 2
+    assert read(bench, "terminations")["episodes"] == bench.table("terminations").to_pandas()["episodes"].sum() >= 8
     bench.reset()
-    assert (bench.frame().env.episodes, bench.frame().env.mean_episode_s) == (0, None)
+    assert (read(bench, "terminations")["episodes"], read(bench, "terminations")["mean_s"]) == (0, None)
 
 
-def test_watching_measuring_and_replaying_do_not_change_the_run(make, exact):
-    watched, left_alone = Session(make("Cartpole")), Session(make("Cartpole"))
-    for index in range(30):
-        for session in (watched, left_alone):
-            session.step()
-        watched.measure_next_cost()
-        view = watched.view()
-        if index == 5:
-            watched.take_snapshot()
-        if index in (10, 20):
-            replay = watched.replay(5)
-    close(replay.rewards["pole_pos"], view.rewards["pole_pos"][6:11], **exact)
-    close(view.rewards["pole_pos"], left_alone.view().rewards["pole_pos"], **exact)
-    torch.testing.assert_close(
-        watched.env.snapshot().buffers.tensors, left_alone.env.snapshot().buffers.tensors, **exact
-    )
-    assert (replay.from_step, replay.graph_launches, watched.env.capture_count) == (6, 5, 1)
-    close(replay.deviation, 0.0, **exact)
-    assert {row.owner for row in view.modes if row.cost_ms} == {
-        "action",
-        "observation",
-        "reward",
-        "termination",
-        "event",
-        "scene",
+def test_every_view_and_every_look_leaves_the_run_as_it_would_be(device, exact):
+    options = {"policy": "random", "num_envs": 4, "device": device}
+    with wb.Workbench("Cartpole", **options) as watched, wb.Workbench("Cartpole", **options) as left_alone:
+        for name, arguments in (
+            ("parity", {}),
+            ("scrub", {"step": 3}),
+            ("resimulate", {}),
+            ("branch", {"steps": 4, "manager": "reward", "term": "alive", "name": "weight", "value": 3}),
+            ("jump", {}),
+        ):
+            for bench in (watched, left_alone):
+                bench.step(70)
+            watched.scrub(5)
+            command(watched, name, **arguments)
+            assert [key for key in EVERY_TOPIC if "failed" in read(watched, key)] == []
+        tensors = [bench.env.snapshot().buffers.tensors for bench in (watched, left_alone)]
+        torch.testing.assert_close(*tensors, **exact)
+        close(*(bench.table("rewards").to_pandas().to_numpy() for bench in (watched, left_alone)), **exact)
+
+
+def test_only_what_is_on_show_is_computed_and_a_paused_run_sends_nothing(bench, monkeypatch):
+    computed, compute = [], topics.compute
+    monkeypatch.setattr(topics, "compute", lambda runner, key: computed.append(key) or compute(runner, key))
+    bench.step(5)
+    assert computed == []
+    link = Link(bench._runner)
+
+    def frames(have):
+        return link({"id": "page", "topics": have, "commands": []})["frames"]
+
+    eventually(lambda: frames({"rewards": 0}))
+    version = frames({"rewards": 0})["rewards"][0]
+    time.sleep(0.3)
+    assert (frames({"rewards": version}), computed) == ({}, ["rewards"])
+    step(bench.env)
+    eventually(lambda: frames({"rewards": version}).get("rewards", [0, {}])[1].get("counted") == 6)
+    eventually(lambda: not bench._runner.frames._wanted)
+    computed.clear()
+    bench.step(5)
+    assert computed == []
+
+
+def test_what_is_sent_does_not_grow_with_the_env_count(device):
+    sizes = []
+    for count in (64, 1024):
+        with wb.Workbench("Cartpole", num_envs=count, device=device) as bench:
+            bench.step(10)
+            live = [key for key in EVERY_TOPIC if not key.startswith(("graph", "modes", "parity"))]
+            sizes.append([len(reply_to("{}", lambda _, key=key, b=bench: read(b, key))) for key in live])
+    assert all(large <= 1.03 * small + 8 for small, large in zip(*sizes, strict=True)), sizes
+
+
+def test_the_buffers_of_a_scrubbed_step_are_the_stored_ones(device):
+    with wb.Workbench("Ant", num_envs=2, device=device) as bench:
+        bench.step(7)
+        then = bench.env.scene["robot"].data.root_link_vel_w.numpy()
+        bench.step(5)
+        bench.scrub(7, 1)
+        detail = read(bench, 'buffer {"name": "robot/root_link_vel_w"}')
+        close(detail["values"], then[1])
+        assert (detail["lines"]["lin_x"][6], detail["cached"]) == (pytest.approx(then[1, 0], abs=1e-6), None)
+        assert "not kept for past steps" in read(bench, 'buffer {"name": "action/prev_action"}')["failed"]
+        command(bench, "resimulate", steps=1)
+        close(read(bench, 'buffer {"name": "action/prev_action"}')["values"], bench.timeline.at(7, "action/input")[1])
+        bench.step()
+        assert read(bench, "status")["moment"] == {"kind": "live", "step": 13}
+
+
+def test_a_nan_pauses_the_run_at_its_step_with_the_steps_before_kept(bench):
+    bench.env.reward_manager.add_term("risky", Reward(func=scripted_reward, weight=1.0, params={"name": "risky"}))
+    bench.step(9)
+    script(bench.env, "risky", [0.0] * 7 + [math.nan])
+    bench.play()
+    eventually(lambda: not bench.playing)
+    status = read(bench, "status")
+    assert status["notices"] == ["In step 10, 'risky' of reward/values was not finite in env 7."]
+    assert (status["moment"], status["selected"], bench.timeline.first) == ({"kind": "stored", "step": 10}, 7, 1)
+    assert status["step"] == 10 or bench.env.device != "cpu"
+    bench.play()
+    eventually(lambda: bench.env.common_step_counter > 20)
+    assert bench.table("reward_shares").rows()[-1]["hint"] == "not finite"
+
+
+@pytest.mark.parametrize("task", ["Cartpole", "Cartpole-Direct"])
+def test_a_weight_is_edited_undone_and_exported(task, device, tmp_path):
+    with wb.Workbench(task, num_envs=2, device=device) as bench:
+        for value in (2.0, 3.0):  # one drag
+            command(bench, "edit", manager="reward", term="alive", name="weight", value=value)
+        bench.step()
+        (tmp_path / "edited.yaml").write_text(command(bench, "download", name="config")["text"])
+        command(bench, "undo")
+        bench.step()
+        assert (read(bench, "settings")["undo"], bench.env.capture_count) == (None, 1)
+        assert bench.table("rewards").to_pandas()["weighted/alive"].tolist() == [3.0, 1.0]
+        assert bench.timeline.replay(0).advance(2).series("reward/weighted")[1][:, 0].tolist() == [3.0, 1.0]
+    with wb.Workbench(wb.load_config(task, tmp_path / "edited.yaml"), num_envs=2, device=device) as again:
+        assert read(again, "settings")["reward"]["alive"] == {"weight": 3.0}
+
+
+JUNK = st.sampled_from(
+    [None, True, -1, 10**30, 1e39, math.nan, -math.inf, "", "../x", "/etc/passwd", [], {}, [math.nan] * 3]
+)
+
+
+def test_a_command_with_a_bad_value_is_refused_by_name_and_changes_nothing(bench, exact):
+    bench.step(5)
+    bench.scrub(2)
+    before = bench.env.snapshot()
+    good = {
+        "edit": {"manager": "termination", "term": "cart_out_of_bounds", "name": "bounds[1]", "value": -4},
+        "branch": {"steps": 1, "manager": "reward", "term": "alive", "name": "weight", "value": math.nan},
+        "mode": {"manager": "scene", "mode": "stable"},
+        "steer": {"name": "go", "values": [1, 0, 0]},
+        "select": {"env": 8},
+        "scrub": {"step": 6, "env": 8},
+        "jump": {"cause": "time_out"},
+        "task": {"name": "evil.py:run"},
+        "policy": {"name": "evil.pt"},
+        "download": {"name": "../../secret"},
+        "nothing": {"on": 1},
     }
 
+    @settings(derandomize=True, max_examples=200, deadline=None, database=None)
+    @given(st.data())
+    def refused(data):
+        name = data.draw(st.sampled_from(list(good)))
+        key = data.draw(st.sampled_from([*good[name], "other"]))
+        value = data.draw(JUNK)
+        assume((name, key, value) not in ALLOWED)
+        with pytest.raises(wb.ConfigError):
+            command(bench, name, **good[name] | {key: value})
 
-def test_the_inspector_shows_true_values_beside_a_stale_cache(make):
-    session = Session(make(box_cfg()))
-    robot = session.env.scene["robot"]
+    refused()
+    torch.testing.assert_close(bench.env.snapshot().buffers.tensors, before.buffers.tensors, **exact)
+    assert (bench.env.cfg.to_dict(), bench.timeline.edits) == (before.cfg.to_dict(), [])
+    for request in (None, [], {"id": 1}, {"id": 1, "topics": {}, "commands": [[1]]}):
+        assert "refused" in Link(bench._runner)(request)
 
-    def reading():
-        return next(r for r in session.view().buffers if r.name == "robot/root_com_pose_w")
 
-    assert reading().cache == "never read"
-    close(robot.data.root_com_pos_w.torch[0], [0.0, 0.0, 1.0])
-    session.measure_next_cost()
-    assert reading().cache == "fresh"
-    robot.write_root_velocity_to_sim_index([100.0, 0, 0, 0, 0, 0])
-    session.step()
-    for _ in range(2):
-        assert (reading().cache, reading().values[0], reading().cached[0]) == ("stale", 1.0, 0.0)
+ALLOWED = [
+    ("edit", "value", -1),
+    ("edit", "value", 10**30),
+    ("branch", "value", -1),
+    ("branch", "value", 10**30),
+    ("scrub", "step", None),
+]
+
+
+def test_a_task_switch_that_fails_leaves_the_run_going(bench, monkeypatch):
+    first = bench.env
+    bench.play()
+    monkeypatch.setitem(BUILT_IN, "Ant", Task(lambda: wb.task_cfg("Cartpole").replace(decimation=0)))
+    with pytest.raises(wb.ConfigError, match="decimation must be"):
+        command(bench, "task", name="Ant")
+    count = first.common_step_counter
+    eventually(lambda: first.common_step_counter > count)
+    command(bench, "task", name="Cartpole-Direct")
+    eventually(lambda: bench.env.common_step_counter > 0)
+    assert (type(bench.env) is not type(first), bench.env.num_envs, first._runtime.closed) == (True, 8, True)
+
+
+def test_a_workbench_that_is_dropped_ends_its_thread_and_frees_its_env(device):
+    threads, bench = threading.active_count(), wb.Workbench("Cartpole", num_envs=2, device=device)
+    bench.play()
+    env = weakref.ref(bench.env)
+    del bench
+    eventually(lambda: gc.collect() >= 0 and env() is None and threading.active_count() == threads)
+
+
+def test_native_widgets_and_python_stay_in_step(bench):
+    pytest.importorskip("anywidget")
+    controls = bench.controls
+    controls.sliders["alive"].value, controls.switches["reward"].value = 2.5, "eager"
+    controls.step.click()
+    assert (bench.env.reward_manager.get_term_cfg("alive").weight, bench.env.modes["reward"].effective) == (
+        2.5,
+        "eager",
+    )
+    assert (bench.env.common_step_counter, ">1</b>" in controls.status.value) == (1, True)
+    bench.env.reward_manager.add_term("calm", Reward(func=wb.mdp.action_l2, weight=-1.0))
+    bench.env.set_reward_weight("alive", 50.0)
+    eventually(lambda: "calm" in controls.sliders and controls.sliders["alive"].value == 50.0)
+    bench.play()
+    assert controls.play.value
+    controls.play.value = False
+    assert not bench.playing
 
 
 def test_a_cell_may_call_the_env_while_two_workbenches_play(bench, device):
@@ -93,8 +244,10 @@ def test_a_cell_may_call_the_env_while_two_workbenches_play(bench, device):
             bench.set_mode("default", mode)
             bench.env.reward_manager.add_term(mode, Reward(func=wb.mdp.action_l2, weight=1.0))
             step(bench.env, 3)
-        eventually(lambda: second.env.common_step_counter > 10 and "captured" in bench._runner.frame.env.rewards)
-        assert (bench.frame().error, second.frame().error, bench.playing) == (None, None, True)
+        eventually(
+            lambda: second.env.common_step_counter > 10 and "weighted/captured" in bench.table("rewards").rows()[-1]
+        )
+        assert (bench.error, second.error, bench.playing) == (None, None, True)
 
 
 def test_raw_writes_while_paused_reach_the_kinematics(bench):
@@ -118,10 +271,10 @@ def test_an_exception_pauses_the_run_which_can_go_on(bench):
     bench.env.reward_manager.add_term("fragile", Reward(func=fragile, weight=1.0))
     bench.play()
     eventually(lambda: not bench.playing)
-    assert bench.frame().error == "RuntimeError: snapped (in reward term 'fragile')"
+    assert bench.error == "RuntimeError: snapped (in reward term 'fragile')"
     bench.env.reward_manager.remove_term("fragile")
     bench.play()
-    eventually(lambda: bench.env.common_step_counter > 10 and bench.frame().error is None)
+    eventually(lambda: bench.env.common_step_counter > 10 and bench.error is None)
 
 
 def test_closing_ends_the_thread_and_leaves_a_given_env_open(make):

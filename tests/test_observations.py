@@ -7,7 +7,6 @@ from helpers import Done, Obs, box_cfg, busy_cfg, close, group, random_actions, 
 
 import workbench as wb
 from workbench import mdp
-from workbench.probes.inspector import Inspector
 
 
 def scripted(width=1, **options):
@@ -31,7 +30,7 @@ def test_case_18_looking_moves_neither_history_nor_delay(make, mode):
     for value in (1.0, 2.0, 3.0):
         obs = feed(env, value)
         for _ in range(10):
-            Inspector(env).read(0)
+            wb.inspect_buffers(env, "robot/")
             close(env.observation_manager.compute()["policy"], obs)
     close(obs, [1.0, 2.0, 3.0, 1.0])
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 import workbench as wb
-from workbench.live.session import Session
 from workbench.rl.choice import SHIPPED, choose_policy, shipped_tasks
 
 score = runpy.run_path(str(Path(__file__).parent.parent / "tools" / "score_policies.py"))["score"]
@@ -46,16 +45,7 @@ def test_a_workbench_takes_each_kind_of_policy(device):
             observations, _ = bench.env.reset()
             bench.step()
             torch.testing.assert_close(bench.env.action_manager.action, expected(observations))
-            assert bench.frame().env.policy == label
-
-
-def test_a_replay_under_a_policy_repeats_the_run(make, exact):
-    session = Session(make("Cartpole"), choose_policy(task="Cartpole"))
-    session.reset()
-    session.take_snapshot()
-    for _ in range(10):
-        session.step()
-    torch.testing.assert_close(session.replay(10).rewards["pole_pos"], session.view().rewards["pole_pos"], **exact)
+            assert bench._runner.session.status()["policy"] == label
 
 
 def test_a_policy_that_does_not_fit_is_refused_unless_it_was_only_the_default(make):

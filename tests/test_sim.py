@@ -6,6 +6,7 @@ from helpers import Done, box_cfg, close, place, sliders_cfg, step
 
 import workbench as wb
 from workbench import mdp
+from workbench.sim.geometry import contact_forces
 
 
 def drive(env, action, count=1):
@@ -186,3 +187,17 @@ def test_an_override_holds_through_resampling_and_resets_and_feeds_the_metrics(m
     env.command_manager.set_override("go", None, env_ids=[1])
     assert (env.command_manager.get_command("go")[:3, 1] == 4.0).tolist() == [True, False, True]
     assert env.capture_count == 1
+
+
+@pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+def test_the_contact_forces_that_are_drawn_add_up_to_the_sensors(make, cone):
+    cfg = box_cfg(gravity=-9.81, height=0.1)
+    cfg.sim.cone, cfg.scene.sensors["contact"] = cone, wb.ContactSensorCfg()
+    env = make(cfg)
+    env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(forces=[2.0, -1.0, 0.0], env_ids=[1])
+    step(env, 30)
+    with env._runtime.scope():
+        contacts = contact_forces(env.scene, 1)
+    close(contacts[:, 3:].sum(axis=0), env.scene["contact"].data.net_forces_w.torch[1, 0], atol=1e-3)
+    close(contacts[:, 3:].sum(axis=0), [-2.0, 1.0, 9.81], atol=0.05)
+    close(abs(contacts[:, :2]), 0.1, atol=0.01)

@@ -1,1 +1,1 @@
-"""Views of plain data, in Bokeh and Panel. They know nothing of the workbench."""
+"""Views of plain data: drawn by web/, and hosted by Panel or ipywidgets. They know nothing of the workbench."""

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from workbench._api import *  # noqa: F403
     from workbench.apps.workbench import Workbench as Workbench
+    from workbench.apps.workbench import attach as attach
 
 __version__ = "0.1.0"
 
 # Everything loads on first use: `workbench --help` needs no torch, and a headless run no Panel.
 _SUBMODULES = ("math", "mdp", "warp_math")
-_APPS = ("Workbench",)
+_APPS = ("Workbench", "attach")
 
 
 def __getattr__(name: str) -> Any:

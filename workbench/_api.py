@@ -25,7 +25,14 @@ from workbench.managers.command_term import CommandTerm
 from workbench.managers.entity import SceneEntityCfg
 from workbench.managers.marks import io_descriptor, warp_capturable, warp_form
 from workbench.managers.term_base import ActionTerm, ManagerTermBase, ModifierBase
+from workbench.probes.explorer import explore_graph
+from workbench.probes.inspector import inspect_buffers
 from workbench.probes.nan_watch import NanWatch
+from workbench.probes.parity import check_parity
+from workbench.probes.profiler import profile
+from workbench.probes.travel.recorder import record
+from workbench.probes.travel.recording import open_recording
+from workbench.probes.travel.timeline import Timeline
 from workbench.rl.checkpoints import load_policy
 from workbench.runtime.config import configclass
 from workbench.runtime.errors import CaptureUnsafeError, ConfigError, WorkbenchError, WorkbenchWarning
@@ -89,15 +96,22 @@ __all__ = [
     "SimCfg",
     "TerminationTermCfg",
     "TerrainCfg",
+    "Timeline",
     "UniformNoiseCfg",
     "WorkbenchError",
     "WorkbenchWarning",
+    "check_parity",
     "configclass",
+    "explore_graph",
+    "inspect_buffers",
     "io_descriptor",
     "list_tasks",
     "load_config",
     "load_policy",
     "make",
+    "open_recording",
+    "profile",
+    "record",
     "save_config",
     "task_cfg",
     "task_from_robot",

@@ -1,24 +1,28 @@
 """The Workbench: a running env with a dashboard."""
 
-import sys
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self
 
+from workbench.apps import notebook
+from workbench.apps.link import Link
 from workbench.envs.base import Env
-from workbench.live.frame import Frame, Replay
-from workbench.live.runner import Runner
-from workbench.rl.choice import choose_policy
+from workbench.live import tables
+from workbench.live.launcher import Launcher
+from workbench.live.runner import Runner, report_progress
+from workbench.live.session import Session
+from workbench.probes.nan_watch import NanWatch
+from workbench.probes.travel.timeline import Timeline
 from workbench.runtime import checks
-from workbench.runtime.errors import ConfigError
+from workbench.runtime.errors import ConfigError, require_choice
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike
-from workbench.tasks.registry import make
+from workbench.runtime.report import Report
 
-
-def report_progress(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+_VIEWS = ("dashboard", "3d", *Session.views)
 
 
 class Workbench:
@@ -26,24 +30,23 @@ class Workbench:
 
     `task` is a name, a config or an env; `options` are those of `make`. It starts paused. The env's
     methods may be called while it plays. An env that is passed in is left open by `close`.
-
     `policy` is "zero", "random", "shipped", a checkpoint, or a function from observations to actions.
     The default is the shipped policy of a task given by name, where there is one, or else random actions.
+    Training runs, and recordings saved from the dashboard, go into `output_dir`.
     """
 
-    def __init__(self, task: Any = "Ant", *, policy: Any = None, **options: Any) -> None:
-        given = isinstance(task, Env)
-        if given and options:
-            raise ConfigError(f"The env is built already, so {', '.join(options)} cannot be set.")
+    def __init__(
+        self, task: Any = "Ant", *, policy: Any = None, output_dir: str | Path = "logs", **options: Any
+    ) -> None:
+        self._start(Launcher(task, policy, output_dir, options))
+
+    def _start(self, launcher: Launcher) -> None:
         if LOCK.held:
             raise ConfigError("A Workbench cannot be made inside `paused()` or a term: its worker would wait for ever.")
-        self._title = task if isinstance(task, str) else "Workbench"
-        self._runner = Runner(
-            (lambda: task) if given else partial(make, task, **options),
-            not given,
-            report_progress,
-            choose_policy(policy, task),
-        )
+        notebook.take_over_cell(self)
+        self._title, self._runner = launcher.title, Runner(launcher, report_progress)
+        self._undo, self.url = ExitStack(), None
+        weakref.finalize(self, self._runner.close, wait=False).atexit = False
         try:
             self._runner.ready.result()
         except BaseException:
@@ -52,43 +55,114 @@ class Workbench:
 
     @property
     def env(self) -> Any:
+        """The env now running; the dashboard's task picker replaces it."""
         return self._runner.session.env
+
+    @property
+    def timeline(self) -> Timeline:
+        return self._runner.session.timeline
+
+    @property
+    def nan_watch(self) -> NanWatch:
+        return self._runner.session.nan_watch
 
     @property
     def playing(self) -> bool:
         return self._runner.playing
 
+    @property
+    def error(self) -> str | None:
+        """The exception that paused the run, if one did."""
+        return self._runner.error
+
     def play(self) -> None:
-        _ = self.env
-        self._runner.set_playing(True)
+        self._runner.call(partial(self._runner.set_playing, True))
 
     def pause(self) -> None:
-        self._runner.set_playing(False)
+        self._runner.call(partial(self._runner.set_playing, False))
 
     def step(self, count: int = 1) -> None:
-        """Take `count` steps and return when they are done."""
+        """Take `count` steps and return when they are done, or at the first NaN or overflow."""
+        self._runner.session.refuse_if_driven("The workbench cannot step")
         for _ in range(checks.integer("The number of steps", count)):
-            self._runner.session.step()
+            if not self._runner.step():
+                break
+        self._runner.call(lambda: None)
 
     def reset(self) -> None:
         """Reset every env and start the statistics again."""
-        self._runner.session.reset()
+        self._runner.call(self._runner.session.reset)
 
     def set_mode(self, manager: str, mode: ModeLike) -> None:
-        self.env.set_mode(manager, mode)
+        self._runner.call(partial(self.env.set_mode, manager, mode))
 
-    def snapshot(self) -> None:
-        """Mark the present as where `replay` starts."""
-        self._runner.session.take_snapshot()
+    def scrub(self, step: int, env_idx: int | None = None) -> None:
+        """Pause, and have the views show a kept step until the run goes on."""
+        self._runner.call(partial(self._runner.scrub, step, env_idx))
 
-    def replay(self, steps: int) -> Replay:
-        """Simulate `steps` steps again from the snapshot. The run itself stays where it is."""
-        return self._runner.session.replay(steps)
+    def train(self, iterations: int | None = None, *, log_dir: str | Path | None = None, wait: bool = False) -> Path:
+        """Train a new policy with PPO while the views stay live, and go on under it. Returns the run's folder.
 
-    def frame(self) -> Frame:
-        """What the dashboard shows now, as plain data."""
+        With `wait` it returns when training has ended, and raises what ended it.
+        """
+        if wait and LOCK.held:
+            raise ConfigError("Training cannot be waited for inside `paused()`.")
+        runner = self._runner
+        folder = runner.session.new_path() if log_dir is None else Path(log_dir).expanduser()
+        runner.call(partial(runner.train, iterations, folder))
+        if wait:
+            try:
+                runner.trained.result()
+            except KeyboardInterrupt:
+                self.stop_training()
+                raise
+        return folder
+
+    def stop_training(self) -> None:
+        """End the present iteration, save it, and return."""
+        self._runner.stop_training()
+        if not LOCK.held:
+            self._runner.trained.exception()
+
+    def table(self, name: str) -> Report:
+        """What a view plots, with `to_pandas()` and `to_csv(path)`. docs/dashboard.md lists the names."""
+        with self.env._runtime.scope():
+            return tables.table(self._runner, name)
+
+    def view(self, name: str = "dashboard") -> Any:
+        """One view, or the whole dashboard, as an ipywidget."""
+        require_choice("view", name, _VIEWS)
+        widget = notebook.view(self._runner, name)
+        widget._bench = self  # what is on show goes on running
+        return widget
+
+    def panel(self, name: str = "dashboard") -> Any:
+        """The same as a Panel component, for an app of your own."""
+        from widgets.panel_view import PanelView  # loads Panel, which a script does not need
+
+        require_choice("view", name, _VIEWS)
+        component = PanelView(Link(self._runner), view=name)
+        component._bench = self
+        return component
+
+    @cached_property
+    def controls(self) -> Any:
+        """Native ipywidgets: the boxes `transport`, `modes` and `weights`, and the 3D view as `scene`."""
+        return notebook.controls(self._runner)
+
+    def serve(self, port: int | None = None, *, open_browser: bool = False) -> str:
+        """Serve the dashboard in the background until `close`, and return its URL."""
+        from workbench.apps.server import Server
+
         _ = self.env
-        return self._runner.publish()
+        if self.url is None:
+            server = Server(self._title, port)
+            server.runner.set_result(self._runner)
+            self._undo.callback(server.close)
+            _SERVED.add(self)
+            self.url = server.url
+            server.announce(open_browser)
+        return self.url
 
     @contextmanager
     def paused(self) -> Iterator[Any]:
@@ -101,9 +175,13 @@ class Workbench:
             finally:
                 for buffer in [b for b, before in watched if not b.tensor.equal(before)]:
                     buffer.written()
+                env._runtime.note("buffers were open to writing")
 
     def close(self) -> None:
+        """Stop the run and the server. A training run saves a checkpoint first."""
         self._runner.close()
+        self._undo.close()
+        _SERVED.discard(self)
 
     def __enter__(self) -> Self:
         return self
@@ -112,9 +190,32 @@ class Workbench:
         self.close()
 
     def __repr__(self) -> str:
-        return f"Workbench({self._title!r}, {'playing' if self.playing else 'paused'})"
+        state = "closed" if self._runner.closing else "playing" if self.playing else "paused"
+        return f"Workbench({self._title!r}, {state})"
 
     def _ipython_display_(self) -> None:
-        from workbench.apps.dashboard import show_in_notebook  # loads Panel, which a script does not need
+        from IPython.display import display
 
-        show_in_notebook(self._runner, self._title)
+        display(self.view())
+
+
+# A workbench that is served lives until it is closed, even if nobody has kept it.
+_SERVED: set[Workbench] = set()
+
+
+def attach(
+    env: Env, *, port: int | None = None, open_browser: bool = False, output_dir: str | Path = "logs"
+) -> Workbench:
+    """Serve the dashboard over an env that your own loop steps. Pausing there holds that loop inside `env.step`."""
+    if not isinstance(env, Env):
+        raise ConfigError(f"attach takes the env that wb.make returned, and not a wrapper of it; got {env!r}.")
+    if env._runtime.gate is not None:
+        raise ConfigError("The env has a dashboard attached already. Close that first.")
+    bench = Workbench.__new__(Workbench)
+    bench._start(Launcher(env, "zero", output_dir, {}, attached=True))
+    try:
+        bench.serve(port, open_browser=open_browser)
+    except BaseException:
+        bench.close()
+        raise
+    return bench

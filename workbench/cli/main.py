@@ -5,13 +5,14 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
 from workbench import __version__
 
 _MODES_HELP = "one mode for all managers, pairs such as reward=stable,scene=eager, or JSON"
+_POLICY_HELP = "zero, random, shipped or a checkpoint (default: shipped where there is one, else random)"
 
 
 def _port(text: str) -> int:
@@ -46,22 +47,41 @@ def _env_options() -> argparse.ArgumentParser:
     return options
 
 
+def _server_options() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False)
+    options.add_argument(
+        "--port", type=_port, help="0 takes any free one (default: the usual one, or the next that is free)"
+    )
+    options.add_argument("--no-browser", action="store_true", help="only print the URL")
+    return options
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="workbench", description="See and change what an environment does while it runs."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands, task = parser.add_subparsers(dest="command", required=True), [_env_options()]
+    commands, env, server = parser.add_subparsers(dest="command", required=True), _env_options(), _server_options()
 
-    add = commands.add_parser("serve", parents=task, help="run a task and serve its dashboard").add_argument
+    def command(name: str, about: str, *parents: argparse.ArgumentParser) -> Callable[..., Any]:
+        return commands.add_parser(name, parents=parents, help=about, description=about).add_argument
+
+    add = command("serve", "run a task and serve its dashboard", env, server)
     add("--modes", help=_MODES_HELP)
-    add("--policy", help="zero, random, shipped or a checkpoint (default: shipped where there is one, else random)")
-    add("--port", type=_port, default=5006, help="0 takes a free one (default: %(default)s)")
-    add("--no-browser", action="store_true", help="only print the URL")
+    add("--policy", help=_POLICY_HELP)
+    add("--train", action="store_true", help="start by training a policy")
+    add("--output-dir", default="logs", metavar="DIR", help="for training runs and recordings (default: %(default)s)")
 
-    add = commands.add_parser(
-        "bench", parents=task, help="time a step in each mode, and its physics alone"
-    ).add_argument
+    add = command(
+        "lab", "copy the notebooks into a folder and open them in JupyterLab, which gets any options after --", server
+    )
+    add("folder", nargs="?", default="workbench-notebooks", metavar="DIR", help="default: %(default)s")
+
+    add = command("tasks", "list the tasks, or export one's values", _task_options())
+    add("--export", metavar="FILE", help="write TASK's editable values as YAML, for --config")
+    add("--json", action="store_true")
+
+    add = command("bench", "time a step in each mode, and its physics alone", env)
     add("--blocks", type=int, default=7, help="timed blocks, of which the median counts (default: %(default)s)")
     add("--steps", type=int, default=50, help="steps in a block (default: %(default)s)")
     add("--warmup", type=int, default=200, help="untimed steps before (default: %(default)s)")
@@ -69,17 +89,35 @@ def _parser() -> argparse.ArgumentParser:
     add("--plot", metavar="FILE", help="draw the result into a .png, .svg or .pdf file")
     add("--json", action="store_true")
 
-    add = commands.add_parser("train", parents=task, help="train a policy with PPO").add_argument
+    add = command("parity", "check that every term gives the same in all modes; exit status 1 if not", env)
+    add("--samples", type=int, default=4, help="steps to compare at (default: %(default)s)")
+    add("--tolerance", type=float, default=1e-4, help="absolute and relative (default: %(default)s)")
+    add("--json", action="store_true")
+
+    add = command("train", "train a policy with PPO", env)
     add("--modes", help=_MODES_HELP)
     add("--iterations", type=int, metavar="N", help="in all, resumed ones included (default: the task's own)")
     add("--log-dir", metavar="DIR", help="for logs and checkpoints (default: logs/TASK)")
     add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
+    add("--reset-bad-envs", action="store_true", help="reset an env with a NaN and carry on, instead of stopping")
 
-    add = commands.add_parser(
-        "tasks", parents=[_task_options()], help="list the tasks, or export one's values"
-    ).add_argument
-    add("--export", metavar="FILE", help="write TASK's editable values as YAML, for --config")
+    add = command("record", "run a task and write its steps to an HDF5 file", env)
+    add("--steps", type=int, default=200, help="default: %(default)s")
+    add("-o", "--output", required=True, metavar="FILE", help="a file that does not exist yet")
+    add("--modes", help=_MODES_HELP)
+    add("--policy", help=_POLICY_HELP)
+
+    add = command("replay", "show or verify a recording, or run an exported graph", server)
+    add("file", metavar="FILE", help="a recording, or a .wrp graph from a source that you trust")
+    add("--verify", action="store_true", help="simulate the recording again and report the largest deviation")
+    add("--task", help="with --verify: the code of a task of your own, as file.py:function")
+    add("--robot", metavar="FILE", help="with --verify: the robot file that was recorded")
+    add("--fix-base", action="store_true", default=None, help="with --robot: bolt it to the world")
+    add("--device", help="default: the kind of device that made the file")
+    add("--steps", type=int, default=100, help="of a graph (default: %(default)s)")
+    add("--seed", type=int, default=0, help="of a graph's random actions (default: %(default)s)")
     add("--json", action="store_true")
+    commands.choices["replay"].set_defaults(config=None, set=[])
     return parser
 
 
@@ -88,7 +126,10 @@ def _show_warning(message: Any, *_where: Any, **_more: Any) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    cut = words.index("--") if words[:1] == ["lab"] and "--" in words else len(words)
+    args = _parser().parse_args(words[:cut])
+    args.jupyter = words[cut + 1 :]
     warnings.showwarning = _show_warning
     try:
         # Imported only now, so that --help and a mistyped option do not wait for torch.
@@ -101,7 +142,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.enable()
 
         try:
-            command.run(args)
+            return command.run(args) or 0
         except Exception as error:
             if not isinstance(error, WorkbenchError) and not hasattr(error, "workbench_term"):
                 raise
@@ -111,4 +152,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("workbench: stopped.", file=sys.stderr, flush=True)
         # A worker may be inside the compiler, and shutting the interpreter down around it can crash.
         os._exit(130)
-    return 0

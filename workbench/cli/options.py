@@ -38,12 +38,14 @@ def cfg(args: Namespace) -> tuple[str, Any]:
     return title, reduce(with_assignment, args.set, found)
 
 
+def make_options(args: Namespace, modes: Any) -> dict[str, Any]:
+    return {"num_envs": args.num_envs, "device": resolve_device(args.device), "seed": args.seed, "modes": modes}
+
+
 def task(args: Namespace, modes: Any = "captured") -> tuple[str, Callable[[], Any]]:
     """The task's title and a function that builds it. What can be checked quickly is checked now."""
     title, chosen = cfg(args)
-    return title, partial(
-        make, chosen, num_envs=args.num_envs, device=resolve_device(args.device), seed=args.seed, modes=modes
-    )
+    return title, partial(make, chosen, **make_options(args, modes))
 
 
 def compile_progress() -> AbstractContextManager[None]:

@@ -2,13 +2,12 @@
 
 from argparse import Namespace
 
+from workbench.apps.server import serve
 from workbench.cli import options
-from workbench.rl.choice import choose_policy
+from workbench.live.launcher import Launcher
 
 
 def run(args: Namespace) -> None:
-    title, build = options.task(args, options.modes(args.modes))
-    policy = choose_policy(args.policy, None if args.robot else title)
-    from workbench.apps import server  # loads Panel, which the other commands do not need
-
-    server.serve(build, policy, title, args.port, not args.no_browser)
+    title, cfg = options.cfg(args)
+    launcher = Launcher(cfg, args.policy, args.output_dir, options.make_options(args, options.modes(args.modes)), title)
+    serve(launcher, title, args.port, not args.no_browser, args.train)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbench.cli import options
+from workbench.probes.nan_watch import NanWatch
 from workbench.rl import ranks, settings, training
 from workbench.runtime import checks
 from workbench.tasks.registry import make
@@ -23,4 +24,5 @@ def run(args: Namespace) -> None:
     with ranks.joined(args.device) as (rank, device), options.compile_progress():
         seed = checks.integer("The seed", cfg.seed if args.seed is None else args.seed) + rank
         with make(cfg, num_envs=args.num_envs, device=device, seed=seed, modes=options.modes(args.modes)) as env:
-            training.train(env, chosen, folder, args.resume)
+            watch = NanWatch(env, reset_bad=True) if args.reset_bad_envs else None
+            training.train(env, chosen, folder, args.resume, watch)

@@ -23,6 +23,7 @@ from workbench.runtime.lock import LOCK
 from workbench.runtime.masks import EnvMask, as_tensor, resolve_mask
 from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment
 from workbench.runtime.program import Graph, Program, Stage
+from workbench.runtime.text import html_table
 from workbench.sim.cfg import SceneCfg, SimCfg
 from workbench.sim.scene import Scene, default_num_envs
 
@@ -76,8 +77,6 @@ class Env:
         # Counts reads of the step's and the episode's length, to find terms that copy them when they are made.
         self.timing_reads = 0
         self._hooks: dict[str, list[Callable[[], Sequence[Stage]]]] = {point: [] for point in HOOKS}
-        # Called before each step of the user's own loop, outside the lock; it blocks while a dashboard pauses the run.
-        self.gate: Callable[[], None] | None = None
         with runtime.scope():
             self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
             self._episode_length = self.buffers.allocate("env/episode_length", self.num_envs, wp.int64, unit="steps")
@@ -184,6 +183,10 @@ class Env:
             self._runtime.invalidate(f"{field} changed")
             self._runtime.note(f"{field} = {value:g}")
 
+    def set_reward_weight(self, name: str, weight: float) -> None:
+        """In force from the next step on, without a recapture."""
+        raise NotImplementedError
+
     @property
     def episode_length_buf(self) -> torch.Tensor:
         return self._episode_length.tensor
@@ -236,12 +239,12 @@ class Env:
         """Add stages at one of `HOOKS`. `stages` is asked anew whenever the program is rebuilt."""
         require_choice("hook", point, HOOKS)
         self._hooks[point].append(stages)
-        self._runtime.invalidate(f"a probe was attached at {point}")
+        self._runtime.invalidate("a probe was attached")
 
     @scoped
     def remove_hook(self, point: str, stages: Callable[[], Sequence[Stage]]) -> None:
         self._hooks[point].remove(stages)
-        self._runtime.invalidate(f"a probe was detached at {point}")
+        self._runtime.invalidate("a probe was detached")
 
     def stages_without_probes(self) -> list[Stage]:
         hooks, self._hooks = self._hooks, {point: [] for point in HOOKS}
@@ -307,8 +310,8 @@ class Env:
 
     def step(self, action: Any) -> StepResult:
         """Advance every env, resetting those that end. Returns obs, reward, terminated, truncated, extras."""
-        if self.gate is not None and not LOCK.held:
-            self.gate()
+        if (gate := self._runtime.gate) is not None and not LOCK.held:
+            gate()
         with self._runtime.scope():
             self.take_action(action)
             self._advance()
@@ -436,6 +439,14 @@ class Env:
 
     def __exit__(self, *_exc: object) -> None:
         self.close()
+
+    def _repr_html_(self) -> str:
+        rows = [
+            {"manager": owner, "mode": state.effective.value, "why not as asked": state.reason}
+            | {"terms": ", ".join(getattr(getattr(self, f"{owner}_manager", None), "terms", ()))}
+            for owner, state in self.modes.items()
+        ]
+        return html_table(repr(self), rows)
 
     def __repr__(self) -> str:
         return (

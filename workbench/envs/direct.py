@@ -11,7 +11,9 @@ from workbench.managers.reward import end_episodes, sum_terms
 from workbench.managers.termination import combine_terms, log_shares
 from workbench.runtime import checks, guard
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.errors import ConfigError
+from workbench.runtime.config import frozen
+from workbench.runtime.context import scoped
+from workbench.runtime.errors import ConfigError, lookup
 from workbench.runtime.held import HeldState
 from workbench.runtime.masks import EnvMask, zero_rows
 from workbench.runtime.modes import Modes, ModeSpec
@@ -123,6 +125,22 @@ class DirectEnv(Env):
         self.reward_values, self.termination_flags = self._values.array, self._flags.array
         buffers.holders["task/"] = HeldState("task/", self, ignored=list(vars(self)))
         self._call(self.setup)
+
+    @scoped
+    def set_reward_weight(self, name: str, weight: float) -> None:
+        if checks.number(f"The weight of '{name}'", weight) != lookup("reward term", name, self._cfg.reward_weights):
+            self._set_weights({**self._cfg.reward_weights, name: weight})
+            self._runtime.note(f"reward term '{name}': weight = {weight}")
+
+    def _set_weights(self, weights: dict[str, float]) -> None:
+        if list(weights) != list(self._cfg.reward_weights):
+            raise ConfigError("The snapshot is of a task with other reward terms.")
+        self._cfg = frozen(self._cfg.replace(reward_weights=weights))
+        self._weights.assign([list(weights.values())])
+
+    def _load_cfg(self, cfg: DirectEnvCfg) -> None:
+        self._set_weights(cfg.reward_weights)
+        super()._load_cfg(cfg)
 
     def _call(self, method: Callable[..., None], *args: Any) -> None:
         with guard.running(f"{type(self).__name__}.{method.__name__}", warp_first=True, purpose="task"):

@@ -137,6 +137,10 @@ class ManagerBasedEnv(Env):
                 self._runtime.invalidate("a snapshot with other terms was restored")
         super()._load_cfg(cfg)
 
+    @scoped
+    def set_reward_weight(self, name: str, weight: float) -> None:
+        self.reward_manager.set_term_cfg(name, self.reward_manager.get_term_cfg(name).replace(weight=weight))
+
     def stages(self) -> list[Stage]:
         mask = self.scene.reset_mask
         actions, observations, recorder = self.action_manager, self.observation_manager, self.recorder_manager

@@ -1,149 +1,265 @@
-"""The worker thread: builds the env, steps it, applies commands between steps and publishes frames."""
+"""The worker thread: builds a session, steps it, applies commands between steps and publishes frames."""
 
 import queue
+import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import replace
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
-from workbench.envs.base import Env
-from workbench.live.frame import Frame
+from workbench.live import topics
+from workbench.live.frames import Frames
+from workbench.live.pace import Pace
 from workbench.live.session import Session
-from workbench.rl.choice import RANDOM, Choice
+from workbench.live.viewer import Viewer
 from workbench.runtime.compiling import WHY_SLOW, watch_compiler
-from workbench.runtime.errors import WorkbenchError, describe
+from workbench.runtime.errors import ConfigError, WorkbenchError, describe
 from workbench.runtime.lock import LOCK
 
-FRAME_SECONDS = 0.1
-Command = Callable[[Session], object]
+FRAME_S = 0.1
+_IDLE_S = 0.05
+
+
+def report_progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 class Runner:
-    """An exception in a step or a command pauses the run and shows in `frame.error`; the worker lives on."""
+    """An exception in a step pauses the run and is kept in `error`; the worker lives on.
 
-    def __init__(
-        self,
-        build: Callable[[], Env],
-        owns_env: bool = True,
-        report: Callable[[str], None] | None = None,
-        policy: Choice = RANDOM,
-    ) -> None:
-        self._build, self._owns_env, self._report, self._policy = build, owns_env, report, policy
-        self.frame = Frame()
-        self.ready: Future[Session] = Future()
-        self.playing, self.real_time = False, True
-        self._commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
-        self._error: str | None = None
-        self._closing = False
-        self._due = self._published = 0.0
-        self._seen: object = None
-        self._pace: deque[tuple[float, int]] = deque(maxlen=10)
+    `build` makes the viewer; if it has `tasks`, it makes theirs when called with a name.
+    """
+
+    def __init__(self, build: Callable[..., Viewer], report: Callable[[str], None] | None = None) -> None:
+        self._build, self._report, self.tasks = build, report, list(getattr(build, "tasks", ()))
+        self.frames, self.pace = Frames(), Pace()
+        self.ready: Future[None] = Future()
+        self.trained: Future[None] = Future()
+        self.trained.set_result(None)
+        self.playing = self.closing = False
+        self.error: str | None = None
+        # What the worker is doing, if that takes long. Readable without the lock, as is `compiled`.
+        self.busy: str | None = "Building the scene."
+        self.compiled: tuple[str, ...] = ()
+        self._viewer: Viewer | None = None
+        self._commands: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
+        self._changes = self._single_steps = 0
         self._thread = threading.Thread(target=self._work, name="workbench", daemon=True)
         self._thread.start()
 
     @property
-    def session(self) -> Session:
-        """The session, once it is built. Raises what building raised."""
-        if self._closing:
+    def viewer(self) -> Viewer:
+        """Once it is built. Raises what building raised."""
+        self.ready.result()
+        if (viewer := self._viewer) is None or self.closing:
             raise WorkbenchError("This workbench is closed. Make a new one.")
-        return self.ready.result()
+        return viewer
 
-    def send(self, command: Command) -> None:
-        """Have the worker apply `command` between two steps, without waiting for it."""
-        self._commands.put(command)
+    @property
+    def session(self) -> Session:
+        if not isinstance(viewer := self.viewer, Session):
+            raise ConfigError("A recording can only be looked at.")
+        return viewer
+
+    # Commands.
+
+    def send(self, command: Callable[[], Any]) -> Future[Any]:
+        """Have the worker `call` it between two steps."""
+        future: Future[Any] = Future()
+        self._commands.put((command, future))
+        return future
+
+    def wake(self) -> None:
+        self._commands.put(None)
+
+    def call(self, command: Callable[[], Any]) -> Any:
+        """Apply a command on this thread, and publish its effect at once."""
+        with LOCK:
+            try:
+                return command()
+            finally:
+                self._changes += 1
+                self._publish(at_once=True)
+
+    @contextmanager
+    def working_on(self, what: str) -> Iterator[None]:
+        self.busy = what
+        try:
+            with watch_compiler(self._on_module):
+                yield
+        finally:
+            self.busy, self.compiled = None, ()
+            self.pace.restart()
 
     def set_playing(self, playing: bool) -> None:
         """Once this returns from pausing, the worker takes no further step."""
         with LOCK:
-            self.playing, self._due = playing, time.monotonic()
-            self._pace.clear()
-        self.send(lambda _: None)
+            if playing:
+                self.viewer.resume()
+                self.error = None
+            self.playing, self._single_steps = playing, 0
+            self._changes += 1
+            self.pace.restart()
+        self.wake()
 
-    def publish(self) -> Frame:
-        """Make `frame` current."""
+    def step(self) -> bool:
+        """Take one step, or let the driver take one. False if the run has to stop there."""
         with LOCK:
-            session = self.ready.result()
-            view, now = session.view(), time.monotonic()
-            self._pace.append((now, view.counted_steps))
-            then, before = self._pace[0]
-            rate = max(view.counted_steps - before, 0) / (now - then) if self.playing and now > then else 0.0
-            self.frame = Frame("", (), self.playing, self.real_time, rate, self._error, view)
-            self._published, self._seen = now, self._signature(session)
-            return self.frame
+            if self.viewer.driver:
+                self._single_steps += 1
+                return True
+            self.error = None
+            self.viewer.step()
+            return not self._halt_if_due()
 
-    def close(self) -> None:
-        self._closing = True
-        self.send(lambda _: None)
+    def scrub(self, step: int, env: int | None = None) -> None:
+        self.viewer.scrub(step, env)
+        self.set_playing(False)
+
+    def _halt_if_due(self) -> bool:
+        if halted := self.viewer.halted():
+            self.set_playing(False)
+        return halted
+
+    def switch_task(self, name: str) -> None:
+        """The present run goes on if the other task cannot be built."""
+        old = self.session
+        old.refuse_if_driven("The task cannot be changed")
+        if not self.tasks:
+            raise ConfigError("This workbench was given an env, so it has no other task.")
+        with self.working_on(f"Building {name}."):
+            self._viewer, self.error = self._build(name), None
+        self.frames.clear()
+        self.pace.history.clear()
+        old.close()
+
+    def train(self, iterations: int | None = None, folder: Path | None = None) -> None:
+        """`trained` is done once the session has gone back to its own stepping."""
+        session, real_time, done = self.session, self.pace.real_time, Future[None]()
+        with self.working_on("Setting up the trainer."):
+            run = session.begin_training(iterations, folder)
+
+        def finish() -> None:
+            session._runtime.gate, self.pace.real_time = None, real_time
+            try:
+                session.end_training()
+            except Exception as error:
+                self.playing, self.error = False, describe(error)
+                done.set_exception(error)
+            else:
+                done.set_result(None)
+
+        session._runtime.gate = lambda: (
+            self._gate(run.stop.is_set) if threading.current_thread() is run.thread else None
+        )
+        run.result.add_done_callback(lambda _: self.call(finish))
+        self.pace.real_time = False
+        self.set_playing(True)
+        self.trained = done
+        run.thread.start()
+
+    def stop_training(self) -> None:
+        """The iteration is finished and saved first."""
+        if (run := self.session.training) is not None:
+            run.stop.set()
+
+    def _gate(self, released: Callable[[], bool]) -> None:
+        """Holds the thread of whoever drives the env while the run is paused, or ahead of real time."""
+        while not self.closing and not released():
+            with LOCK:
+                if not self.closing:
+                    self._halt_if_due()
+                    wait = self.pace.due - time.monotonic()
+                    if self._single_steps or (self.playing and wait <= 0.0):
+                        self._single_steps = max(self._single_steps - 1, 0)
+                        self.pace.stepped(self.viewer.step_dt)
+                        return
+            time.sleep(min(wait, _IDLE_S) if self.playing and not self.closing else 0.01)
+
+    def close(self, wait: bool = True) -> None:
+        self.closing = True
+        self.wake()
         # Holding the lock, or during a compile that cannot be interrupted, leave the worker to finish by itself.
-        if self.ready.done() and not LOCK.held:
+        if wait and self.ready.done() and not LOCK.held and threading.current_thread() is not self._thread:
             self._thread.join()
 
-    def _signature(self, session: Session) -> object:
-        return session.env._runtime.uses, self.playing, self.real_time, self._error, session.selected_env
+    # The worker.
 
     def _on_module(self, name: str, compiled: bool) -> None:
         if compiled:
             if self._report is not None:
-                self._report(WHY_SLOW if not self.frame.compiled else f"  compiled {name}")
-            self.frame = replace(self.frame, progress=WHY_SLOW, compiled=(*self.frame.compiled, name))
+                self._report(WHY_SLOW if not self.compiled else f"  compiled {name}")
+            self.busy, self.compiled = WHY_SLOW, (*self.compiled, name)
 
-    def _start(self) -> Session:
-        with watch_compiler(self._on_module):
-            env = self._build()
-            try:
-                if self._owns_env:
-                    env.reset()
-                session = Session(env, self._policy)
-                self.frame = Frame("", (), self.playing, self.real_time, env=session.view())
-            except BaseException:
-                if self._owns_env:
-                    env.close()
-                raise
-        return session
+    def _state(self) -> object:
+        return self._changes, self._viewer and self._viewer.signature()
+
+    def _period(self, key: str) -> float:
+        # Motion needs more frames than numbers do, but not at the cost of a run that is flat out.
+        return FRAME_S / 2.0 if key.startswith("scene") and self.pace.real_time else FRAME_S
+
+    def _publish(self, at_once: bool = False) -> None:
+        if not self.closing:
+            period = (lambda _key: 0.0) if at_once else self._period
+            self.frames.publish(lambda key: topics.compute(self, key), period, self._state)
 
     def _work(self) -> None:
         try:
-            session = self._start()
+            with self.working_on("Building the scene."):
+                self._viewer = viewer = self._build()
         except BaseException as error:
-            self.frame = replace(self.frame, progress="", error=describe(error))
+            self.error = describe(error)
             self.ready.set_exception(error)
             return
-        self.ready.set_result(session)
-        while not self._closing:
+        if isinstance(viewer, Session) and viewer.driver:
+            viewer._runtime.gate, self.playing, self.pace.real_time = lambda: self._gate(lambda: False), True, False
+        del viewer  # a task switch has to free it
+        self.ready.set_result(None)
+        while not self.closing:
             try:
-                self._turn(session)
+                self._turn()
             except Exception as error:
-                self.playing, self._error = False, describe(error)
-                self.frame = replace(self.frame, playing=False, steps_per_s=0.0, error=self._error)
-                time.sleep(FRAME_SECONDS)
-        with LOCK:
-            if self._owns_env:
-                session.env.close()
-            elif not session.env._runtime.closed:
-                session.close()
+                self.playing, self.error = False, describe(error)
+                self._changes += 1
+        self._shut_down()
 
-    def _turn(self, session: Session) -> None:
-        """Wait for a command or for the next step, whichever comes first."""
-        wait = min(self._due - time.monotonic(), FRAME_SECONDS) if self.playing else FRAME_SECONDS
+    def _turn(self) -> None:
+        """Wait for a command, the next step or the next frame, whichever comes first."""
+        stepping = self.playing and not self.viewer.driver
+        frame_due = self.frames.next_due(self._period, self._state())
+        wait = min(frame_due, self.pace.due if stepping else frame_due) - time.monotonic()
         try:
-            command = self._commands.get(timeout=wait) if wait > 0.0 else self._commands.get_nowait()
+            sent = self._commands.get(timeout=min(wait, _IDLE_S)) if wait > 0.0 else self._commands.get_nowait()
         except queue.Empty:
-            command = None
+            sent = None
+        if sent is not None:
+            try:
+                sent[1].set_result(self.call(sent[0]))
+            except Exception as error:
+                sent[1].set_exception(error)
+        elif (start := time.monotonic()) >= frame_due:
+            with LOCK:
+                self._publish()
+        if sent is None and stepping and (start := time.monotonic()) >= self.pace.due:
+            with LOCK:
+                if self.playing and not self.viewer.driver:
+                    self.step()
+                    if self.pace.real_time and isinstance(self.viewer, Session):
+                        self.viewer._runtime.synchronize()
+                    self.pace.stepped(self.viewer.step_dt, time.monotonic() - start)
+
+    def _shut_down(self) -> None:
+        viewer = self._viewer
+        if isinstance(viewer, Session) and viewer.training is not None and viewer.training.thread.is_alive():
+            viewer.training.stop.set()
+            viewer.training.thread.join()  # it saves a checkpoint
         with LOCK:
-            if command is not None:
-                self._error = None
-                command(session)
-            elif self.playing and (now := time.monotonic()) >= self._due:
-                session.step()
-                # On a GPU the host would otherwise queue seconds of steps, and commands would wait behind them.
-                session.env._runtime.synchronize()
-                self._due = max(self._due + session.env.step_dt, now - FRAME_SECONDS) if self.real_time else now
-            if command is None and time.monotonic() - self._published < FRAME_SECONDS:
-                return
-            if command is None and self._error is None:
-                session.measure_next_cost()
-            # Every use of the env counts, so calls from a notebook cell show as well.
-            if self._signature(session) != self._seen:
-                self.publish()
+            if isinstance(viewer, Session):
+                viewer._runtime.gate = None
+            if viewer is not None:
+                viewer.close()
+            self._viewer, self._build, self.frames.listeners = None, Viewer, []
+            self.frames.clear()

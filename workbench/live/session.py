@@ -1,161 +1,211 @@
 """An env with its probes and a policy: what the dashboard's controls act on."""
 
+import re
 import time
-from dataclasses import dataclass
+from collections import deque
+from pathlib import Path
+from typing import Any
 
 import torch
 
 from workbench.envs.base import Env
-from workbench.envs.snapshot import Snapshot
-from workbench.live.frame import EnvView, ModeRow, Replay
-from workbench.probes.costs import measure_cost
-from workbench.probes.inspector import Inspector
+from workbench.envs.follower import Follower
+from workbench.live.curves import Curves
+from workbench.live.settings import Editor
+from workbench.live.training import TrainingRun
+from workbench.live.travel import Travel
+from workbench.live.viewer import Moment, Viewer
 from workbench.probes.nan_watch import NanWatch
-from workbench.probes.sketch import Sketch
+from workbench.probes.parity import ParityReport
+from workbench.probes.profiler import Profile
 from workbench.probes.telemetry import Telemetry
-from workbench.rl.choice import RANDOM, Choice
-from workbench.runtime import checks
+from workbench.probes.travel.timeline import Timeline
+from workbench.rl.choice import RANDOM, Actor, Choice, policies_for
 from workbench.runtime.context import scoped
+from workbench.runtime.errors import ConfigError, lookup
+from workbench.sim.geometry import scene_geometry
+from workbench.sim.tiers import true_values
+from workbench.tasks.registry import name_of
 
-MAX_REPLAY_STEPS = 2000
-# A cost is first measured just when a page loads or redraws, which slows it. Later tries see a calmer machine.
-_COST_TRIES, _COST_PAUSE_S = 3, 3.0
-
-
-@dataclass
-class _Cost:
-    ms: float | None = None
-    tries: int = 0
-    due: float = 0.0
+OWN_LOOP = "your own loop"
+_CURVE_STEPS = 100
 
 
-class Session:
-    """Steps an env under a policy. Random actions come from the env's own streams, so snapshots cover them."""
+class Session(Viewer, Follower):
+    """`attached` says that the user's own loop steps the env. An env that is not `owned` is left open."""
 
-    def __init__(self, env: Env, policy: Choice = RANDOM) -> None:
-        self.env, self._runtime, self.policy = env, env._runtime, policy.on(env)
-        self.selected_env = 0
-        self._snapshot: Snapshot | None = None
-        self._replay: Replay | None = None
-        self._replay_end: torch.Tensor | None = None
-        self._costs: dict[tuple[object, ...], _Cost] = {}
+    views = ("scene", "modes", "buffers", "rewards", "terminations", "replay", "graph", "training")
+
+    def __init__(
+        self,
+        env: Env,
+        policy: Choice = RANDOM,
+        *,
+        title: str = "Workbench",
+        output_dir: Path = Path("logs"),
+        owned: bool = False,
+        attached: bool = False,
+    ) -> None:
+        self.env, self._runtime, self._owned = env, env._runtime, owned
+        self.actor, self.driver = Actor(env, policy), OWN_LOOP if attached else None
         with self._runtime.scope():
-            self._action = env.buffers.allocate("policy/action", (env.num_envs, env.action_dim), role="scratch")
-            self._random = env.random.stream("policy")
-            self.telemetry, self._inspector, self._sketch = Telemetry(env), Inspector(env), Sketch(env)
-            self.nan_watch = NanWatch(env)
-            # The first step compiles the solver and captures; take it now, where progress is shown, and undo it.
-            with env.sandbox():
-                self.step()
+            self.nan_watch, self.telemetry, self.timeline = NanWatch(env), Telemetry(env), Timeline(env)
+            super().__init__(title, self.timeline)
+            self.editor, self.travel = Editor(env), Travel(env, self.timeline)
+            self.folder = output_dir / re.sub(r"[^\w.-]|^\.", "_", title)
+            self.policies = {self.actor.choice.label: lambda: policy.on(env)} | policies_for(
+                name_of(env.cfg), self.folder
+            )
+            self.training: TrainingRun | None = None
+            self.curves = Curves("step") if attached else None
+            self.parity: ParityReport | None = None
+            self.profile: Profile | None = None
+            self.switches: deque[tuple[float, str]] = deque(maxlen=50)
+            self.notices: list[str] = []
+            self.edits = 0
+            # The solver's contacts belong to the last real step while the version is this one.
+            self.stepped_version = -1
+            self._found, self._known = (0, 0), (0, 0)
+            self._in_flight: Any = None
+            self._runtime.followers.append(self)
+            try:
+                # The first step compiles the solver and captures; take it now, where progress is shown, and undo it.
+                with env.sandbox():
+                    env.step(self.actor())
+            except BaseException:
+                self.close()
+                raise
+
+    # As a viewer.
+
+    @property
+    def step_dt(self) -> float:
+        return self.env.step_dt
+
+    @property
+    def moment(self) -> Moment:
+        return self.cursor or Moment("live", self._runtime.steps, self._present)
+
+    def _present(self, name: str) -> torch.Tensor | None:
+        buffer = self.env.buffers.entries.get(name)
+        return None if buffer is None else true_values(self._runtime, buffer).detach()
+
+    def geometry(self) -> dict[str, Any]:
+        return scene_geometry(self.env.scene)
+
+    def status(self) -> dict[str, Any]:
+        env = self.env
+        names = [name for owner in ("reward", "termination") for name in env.buffers[f"{owner}/values"].labels[0] or ()]
+        return {
+            "device": env.device,
+            "step": env.common_step_counter,
+            "policy": self.actor.choice.label,
+            "policies": list(self.policies),
+            "notices": list(self.notices),
+            "bad_resets": self.nan_watch.resets if self.nan_watch.reset_bad else None,
+            "colors": self.colors(*names),
+        }
+
+    def signature(self) -> object:
+        # Every use of the env counts, so calls from a notebook cell show as well.
+        return self._runtime.uses, self.curves and self.curves.version
 
     @scoped
     def step(self) -> None:
-        if self.policy.act is None:
-            self._random.fill_uniform(self._action.array, -self.policy.amplitude, self.policy.amplitude)
-            action = self._action.tensor
-        else:
-            with torch.no_grad():
-                action = self.policy.act(self.env._observations())
-        self.env.step(action)
+        self.env.step(self.actor())
+        if self._runtime.device.is_cuda:
+            # One step is queued ahead, to keep the GPU busy. With more, commands would wait behind them.
+            before, self._in_flight = self._in_flight, torch.cuda.current_stream().record_event()
+            if before is not None:
+                before.synchronize()
+
+    def halted(self) -> bool:
+        """At the first NaN or overflow, which is then put on show."""
+        if self._found == self._known:
+            return False
+        with self._runtime.scope():
+            new = [found != known for found, known in zip(self._found, self._known, strict=True)]
+            self._known = self._found
+            nan, overflow = self.nan_watch.report(), self.nan_watch.overflow()
+            self.notices = [str(report) for report in (nan, overflow) if report]
+            culprit = (new[0] and not self.nan_watch.reset_bad and nan) or (new[1] and overflow)
+            if culprit and self.tape.find(culprit.step):
+                self.scrub(culprit.step, culprit.env)
+            return bool(culprit)
+
+    def resume(self) -> None:
+        self.cursor = None
+        self.travel.replay = self.travel.stage = None
+
+    # As a follower.
+
+    def after_step(self) -> None:
+        self._found, self.stepped_version = self.nan_watch._poll(), self._runtime.version
+        self.resume()
+        if self.driver == OWN_LOOP and self.curves is not None and self._runtime.steps % _CURVE_STEPS == 0:
+            self.curves.add_counted(self._runtime.steps, self.telemetry.read(), self.step_dt)
+
+    def edited(self, what: str) -> None:
+        self.edits += 1
+        if "was switched" in what:
+            self.switches.append((time.monotonic(), what))
+        elif " term '" in what:
+            self.parity = self.profile = None
+        if self.driver and self.curves is not None and (" term '" in what or " = " in what):
+            self.curves.mark(self.training.progress if self.training else self._runtime.steps, what)
+
+    # Commands.
+
+    def refuse_if_driven(self, what: str) -> None:
+        if self.driver:
+            raise ConfigError(f"{what} while {self.driver} steps the env.")
 
     @scoped
     def reset(self) -> None:
         """Reset every env and start the statistics again."""
+        self.refuse_if_driven("The run cannot be reset")
         self.env.reset()
         self.telemetry.clear()
         self.nan_watch.clear()
+        self._found = self._known = self.nan_watch._poll()
+        self.notices = self.env.scene.overflows()
+        self.resume()
+
+    def choose_policy(self, name: str) -> None:
+        self.refuse_if_driven("The policy cannot be changed")
+        choice = lookup("policy", name, self.policies)()
+        self.actor = Actor(self.env, choice.named(name))
+
+    def new_path(self, suffix: str = "") -> Path:
+        """An unused name in the output folder."""
+        stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
+        paths = (self.folder / f"{stamp}{f'_{n}' if n else ''}{suffix}" for n in range(2**20))
+        return next(path for path in paths if not path.exists())
+
+    @scoped
+    def begin_training(self, iterations: int | None, folder: Path | None) -> TrainingRun:
+        self.refuse_if_driven("Training cannot start")
+        run = TrainingRun(self.env, name_of(self.env.cfg) or "", iterations, folder or self.new_path())
+        self.training, self.curves = run, run.curves
+        self.driver = self._runtime.driver = "training"
+        self.resume()
+        return run
+
+    def end_training(self) -> None:
+        """Go on under the policy as far as it was trained. Raises what ended the run, if anything did."""
+        run, self.driver, self._runtime.driver = self.training, None, None
+        if run is not None and run.trainer.iteration:
+            choice = Choice(f"trained {run.folder.name}", run.trainer.policy())
+            self.policies[choice.label], self.actor = lambda: choice, Actor(self.env, choice)
+        if run is not None:
+            run.result.result()
 
     def close(self) -> None:
-        """Detach from the env."""
-        self.telemetry.close()
-        self.nan_watch.close()
-
-    def select(self, env_idx: int) -> None:
-        self.selected_env = checks.integer("The env to show", env_idx, at_most=self.env.num_envs - 1)
-
-    @scoped
-    def take_snapshot(self) -> None:
-        self._snapshot, self._replay_end = self.env.snapshot(), None
-
-    @scoped
-    def replay(self, steps: int) -> Replay:
-        """Run `steps` steps from the snapshot, taking one if there is none, and come back to the present."""
-        steps, env = checks.integer("The number of steps to replay", steps, 1, MAX_REPLAY_STEPS), self.env
-        start = self._snapshot = self._snapshot or env.snapshot()
-        present = env.snapshot()
-        try:
-            env.restore(start)
-            with env.sandbox():
-                self.step()  # if the program is outdated, capture it now, so that every step below is a replay
-            with self.telemetry.aside(steps) as counted:
-                began = time.perf_counter()
-                for _ in range(steps):
-                    self.step()
-                self._runtime.synchronize()
-                seconds = time.perf_counter() - began
-            end, launches = env.buffers["newton/joint_q"].tensor.clone(), len(env.graphs) * steps
-        finally:
-            env.restore(present)
-        before, deviation = self._replay, None
-        if before is not None and self._replay_end is not None and before.steps == steps:
-            deviation = float((end - self._replay_end).abs().max())
-        number = 1 if before is None else before.number + 1
-        self._replay = Replay(
-            number, start.step, steps, launches, 1e3 * seconds / steps, counted.rewards, counted.episodes, deviation
-        )
-        self._replay_end = end
-        return self._replay
-
-    def _cost(self, owner: str) -> _Cost:
-        structure = self._runtime.structure
-        self._costs = {key: cost for key, cost in self._costs.items() if key[0] == structure}
-        return self._costs.setdefault((structure, owner, self.env.modes[owner].effective), _Cost())
-
-    def measure_next_cost(self) -> None:
-        """Measure one manager whose mode or terms have lately changed, if there is one; its lowest figure counts."""
-        for owner in self.env.modes:
-            cost, now = self._cost(owner), time.monotonic()
-            if cost.tries < _COST_TRIES and cost.due <= now:
-                cost.tries, cost.due = cost.tries + 1, now + _COST_PAUSE_S
-                cost.ms = min(filter(None, (cost.ms, measure_cost(self.env, owner))), default=None)
-                return
-
-    @scoped
-    def view(self) -> EnvView:
-        env, counted = self.env, self.telemetry.read()
-        busy = {stage.owner for stage in env.stages()}
-        modes = tuple(
-            ModeRow(
-                owner=owner,
-                choices=("eager", "captured") if owner == "scene" else env.available_modes,
-                requested=state.requested.value,
-                effective=state.effective.value,
-                reason=state.reason,
-                cost_ms=self._cost(owner).ms,
-                idle=owner not in busy,
-            )
-            for owner, state in env.modes.items()
-        )
-        length, terrain = counted.mean_episode_length, env.scene.terrain
-        return EnvView(
-            device=env.device,
-            policy=self.policy.label,
-            num_envs=env.num_envs,
-            step=env.common_step_counter,
-            selected_env=self.selected_env,
-            modes=modes,
-            graphs=len(env.graphs),
-            captures=env.capture_count,
-            counted_steps=counted.steps,
-            rewards=dict(counted.rewards),
-            ends={name: counted.ends[name] for name in env.buffers["termination/values"].labels[0] or ()},
-            episodes=counted.episodes,
-            mean_episode_s=None if length is None else length * env.step_dt,
-            buffers=tuple(self._inspector.read(self.selected_env)),
-            capsules=self._sketch.read(self.selected_env),
-            radii=self._sketch.radii,
-            has_floor=terrain.cfg is not None,
-            snapshot_step=None if self._snapshot is None else self._snapshot.step,
-            replay=self._replay,
-            notices=(*env.scene.overflows(), *map(str, filter(None, [self.nan_watch.report()]))),
-        )
+        if self._owned:
+            self.env.close()
+        elif not self._runtime.closed:
+            self._runtime.followers.remove(self)
+            for probe in (self.timeline, self.telemetry, self.nan_watch):
+                probe.close()
+        self.timeline.segments = []
+        self.travel.clear()

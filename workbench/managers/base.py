@@ -19,7 +19,7 @@ from workbench.runtime.errors import ConfigError, lookup
 from workbench.runtime.masks import EnvMask
 from workbench.runtime.modes import Mode
 from workbench.runtime.program import Stage
-from workbench.runtime.text import table
+from workbench.runtime.report import Table
 
 if TYPE_CHECKING:
     from workbench.envs.manager_based import ManagerBasedEnv
@@ -113,8 +113,14 @@ class Manager:
         checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
         return [(name, self._values_of(term, env_idx)) for name, term in self.terms.items()]
 
-    @scoped
     def __repr__(self) -> str:
+        return repr(self._table())
+
+    def _repr_html_(self) -> str:
+        return self._table()._repr_html_()
+
+    @scoped
+    def _table(self) -> Table:
         self.term_cfgs()
         rows = [
             {
@@ -129,7 +135,7 @@ class Manager:
         title = f"{type(self).__name__}: {len(rows)} terms, {mode.effective}" + (
             f" ({mode.reason})" if mode.reason else ""
         )
-        return "\n".join([title, *table(rows)])
+        return Table(title, rows)
 
     # Running.
 

@@ -1,62 +1,141 @@
-"""The simulation's buffers as they are now. Looking refreshes no cache."""
+"""Every buffer as it is now. Looking refreshes no cache."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+import warp as wp
 
 from workbench.envs.base import Env
 from workbench.runtime import checks
+from workbench.runtime.buffers import Buffer
+from workbench.runtime.errors import lookup
+from workbench.runtime.report import Report, Row
 from workbench.sim.tiers import DerivedBuffer, true_values
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One env's row of a buffer. `cache` is 'fresh', 'stale' or 'never read' for Tier 2, else empty."""
+class Summary:
+    """Of the finite numbers; NaN if there are none."""
+
+    minimum: float
+    mean: float
+    maximum: float
+    non_finite: int
+
+
+def summaries(tensors: Sequence[torch.Tensor]) -> list[Summary]:
+    """One for each tensor, in a single transfer while all numbers are finite."""
+
+    def three(values: torch.Tensor) -> torch.Tensor:
+        values = values.double()
+        return torch.stack([*values.aminmax(), values.mean()]) if values.numel() else values.new_full([3], torch.nan)
+
+    found = []
+    for tensor, row in zip(tensors, torch.stack(list(map(three, tensors))).tolist() if tensors else (), strict=True):
+        finite = tensor if np.isfinite(row).all() else tensor[tensor.isfinite()]
+        low, high, mean = row if finite is tensor else three(finite).tolist()
+        found.append(Summary(low, mean, high, tensor.numel() - finite.numel()))
+    return found
+
+
+def derived_from(buffer: DerivedBuffer, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
+    """What a Tier-2 buffer would hold for other values of its inputs, with any number of rows."""
+    rows, out = len(inputs[0]), buffer.tensor.new_empty((len(inputs[0]), *buffer.shape[1:]))
+    shaped = [
+        values.reshape(rows, *source.shape[1:]).contiguous()
+        for source, values in zip(buffer.inputs, inputs, strict=True)
+    ]
+    arrays = [wp.from_torch(values, source.array.dtype) for source, values in zip(buffer.inputs, shaped, strict=True)]
+    buffer.compute_into(wp.from_torch(out, buffer.array.dtype), arrays)
+    return out
+
+
+@dataclass(frozen=True)
+class Reading(Summary):
+    """A buffer's description, its statistics over all envs, and in `values` one env's true numbers.
+
+    For Tier 2, `cache` is 'fresh', 'stale' or 'never read', `age` counts the steps since it was refreshed,
+    `cached` is what it holds for that env, and `inputs` are the Tier-1 buffers that it comes from.
+    """
 
     name: str
-    tier: int
+    tier: int | None
+    role: str
     shape: tuple[int, ...]
+    dtype: str
+    nbytes: int
+    address: int
     frame: str
     unit: str
-    labels: tuple[str, ...]
-    values: np.ndarray
-    cache: str = ""
-    cached: np.ndarray | None = None
+    labels: list[str] = field(repr=False)
+    values: np.ndarray = field(repr=False)
+    cache: str | None = None
+    age: int | None = None
+    cached: np.ndarray | None = field(default=None, repr=False)
     inputs: tuple[str, ...] = ()
 
 
-class Inspector:
-    def __init__(self, env: Env) -> None:
-        self._env = env
-        self._labels: dict[str, tuple[str, ...]] = {}
+def describe(buffer: Buffer) -> dict[str, object]:
+    """The fields of a `Reading` that need no look at the contents."""
+    about = {name: getattr(buffer, name) for name in ("name", "tier", "role", "shape", "nbytes", "frame", "unit")}
+    about |= {"dtype": str(buffer.tensor.dtype).removeprefix("torch."), "address": buffer.tensor.data_ptr()}
+    if isinstance(buffer, DerivedBuffer):
+        about |= {"cache": buffer.cache_state, "inputs": tuple(source.name for source in buffer.inputs)}
+        about["age"] = None if buffer.cache_state == "never read" else buffer.age
+    return about
 
-    def read(self, env_idx: int) -> list[Reading]:
-        """Every Tier-1 and Tier-2 buffer, fetched in one transfer."""
-        env = self._env
-        checks.integer("The env's index", env_idx, at_most=env.num_envs - 1)
-        with env._runtime.scope():
-            buffers = [buffer for buffer in env.buffers.values() if buffer.tier]
-            rows = [true_values(env._runtime, buffer)[env_idx].flatten() for buffer in buffers]
-            rows += [buffer.tensor[env_idx].flatten() for buffer in buffers if buffer.tier == 2]
-            fetched = np.split(torch.cat(rows).cpu().numpy(), np.cumsum([len(row) for row in rows])[:-1])
-            caches, readings = iter(fetched[len(buffers) :]), []
-            for buffer, values in zip(buffers, fetched, strict=False):
-                if buffer.name not in self._labels:
-                    self._labels[buffer.name] = tuple(buffer.element_labels())
-                plain = (
-                    buffer.name,
-                    buffer.tier or 1,
-                    buffer.shape,
-                    buffer.frame,
-                    buffer.unit,
-                    self._labels[buffer.name],
-                    values,
-                )
-                if isinstance(buffer, DerivedBuffer):
-                    readings.append(
-                        Reading(*plain, buffer.cache_state, next(caches), tuple(b.name for b in buffer.inputs))
-                    )
-                else:
-                    readings.append(Reading(*plain))
-            return readings
+
+def row_of(values: torch.Tensor, env_idx: int, num_envs: int) -> np.ndarray:
+    """One env's numbers; the first row of a buffer that has no row per env."""
+    rows = torch.atleast_1d(values.detach())
+    at = env_idx if len(rows) == num_envs else 0
+    return rows[at : at + 1].flatten().cpu().numpy().copy()
+
+
+class Readings(Report, Mapping[str, Reading]):
+    """Name to reading."""
+
+    def __init__(self, readings: Sequence[Reading], step: int) -> None:
+        self._readings, self.step = {reading.name: reading for reading in readings}, step
+
+    def __getitem__(self, name: str) -> Reading:
+        return lookup("buffer", name, self._readings)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readings)
+
+    def __len__(self) -> int:
+        return len(self._readings)
+
+    @property
+    def title(self) -> str:
+        return f"{len(self)} buffers after step {self.step:,}"
+
+    def rows(self) -> list[Row]:
+        return [
+            {"buffer": r.name, "kind": f"tier {r.tier}" if r.tier else r.role, "shape": r.shape, "type": r.dtype}
+            | {"bytes": r.nbytes, "address": hex(r.address), "frame": r.frame, "unit": r.unit}
+            | {"min": r.minimum, "mean": r.mean, "max": r.maximum, "non-finite": r.non_finite}
+            | {"cache": f"stale for {r.age} steps" if r.cache == "stale" else r.cache}
+            for r in self.values()
+        ]
+
+
+def inspect_buffers(env: Env, containing: str = "", env_idx: int = 0) -> Readings:
+    """Every buffer whose name has `containing` in it. Tier-2 values are computed aside."""
+    checks.integer("env_idx", env_idx, at_most=env.num_envs - 1)
+    with env._runtime.scope():
+        buffers = [b for name, b in env.buffers.items() if containing in name and b.owner != "inspector"]
+        tensors = [true_values(env._runtime, buffer).detach() for buffer in buffers]
+        readings = [
+            Reading(
+                **vars(summary) | describe(buffer),
+                labels=buffer.element_labels(),
+                values=row_of(values, env_idx, env.num_envs),
+                cached=row_of(buffer.tensor, env_idx, env.num_envs) if buffer.tier == 2 else None,
+            )
+            for buffer, values, summary in zip(buffers, tensors, summaries(tensors), strict=True)
+        ]
+        return Readings(readings, env.common_step_counter)

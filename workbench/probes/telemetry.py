@@ -1,85 +1,69 @@
 """Reward and termination statistics of every step, reduced on the device inside the graph."""
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-
 import numpy as np
 import warp as wp
 
 from workbench.envs.base import Env
-from workbench.runtime.buffers import Buffer
+from workbench.probes.statistics import BINS, EPISODES, FAILURES, FIXED, LENGTH_BINS, LENGTHS, STEP, Columns, Statistics
 from workbench.runtime.context import scoped
 from workbench.runtime.program import Stage
 
 RING_STEPS = 256
 _LANES = 128
-# A row holds these, then a sum per reward term, then a count per termination term.
-_EPISODES, _LENGTHS, _FIXED = 0, 1, 2
+
+
+@wp.func
+def _add(row: wp.array[wp.float64], column: int, value: wp.float64) -> None:
+    if value != wp.float64(0.0):
+        wp.atomic_add(row, column, value)
 
 
 @wp.kernel
 def _reduce(
-    weighted: wp.array2d[float],
+    limit: int,
+    lanes: int,
+    values: wp.array2d[float],
+    weights: wp.array2d[float],
     flags: wp.array2d[wp.bool],
     dones: wp.array[wp.bool],
+    terminated: wp.array[wp.bool],
     episode_length: wp.array[wp.int64],
     row: wp.array[wp.float64],
 ) -> None:
-    column, lane = wp.tid()
-    total = wp.float64(0.0)
-    for i in range(lane, dones.shape[0], _LANES):
-        if column >= _FIXED + weighted.shape[1]:
-            total += wp.float64(wp.where(flags[i, column - _FIXED - weighted.shape[1]], 1, 0))
-        elif column >= _FIXED:
-            total += wp.float64(weighted[i, column - _FIXED])
-        elif dones[i]:
-            total += wp.where(column == _EPISODES, wp.float64(1.0), wp.float64(episode_length[i]))
-    if total != wp.float64(0.0):
-        wp.atomic_add(row, column, total)
+    """A thread takes every `lanes`-th env of one reward term or, after those, of the episodes that ended."""
+    term, lane = wp.tid()
+    one, terms = wp.float64(1.0), values.shape[1]
+    if term < terms:
+        total = wp.float64(0.0)
+        squares = wp.float64(0.0)
+        for i in range(lane, dones.shape[0], lanes):
+            total += wp.float64(values[i, term])
+            squares += wp.float64(values[i, term]) * wp.float64(values[i, term])
+        _add(row, FIXED + 3 * term, total)
+        _add(row, FIXED + 3 * term + 1, squares)
+        if lane == 0:
+            row[FIXED + 3 * term + 2] = wp.float64(weights[0, term])
+        return
+    for i in range(lane, dones.shape[0], lanes):
+        if dones[i]:
+            _add(row, EPISODES, one)
+            _add(row, LENGTHS, wp.float64(episode_length[i]))
+            _add(row, FAILURES, wp.where(terminated[i], one, wp.float64(0.0)))
+            share = (episode_length[i] - wp.int64(1)) * wp.int64(LENGTH_BINS) // wp.int64(limit)
+            _add(row, BINS + wp.clamp(int(share), 0, LENGTH_BINS - 1), one)
+            for k in range(flags.shape[1]):
+                _add(row, FIXED + 3 * terms + k, wp.where(flags[i, k], one, wp.float64(0.0)))
 
 
 @wp.kernel
-def _push(row: wp.array[wp.float64], ring: wp.array2d[wp.float64]) -> None:
+def _push(step: wp.array[wp.int64], row: wp.array[wp.float64], ring: wp.array2d[wp.float64]) -> None:
     # The ring's last row counts the rows written, so that one transfer fetches both.
     column = wp.tid()
     written = ring[RING_STEPS, column]
-    ring[int(wp.int64(written) % wp.int64(RING_STEPS)), column] = row[column]
+    slot = int(wp.int64(written) % wp.int64(RING_STEPS))
+    ring[slot, column] = wp.where(column == STEP, wp.float64(step[0]), row[column])
     ring[RING_STEPS, column] = written + wp.float64(1.0)
     row[column] = wp.float64(0.0)
-
-
-@dataclass
-class Statistics:
-    """Totals over all `steps` counted, and for the last `window` of them each reward term's mean over the envs.
-
-    A reward is value x weight, per second. It is NaN in the steps before its term was added.
-    """
-
-    window: int
-    steps: int = 0
-    episodes: int = 0
-    episode_steps: int = 0
-    ends: Counter[str] = field(default_factory=Counter)
-    rewards: dict[str, np.ndarray] = field(default_factory=dict)
-
-    @property
-    def mean_episode_length(self) -> float | None:
-        """In steps; None while no episode has finished."""
-        return self.episode_steps / self.episodes if self.episodes else None
-
-    def add(self, rows: np.ndarray, rewards: tuple[str, ...], terminations: tuple[str, ...], num_envs: int) -> None:
-        before = np.full(min(self.steps, self.window), np.nan)
-        self.rewards = {
-            name: np.concatenate([self.rewards.get(name, before), rows[:, _FIXED + k] / num_envs])[-self.window :]
-            for k, name in enumerate(rewards)
-        }
-        counts = rows[:, _FIXED + len(rewards) :].sum(axis=0)
-        self.ends.update({name: int(count) for name, count in zip(terminations, counts, strict=True)})
-        self.steps += len(rows)
-        self.episodes += int(rows[:, _EPISODES].sum())
-        self.episode_steps += int(rows[:, _LENGTHS].sum())
 
 
 class Telemetry:
@@ -88,38 +72,42 @@ class Telemetry:
     def __init__(self, env: Env, window: int = 600) -> None:
         self._env, self._runtime = env, env._runtime
         self._statistics = Statistics(window)
-        self._names: tuple[tuple[str, ...], ...] = ()
+        self._columns: Columns | None = None
         self._prefix = env.buffers.unused_prefix("telemetry")
         self._taken = self._unread = 0
         with self._runtime.scope():
             self._fit()
             env.add_hook("post_step", self._stages)
 
-    def _sources(self) -> tuple[Buffer, Buffer]:
-        return self._env.buffers["reward/weighted"], self._env.buffers["termination/values"]
-
-    def _fit(self) -> None:
-        """Follow the env's terms."""
-        names = tuple(source.labels[0] or () for source in self._sources())
-        if names != self._names:
+    def _fit(self) -> bool:
+        """Follow the env's terms. False on an excursion to other terms, which is not counted anyway."""
+        buffers = self._env.buffers
+        rewards, causes = (buffers[f"{name}/values"].labels[0] or () for name in ("reward", "termination"))
+        columns = Columns(rewards, causes, self._env.max_episode_length)
+        if columns != self._columns and not self._runtime.travelling:
             self._drain()
-            buffers, width = self._env.buffers, _FIXED + sum(map(len, names))
             buffers.release(self._prefix)
-            self._row = buffers.allocate(self._prefix + "row", width, wp.float64, role="scratch")
-            self._ring = buffers.allocate(self._prefix + "ring", (RING_STEPS + 1, width), wp.float64, role="telemetry")
-            self._names, self._taken = names, 0
+            self._row = buffers.allocate(self._prefix + "row", columns.width, wp.float64, role="scratch")
+            shape = (RING_STEPS + 1, columns.width)
+            self._ring = buffers.allocate(self._prefix + "ring", shape, wp.float64, role="telemetry")
+            self._columns, self._taken = columns, 0
             self._drain()
+        return columns == self._columns
 
     def _stages(self) -> list[Stage]:
-        self._fit()
-        return [Stage("telemetry", "scene", self._run, on_host=self._after_step)]
+        return [Stage("telemetry", "scene", self._run, on_host=self._after_step)] if self._fit() else []
 
     def _run(self) -> None:
-        self._fit()  # a term may have added another halfway through this step, which then runs eagerly
-        env, width = self._env, self._row.array.shape[0]
-        inputs = [*self._sources(), env.scene.reset_mask, env.buffers["env/episode_length"], self._row]
-        wp.launch(_reduce, (width, min(_LANES, env.num_envs)), [buffer.array for buffer in inputs])
-        wp.launch(_push, width, [self._row.array, self._ring.array])
+        if not self._fit():  # a term may have added another halfway through this step, which then runs eagerly
+            return
+        env, lanes = self._env, _LANES if self._runtime.device.is_cuda else 1
+        named = ("reward/values", "reward/weights", "termination/values", "scene/reset_mask")
+        inputs = [*(env.buffers[name] for name in named), env._terminated, env.buffers["env/episode_length"], self._row]
+        dim = (inputs[0].array.shape[1] + 1, lanes)
+        wp.launch(_reduce, dim, [env.max_episode_length, lanes, *(buffer.array for buffer in inputs)])
+        wp.launch(
+            _push, self._row.array.shape, [env.buffers["env/step_count"].array, self._row.array, self._ring.array]
+        )
 
     def _after_step(self) -> None:
         self._unread += 1
@@ -127,39 +115,28 @@ class Telemetry:
             self._drain()
 
     def _drain(self) -> None:
-        if self._names:
+        if self._columns is not None:
             ring = self._ring.numpy()
             written = int(ring[RING_STEPS, 0])
-            self._statistics.add(
-                ring[np.arange(self._taken, written) % RING_STEPS], self._names[0], self._names[1], self._env.num_envs
-            )
+            self._statistics.add(ring[np.arange(self._taken, written) % RING_STEPS], self._columns, self._env.num_envs)
             self._taken, self._unread = written, 0
 
     @scoped
     def read(self) -> Statistics:
         """The statistics so far. Later reads update the same object, but never an array that it held."""
         self._fit()
-        self._drain()
+        if self._unread:
+            self._drain()
         return self._statistics
 
     @scoped
     def clear(self) -> None:
         self._drain()
         self._statistics = Statistics(self._statistics.window)
+        self._drain()
 
-    @contextmanager
-    def aside(self, window: int) -> Iterator[Statistics]:
-        """Count the steps inside by themselves. They are complete when the block ends."""
-        with self._runtime.scope():
-            main, self._statistics = self.read(), Statistics(window)
-            try:
-                yield self._statistics
-            finally:
-                self._drain()
-                self._statistics = main
-
+    @scoped
     def close(self) -> None:
-        with self._runtime.scope():
-            self._runtime.synchronize()
-            self._env.remove_hook("post_step", self._stages)
-            self._env.buffers.release(self._prefix)
+        self._runtime.synchronize()
+        self._env.remove_hook("post_step", self._stages)
+        self._env.buffers.release(self._prefix)

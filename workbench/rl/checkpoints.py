@@ -1,6 +1,7 @@
 """Checkpoint files: tensors and plain values, so that opening one runs no code."""
 
 import io
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,12 @@ def load_checkpoint(path: str | Path) -> Checkpoint:
         return Checkpoint(Policy(**content["policy"]), int(content["iteration"]), content["trainer"])
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise ConfigError(f"The checkpoint '{path}' is damaged: {error}.") from None
+
+
+def last_checkpoint(folder: Path) -> Path | None:
+    names = (re.fullmatch(r"checkpoint_([0-9]+)\.pt", path.name) for path in folder.glob("*.pt"))
+    found = {int(name[1]): folder / name[0] for name in names if name}
+    return found[max(found)] if found else None
 
 
 def load_policy(path: str | Path) -> Policy:

@@ -70,7 +70,7 @@ class Trainer:
         if statistics.pop("non-finite"):
             raise WorkbenchError(
                 f"A reward or an observation was NaN or infinite in iteration {self.iteration + 1}. "
-                "wb.NanWatch(env) names the term."
+                "wb.NanWatch(env) names the term, and --reset-bad-envs carries on."
             )
         losses, _ = self._ppo.update()
         self.iteration += 1

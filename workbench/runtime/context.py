@@ -67,6 +67,8 @@ class Runtime:
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = 0
         self.driver: str | None = None
         self.followers: list[Any] = []
+        # Called before each step of a loop on another thread, outside the lock. It blocks while the run is paused.
+        self.gate: Callable[[], None] | None = None
         self.cause = "the first step"
         self.closed = self.in_stage = self.travelling = False
         self._entered = False
@@ -151,7 +153,7 @@ class Runtime:
         """Put every buffer under `prefix` back afterwards, caches and telemetry included."""
         # A user's term may draw from torch's generator. A trainer draws from it too, on its own thread.
         gpus = [self.device.ordinal] if self.device.is_cuda else []
-        with self.scope(), torch.random.fork_rng(gpus, enabled=not prefix and self.driver is None):
+        with self.scope(), torch.random.fork_rng(gpus, enabled=not prefix and self.gate is None):
             saved = state.save(self.buffers, [role for role in ROLES if role != "scratch"], prefix)
             caches: list[Any] = [b for b in self.buffers.entries.values() if b.tier == 2 and not prefix]
             marks = [cache.mark() for cache in caches]
@@ -172,7 +174,7 @@ class Runtime:
         with LOCK:
             self.synchronize()
             self.buffers.release("")
-            self.followers = []
+            self.followers, self.gate = [], None
             self.closed = True
 
 

@@ -51,8 +51,12 @@ def load(registry: Registry, saved: SavedBuffers) -> None:
         changed = [
             b for b in select(registry, saved.roles, saved.prefix) if not b.held and _put(b, saved.tensors.get(b.name))
         ]
-    for buffer in changed:
-        buffer.written()
+        for buffer in changed:
+            buffer.written()
+        # That ran the kinematics, which must not replace poses that were saved halfway through a step.
+        for buffer in select(registry, ["state"], saved.prefix) if changed else ():
+            if not buffer.held:
+                _put(buffer, saved.tensors.get(buffer.name))
 
 
 def _put(buffer: Buffer, values: torch.Tensor | None) -> bool:

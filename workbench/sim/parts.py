@@ -105,7 +105,14 @@ def _object_xml(cfg: RigidObjectCfg) -> str:
     return f'<mujoco><worldbody><body name="object"><freejoint/>{geom}</body></worldbody></mujoco>'
 
 
-def _import(file: RobotFile, cfg: ArticulationCfg) -> Any:
+def with_visuals(part: Part, cfg: ArticulationCfg | RigidObjectCfg) -> Any:
+    """A builder with the part's bodies that also has an MJCF file's visual shapes, which the solver is spared."""
+    if isinstance(cfg, RigidObjectCfg) or part.file.kind != "mjcf" or part.file.mass_from_shapes:
+        return part.builder
+    return _import(part.file, cfg, visuals=True)
+
+
+def _import(file: RobotFile, cfg: ArticulationCfg, visuals: bool = False) -> Any:
     builder = new_builder()
     options = {
         "floating": file.floating if cfg.fix_base is None else not cfg.fix_base,
@@ -115,7 +122,11 @@ def _import(file: RobotFile, cfg: ArticulationCfg) -> Any:
     try:
         if file.kind == "mjcf":
             # Visual shapes are loaded only where a body gets its mass from them.
-            skipped = {"parse_mujoco_options": False, "parse_cameras": False, "parse_visuals": file.mass_from_shapes}
+            skipped = {
+                "parse_mujoco_options": False,
+                "parse_cameras": False,
+                "parse_visuals": visuals or file.mass_from_shapes,
+            }
             builder.add_mjcf(file.xml, **skipped, **options)
         else:
             if not file.mass_from_shapes:

@@ -28,17 +28,6 @@ def _moved(frame: Any, point: Any) -> np.ndarray:
     return np.array(wp.transform_point(wp.transform(*frame), wp.vec3(point)))
 
 
-def capsules(part: Part) -> list[tuple[int, np.ndarray, np.ndarray, float]]:
-    """Each shape of a body as a capsule, for a sketch: the body, both ends in its frame, and the radius."""
-    builder, found = part.builder, []
-    for shape in part.colliders:
-        centre, half = _box(builder, shape)
-        radius = float(np.sort(half)[:2].mean())
-        reach, frame = np.eye(3)[half.argmax()] * (half.max() - radius), builder.shape_transform[shape]
-        found.append((builder.shape_body[shape], _moved(frame, centre - reach), _moved(frame, centre + reach), radius))
-    return [capsule for capsule in found if capsule[0] >= 0]
-
-
 def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
     """In the part's initial state: each body's pose, and points that together enclose the robot."""
     builder = part.builder

@@ -67,12 +67,14 @@ def _cfg_of(task: Any) -> Any:
     return cfg
 
 
+def config_text(task: Any) -> str:
+    values = {"version": VERSION, **overrides.editable(_cfg_of(task))}
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
 def save_config(task: Any, path: str | Path) -> None:
     """Write the editable values of a task's config, or of `env.cfg`, as YAML: all but functions and robot files."""
-    values = {"version": VERSION, **overrides.editable(_cfg_of(task))}
-    write_atomically(
-        path, yaml.dump(values, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True).encode()
-    )
+    write_atomically(path, config_text(task).encode())
 
 
 def load_config(task: Any, path: str | Path) -> Any:

@@ -121,3 +121,22 @@ def with_setting(cfg: Config, path: str, value: Any) -> Any:
     root, (*parents, last) = _Place(cfg.replace()), path.split(".")
     reduce(_Place.child, parents, root).store(last, value)
     return root.value
+
+
+def matched(cfg: Config, values: dict[str, Any]) -> Any:
+    """A copy of `cfg` of which `editable` gives all of `values`: terms that they do not list are taken out."""
+
+    def keep_listed(place: _Place, listed: Any) -> None:
+        if place.holds_terms and isinstance(listed, dict):
+            if missing := [name for name in listed if listed[name] is not None and place.value.get(name) is None]:
+                raise ConfigError(f"The task has no {place.path}.{missing[0]}. Give a task that has it.")
+            kept = {name: place.value.get(name) for name in listed}
+            place.value.clear()
+            place.value.update(kept)
+        if (place.holds_terms or isinstance(place.value, Config)) and isinstance(listed, dict):
+            for key, item in listed.items():
+                keep_listed(place.child(key), item)
+
+    root = _Place(cfg.replace())
+    keep_listed(root, values)
+    return root.merged(values)

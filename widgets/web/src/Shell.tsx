@@ -1,0 +1,157 @@
+// The frame around the views: tabs, theme, messages, and the states in which there is nothing to show.
+
+import type { FunctionComponent, VNode } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { type App, AppContext, type Status, useApp, useTopic } from "./app";
+import { plural } from "./format";
+import type { Health, Link } from "./link";
+import { Picture } from "./scene/Picture";
+import { prefersDark } from "./theme";
+import { Buffers } from "./views/Buffers";
+import { Graph } from "./views/Graph";
+import { Header, Past, Problems } from "./views/Header";
+import { Modes } from "./views/Modes";
+import { Replay } from "./views/Replay";
+import { Rewards } from "./views/Rewards";
+import { Scene } from "./views/Scene";
+import { Terminations } from "./views/Terminations";
+import { Training } from "./views/Training";
+
+const VIEWS: Record<string, FunctionComponent> = {
+  scene: Scene,
+  modes: Modes,
+  buffers: Buffers,
+  rewards: Rewards,
+  terminations: Terminations,
+  replay: Replay,
+  graph: Graph,
+  training: Training,
+  "3d": Picture,
+};
+const THEME_KEY = "warp-workbench-theme";
+
+function save(file: string, text: string): void {
+  const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
+  Object.assign(document.createElement("a"), { href, download: file }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function Progress({ health: { busy, compiled } }: { health: Health }): VNode {
+  return (
+    <span role="status" class="group busy">
+      <i class="spinner" />
+      <span>
+        {busy ?? "Waiting for the first frame."}
+        {compiled.length > 0 && ` ${plural(compiled.length, "module")} so far; the last was ${compiled.at(-1)}.`}
+      </span>
+    </span>
+  );
+}
+
+function Page(props: { only: string; tab: string; health: Health; fullPage: boolean; onTheme(): void }): VNode {
+  const [{ open }, status, { health }] = [useApp(), useTopic<Status>("status"), props];
+  useEffect(() => {
+    if (props.fullPage && status) document.title = `${status.title} - Warp Workbench`;
+  }, [status?.title]);
+  if (health.closed)
+    return (
+      <p class="empty" role="alert">
+        {health.error ?? "This workbench is closed. Run its cell or command again for a new one."}
+      </p>
+    );
+  if (!status)
+    return (
+      <div class="empty">
+        <Progress health={health} />
+      </div>
+    );
+
+  const tabbed = props.only === "dashboard";
+  const name = !tabbed ? props.only : status.views.includes(props.tab) ? props.tab : status.views[0];
+  const View = VIEWS[name];
+  return (
+    <>
+      {tabbed && <Header onTheme={props.onTheme} />}
+      <nav>
+        {tabbed && (
+          <div role="tablist">
+            {status.views.map((view) => (
+              <button role="tab" aria-selected={view === name} onClick={() => open(view)}>
+                {view[0].toUpperCase() + view.slice(1)}
+              </button>
+            ))}
+          </div>
+        )}
+        {health.busy && <Progress health={health} />}
+        <Past />
+      </nav>
+      {health.silent && (
+        <p class="banner warn" role="alert">
+          Python does not answer, so these numbers are not current. A cell may be running, or the server has stopped.
+        </p>
+      )}
+      <Problems />
+      <main class={health.silent ? "outdated" : ""}>
+        <View key={status.title} />
+      </main>
+    </>
+  );
+}
+
+export function Shell({ link, only, fullPage }: { link: Link; only: string; fullPage: boolean }): VNode {
+  const [dark, setDark] = useState(() =>
+    fullPage && localStorage.getItem(THEME_KEY) ? localStorage.getItem(THEME_KEY) === "dark" : prefersDark(),
+  );
+  const [tab, setTab] = useState(fullPage ? location.hash.slice(1) : "");
+  const [health, setHealth] = useState(link.health);
+  const [message, setMessage] = useState<{ text: string; isError: boolean } | null>(null);
+
+  useEffect(() => {
+    const follow = (): void => setHealth(link.health);
+    const lab = new MutationObserver(() => setDark(prefersDark()));
+    link.healthListeners.add(follow);
+    lab.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
+    follow();
+    return () => [link.healthListeners.delete(follow), lab.disconnect()];
+  }, []);
+  useEffect(() => {
+    const timer = setTimeout(() => setMessage(null), 12_000);
+    return () => clearTimeout(timer);
+  }, [message]);
+
+  const app = useMemo((): App => {
+    const say = (text: string, isError: boolean): void => setMessage({ text, isError });
+    const send: App["send"] = async (name, args = {}, series) => {
+      const outcome = await link.send(name, args, series);
+      const { error, result } = outcome;
+      if (error || result?.message) say(error ?? result!.message!, !!error);
+      if (result?.file) save(result.file, result.text!);
+      return outcome;
+    };
+    const open = (view: string): void => {
+      setTab(view);
+      if (fullPage) history.replaceState(null, "", `#${view}`);
+    };
+    return { link, dark, send, say, open };
+  }, [dark]);
+
+  const onTheme = (): void => {
+    localStorage.setItem(THEME_KEY, dark ? "light" : "dark");
+    setDark(!dark);
+  };
+  return (
+    <AppContext.Provider value={app}>
+      <div class={`workbench ${fullPage ? "full-page" : ""}`} data-theme={dark ? "dark" : "light"} data-view={only}>
+        <Page only={only} tab={tab} health={health} fullPage={fullPage} onTheme={onTheme} />
+        {message && (
+          <p class={`banner toast ${message.isError ? "bad" : "good"}`} role="alert" data-name="message">
+            {message.text}
+            <button class="plain" aria-label="Dismiss" onClick={() => setMessage(null)}>
+              ✕
+            </button>
+          </p>
+        )}
+      </div>
+    </AppContext.Provider>
+  );
+}

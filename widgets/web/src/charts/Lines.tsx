@@ -1,0 +1,241 @@
+// A line chart that fills its box, with bands, marks for edits, a cursor and a tooltip.
+
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { type Mark, type Numbers, useApp } from "../app";
+import { count, num } from "../format";
+import { Swatch } from "../parts";
+import { inks, translucent } from "../theme";
+
+export interface Line {
+  name: string;
+  color: string;
+  values: Numbers;
+  /** Half the height of a band around the line. */
+  spread?: Numbers;
+  width?: number;
+  dashed?: boolean;
+}
+
+interface Props {
+  name?: string;
+  x: Numbers;
+  lines: Line[];
+  /** Without labels it is a small chart in a table, whose heading names the axes. */
+  xLabel?: string;
+  yLabel?: string;
+  marks?: Mark[];
+  cursor?: number;
+  /** Draw across the points where a line has no value. */
+  bridge?: boolean;
+  fromZero?: boolean;
+  onPick?(x: number): void;
+}
+
+const FONT = "11px system-ui, sans-serif";
+const MAX_TIP_LINES = 12;
+const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
+
+function data({ x, lines }: Props): uPlot.AlignedData {
+  const edges = lines.flatMap(({ values, spread }) =>
+    spread ? [1, -1].map((sign) => Array.from(values, (v, i) => finite(v + sign * spread[i]))) : [],
+  );
+  return [Array.from(x), ...lines.map((line) => Array.from(line.values, finite)), ...edges];
+}
+
+function drawMarks(plot: uPlot, { marks = [], cursor, xLabel }: Props, dark: boolean): void {
+  const { ctx, bbox } = plot;
+  const [scale, ink] = [uPlot.pxRatio, inks(dark)];
+  const rule = (value: number, color: string, dash: number[]): number => {
+    const x = Math.round(plot.valToPos(value, "x", true));
+    if (!(x >= bbox.left && x <= bbox.left + bbox.width + 1)) return NaN;
+    Object.assign(ctx, { strokeStyle: color, fillStyle: color, lineWidth: scale });
+    ctx.setLineDash(dash.map((length) => length * scale));
+    ctx.stroke(new Path2D(`M${x + 0.5} ${bbox.top}v${bbox.height}`));
+    return x;
+  };
+  ctx.save();
+  Object.assign(ctx, { font: `${10 * scale}px system-ui, sans-serif`, textBaseline: "top", textAlign: "left" });
+  // Newest first, and a label only where it has room; the tooltip has them all.
+  let free = bbox.left + bbox.width;
+  for (const [at, edit] of marks.toReversed()) {
+    const [x, text] = [rule(at, ink.muted, [3, 3]), edit.replace(/^\w+ term |'|was /g, "")];
+    const width = ctx.measureText(text).width + 8 * scale;
+    const left = x + width <= free ? x : x - width;
+    if (xLabel && left >= bbox.left && left + width <= free) {
+      ctx.fillText(text, left + 4 * scale, bbox.top - 12 * scale);
+      free = left;
+    }
+  }
+  if (cursor !== undefined) rule(cursor, ink.text, []);
+  ctx.restore();
+}
+
+function options(
+  current: () => Props,
+  dark: boolean,
+  onHover: (index: number | null, left: number) => void,
+): uPlot.Options {
+  const { lines, xLabel, yLabel, bridge, fromZero, marks } = current();
+  const ink = inks(dark);
+  const axis = {
+    stroke: ink.muted,
+    font: FONT,
+    labelFont: FONT,
+    labelSize: 16,
+    gap: 3,
+    ticks: { show: false },
+    grid: { stroke: ink.grid, width: 1 },
+  };
+  const banded = lines.filter((line) => line.spread);
+  const edge = { stroke: "transparent", points: { show: false } };
+  const range: uPlot.Range.Function = (_, low, high) =>
+    low === null ? [0, 1] : uPlot.rangeNum(fromZero ? Math.min(low, 0) : low, fromZero && !high ? 1 : high, 0.08, true);
+  return {
+    width: 100,
+    height: 100,
+    legend: { show: false },
+    padding: xLabel ? [marks ? 16 : 8, 14, 0, 0] : [6, 4, 6, 0],
+    scales: {
+      x: {
+        time: false,
+        range: (_, low, high) => (low === null ? [0, 1] : low < high ? [low, high] : [low - 1, high + 1]),
+      },
+      y: { range },
+    },
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false, setScale: false } },
+    axes: [
+      {
+        ...axis,
+        show: !!xLabel,
+        label: xLabel,
+        size: 20,
+        space: 70,
+        values: (_, ticks) => ticks.map((tick) => (Number.isInteger(tick) ? count(tick) : "")),
+      },
+      {
+        ...axis,
+        label: yLabel,
+        size: 50,
+        space: yLabel ? 28 : 17,
+        values: (_, ticks) => ticks.map((tick) => num(tick, 4).replace(/\.?0+e/, "e")),
+      },
+    ],
+    series: [
+      {},
+      ...lines.map((line) => ({
+        stroke: line.color,
+        width: line.width ?? 1.5,
+        dash: line.dashed ? [5, 4] : undefined,
+        spanGaps: bridge,
+        points: { show: (plot: uPlot) => plot.data[0].length < 3, size: 5 },
+      })),
+      ...banded.flatMap(() => [edge, edge]),
+    ],
+    bands: banded.map((line, k) => ({
+      series: [lines.length + 2 * k + 1, lines.length + 2 * k + 2],
+      fill: translucent(line.color, 20),
+    })),
+    hooks: {
+      draw: [(plot) => drawMarks(plot, current(), dark)],
+      setCursor: [(plot) => onHover(plot.cursor.idx ?? null, plot.cursor.left ?? 0)],
+    },
+  };
+}
+
+function Tip({ chart, index, onLeft }: { chart: Props; index: number; onLeft: boolean }): VNode {
+  const size = (line: Line): number => Math.abs(line.values[index]) || 0;
+  const [x, reach] = [chart.x[index], (chart.x.at(-1)! - chart.x[0]) / 60];
+  return (
+    <div class={`tip ${onLeft ? "left" : ""}`}>
+      <b>
+        {chart.xLabel ?? "step"} {num(x)}
+      </b>
+      {chart.marks
+        ?.filter(([at]) => Math.abs(at - x) <= reach)
+        .map(([, text]) => (
+          <div class="muted">{text}</div>
+        ))}
+      {chart.lines
+        .toSorted((a, b) => size(b) - size(a))
+        .slice(0, MAX_TIP_LINES)
+        .map((line) => (
+          <div>
+            <span class="term">
+              <Swatch color={line.color} />
+              {line.name}
+            </span>
+            {num(line.values[index])}
+            {line.spread && ` ± ${num(line.spread[index], 3)}`}
+          </div>
+        ))}
+    </div>
+  );
+}
+
+export function Lines(props: Props): VNode {
+  const { dark } = useApp();
+  const box = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot | null>(null);
+  const latest = useRef(props);
+  const [hover, setHover] = useState<{ index: number; onLeft: boolean } | null>(null);
+  const [inView, setInView] = useState(false);
+  latest.current = props;
+  const look = JSON.stringify([
+    dark,
+    props.xLabel,
+    props.yLabel,
+    props.lines.map((line) => [line.color, line.width, line.dashed, !line.spread]),
+  ]);
+
+  useEffect(() => {
+    const element = box.current!;
+    const onHover = (index: number | null, left: number): void =>
+      setHover(index === null ? null : { index, onLeft: left > element.clientWidth / 2 - 50 });
+    const made = (plot.current = new uPlot(
+      options(() => latest.current, dark, onHover),
+      data(latest.current),
+      element,
+    ));
+    made.over.addEventListener(
+      "click",
+      () => made.cursor.idx != null && latest.current.onPick?.(latest.current.x[made.cursor.idx]),
+    );
+    const sizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: element.clientHeight }));
+    const views = new IntersectionObserver((entries) => setInView(entries.at(-1)!.isIntersecting), {
+      rootMargin: "200px",
+    });
+    sizes.observe(element);
+    views.observe(element);
+    return () => [sizes.disconnect(), views.disconnect(), made.destroy()];
+  }, [look]);
+
+  // The parent redraws with every status, which is no reason to paint the same numbers again.
+  useEffect(() => {
+    if (inView) plot.current?.setData(data(props));
+  }, [inView, props.x, props.cursor, props.marks?.length, props.lines[0]?.values]);
+
+  return (
+    <div
+      class={`chart ${props.onPick ? "pickable" : ""}`}
+      data-name={props.name}
+      data-points={props.x.length}
+      data-marks={props.marks?.length}
+    >
+      <div ref={box} class="fill" />
+      {hover && hover.index < props.x.length && <Tip chart={props} {...hover} />}
+    </div>
+  );
+}
+
+export const Legend = (props: { lines: Pick<Line, "name" | "color" | "dashed">[] }): VNode => (
+  <div class="legend">
+    {props.lines.map((line) => (
+      <span class="term" title={line.name}>
+        <i class="stroke" style={{ borderTop: `2px ${line.dashed ? "dashed" : "solid"} ${line.color}` }} />
+        {line.name}
+      </span>
+    ))}
+  </div>
+);

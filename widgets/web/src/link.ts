@@ -1,0 +1,152 @@
+// The conversation with Python: asks for the topics that are on show, and carries commands.
+
+import { decode, ExtensionCodec } from "@msgpack/msgpack";
+
+/** What Panel and anywidget both give a component. */
+export interface Model {
+  get(name: string): unknown;
+  set(name: string, value: unknown): void;
+  save_changes(): void;
+  on(event: string, callback: () => void): void;
+}
+
+export interface Outcome {
+  error?: string;
+  result?: { message?: string; file?: string; text?: string } | null;
+}
+
+/** How the other side is doing. `silent` is true while it does not answer. */
+export interface Health {
+  busy: string | null;
+  compiled: string[];
+  closed: boolean;
+  error: string | null;
+  silent: boolean;
+}
+
+interface Reply extends Omit<Health, "silent"> {
+  id: string | null;
+  frames: Record<string, [number, unknown]>;
+  done: Record<string, Outcome>;
+}
+
+interface Topic {
+  version: number;
+  data?: unknown;
+  listeners: Set<() => void>;
+}
+
+const [HURRIED_MS, USUAL_MS, IDLE_MS, PATIENCE_MS] = [10, 35, 200, 3000];
+
+const arrays = new ExtensionCodec();
+[Float32Array, Float64Array, Int32Array].forEach((Kind, index) =>
+  arrays.register({ type: index + 1, encode: () => null, decode: (bytes) => new Kind(bytes.slice().buffer) }),
+);
+
+export class Link {
+  health: Health = { busy: "Connecting.", compiled: [], closed: false, error: null, silent: false };
+  readonly healthListeners = new Set<() => void>();
+  /** A widget that is displayed twice has two of these, and one conversation. */
+  private readonly hosts = new Map<Model, () => boolean>();
+  private readonly topics = new Map<string, Topic>();
+  private readonly waiting = new Map<string, (outcome: Outcome) => void>();
+  private readonly page = Math.random().toString(36).slice(2);
+  private queued = new Map<string, [string, string, object]>();
+  private count = 0;
+  private asked: string | null = null;
+  private quietReplies = 0;
+  private timer = 0;
+
+  join(model: Model, visible: () => boolean): () => void {
+    this.hosts.set(model, visible);
+    model.on("change:reply", () => this.receive(model.get("reply") as DataView | null));
+    this.hurry();
+    return () => this.hosts.delete(model);
+  }
+
+  data(key: string): unknown {
+    return this.topics.get(key)?.data;
+  }
+
+  subscribe(key: string, listener: () => void): () => void {
+    const topic = this.topics.get(key) ?? { version: 0, listeners: new Set() };
+    this.topics.set(key, topic);
+    topic.listeners.add(listener);
+    this.hurry();
+    return () => {
+      topic.listeners.delete(listener);
+      if (!topic.listeners.size) this.topics.delete(key);
+    };
+  }
+
+  /** Commands of one `series`, such as a slider's, go one at a time, and only the newest waits its turn. */
+  send(name: string, args: object, series?: string): Promise<Outcome> {
+    const ticket = `${series ?? ""} ${this.page} ${++this.count}`;
+    const replaced = this.queued.get(series ?? ticket);
+    if (replaced) this.settle(replaced[0], {});
+    this.queued.set(series ?? ticket, [ticket, name, args]);
+    this.hurry();
+    return new Promise((resolve) => this.waiting.set(ticket, resolve));
+  }
+
+  hurry(): void {
+    this.quietReplies = 0;
+    if (!this.asked) this.later(0);
+  }
+
+  private later(ms: number): void {
+    clearTimeout(this.timer);
+    if (!this.health.closed && this.hosts.size) this.timer = window.setTimeout(() => this.ask(), ms);
+  }
+
+  private ask(): void {
+    const model = [...this.hosts].find(([, visible]) => visible())?.[0];
+    if (this.asked) this.report({ ...this.health, silent: true });
+    if (!model || document.hidden) {
+      this.asked = null;
+      return this.later(IDLE_MS);
+    }
+    const unanswered = [...this.waiting.keys()];
+    const commands = [...this.queued].filter(
+      ([series, [ticket]]) => !unanswered.some((other) => other !== ticket && other.startsWith(`${series} `)),
+    );
+    commands.forEach(([series]) => this.queued.delete(series));
+    const topics = Object.fromEntries([...this.topics].map(([key, topic]) => [key, topic.version]));
+    this.asked = `${this.page} ${++this.count}`;
+    this.later(PATIENCE_MS);
+    model.set("request", JSON.stringify({ id: this.asked, topics, commands: commands.map(([, command]) => command) }));
+    model.save_changes();
+  }
+
+  private receive(bytes: DataView | null): void {
+    if (!bytes?.byteLength) return;
+    const view = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+    const { id, frames, done, ...health } = decode(view, { extensionCodec: arrays }) as Reply;
+    if (!id?.startsWith(this.page)) return;
+    for (const [key, [version, data]] of Object.entries(frames)) {
+      const topic = this.topics.get(key);
+      if (topic && topic.version !== version) {
+        Object.assign(topic, { version, data });
+        topic.listeners.forEach((listener) => listener());
+      }
+    }
+    Object.entries(done).forEach(([ticket, outcome]) => this.settle(ticket, outcome));
+    this.report({ ...health, silent: false });
+    if (id !== this.asked) return;
+    this.asked = null;
+    this.quietReplies = Object.keys(frames).length ? 0 : this.quietReplies + 1;
+    const expecting = this.waiting.size || [...this.topics.values()].some((topic) => !topic.version);
+    this.later(this.quietReplies > 20 ? IDLE_MS : expecting ? HURRIED_MS : USUAL_MS);
+  }
+
+  private settle(ticket: string, outcome: Outcome): void {
+    this.waiting.get(ticket)?.(outcome);
+    this.waiting.delete(ticket);
+  }
+
+  private report(health: Health): void {
+    if (JSON.stringify(health) === JSON.stringify(this.health)) return;
+    this.health = health;
+    this.healthListeners.forEach((listener) => listener());
+  }
+}

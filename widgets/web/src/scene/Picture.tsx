@@ -1,0 +1,85 @@
+// The 3D view with its switches.
+
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useAnswer, useApp, useStatus, useTopic } from "../app";
+import { Legend } from "../charts/Lines";
+import { Check, Empty } from "../parts";
+import { MARKER_COLORS } from "./markers";
+import type { Geometry } from "./shapes";
+import { type Poses, Stage } from "./stage";
+
+const NEIGHBOURS = 8;
+
+export function Picture(): VNode {
+  const { dark, send } = useApp();
+  const { moment, title } = useStatus();
+  const [on, setOn] = useState({ Follow: true, Neighbours: true, Forces: true, "Collision shapes": false });
+  const { data: geometry, failed } = useAnswer<Geometry>("geometry");
+  const frame = useTopic<Poses>("scene", { neighbours: on.Neighbours ? NEIGHBOURS : 0 });
+  const box = useRef<HTMLDivElement>(null);
+  const [stage, setStage] = useState<Stage | "no WebGL" | null>(null);
+  const ready = stage instanceof Stage && geometry ? stage : null;
+
+  useEffect(() => {
+    try {
+      const made = new Stage(box.current!, (env) => send("select", { env }));
+      setStage(made);
+      return () => made.close();
+    } catch {
+      setStage("no WebGL");
+    }
+  }, []);
+  useEffect(() => ready?.refit(), [ready, geometry, title]);
+  useEffect(
+    () => ready?.build(geometry!, on["Collision shapes"], dark),
+    [ready, geometry, on["Collision shapes"], dark],
+  );
+  useEffect(
+    () => frame && ready?.show(frame, { dark, follow: on.Follow, forces: on.Forces }),
+    [ready, geometry, frame, on, dark],
+  );
+
+  const hasMeshes = Object.values(geometry?.assets ?? {}).some((asset) => asset.visual.length);
+  const keys = [
+    ...(frame?.arrows.length
+      ? [
+          { name: "command", color: MARKER_COLORS.command },
+          { name: "velocity", color: MARKER_COLORS.velocity },
+        ]
+      : []),
+    ...(on.Forces && geometry?.floor && moment.kind === "live"
+      ? [{ name: "contact force, log scale", color: MARKER_COLORS.contact }]
+      : []),
+  ];
+  return (
+    <div
+      class="picture"
+      data-name="picture"
+      data-envs={frame?.envs.join(" ")}
+      data-root={frame?.poses.slice(0, 3).join(" ")}
+      data-markers={frame && `${frame.arrows.length} ${frame.targets.length} ${frame.contacts.length / 6}`}
+    >
+      <div ref={box} class="fill" />
+      {stage === "no WebGL" ? (
+        <Empty>This browser has no WebGL, so it cannot draw the scene. The other views work without.</Empty>
+      ) : (
+        !geometry && <Empty>{failed ?? "Loading the robot's shapes."}</Empty>
+      )}
+      <div class="over upper">
+        {(Object.keys(on) as (keyof typeof on)[])
+          .filter((name) => hasMeshes || name !== "Collision shapes")
+          .map((name) => (
+            <Check checked={on[name]} onChange={(checked) => setOn({ ...on, [name]: checked })}>
+              {name}
+            </Check>
+          ))}
+      </div>
+      <div class="over bottom">
+        <b>Env {frame?.envs[0]}</b>
+        <Legend lines={keys} />
+        <span class="muted hint">Drag to orbit, click a robot to select it. Grid: 1 m.</span>
+      </div>
+    </div>
+  );
+}

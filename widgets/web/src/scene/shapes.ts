@@ -1,0 +1,65 @@
+// Python's description of a scene as three.js geometry. Both have z up.
+
+import * as THREE from "three";
+
+export interface Shape {
+  body: number;
+  kind: string;
+  mesh: number | null;
+  size: [number, number, number];
+  pose: number[];
+  color: [number, number, number];
+}
+
+export interface Geometry {
+  assets: Record<string, { bodies: string[]; collision: Shape[]; visual: Shape[] }>;
+  meshes: { vertices: Float32Array; indices: Int32Array }[];
+  floor: boolean;
+  field: { heights: Float32Array; shape: [number, number]; half: [number, number] } | null;
+}
+
+const UNIT = new THREE.Vector3(1, 1, 1);
+
+export function poseMatrix(pose: ArrayLike<number>, at = 0): THREE.Matrix4 {
+  return new THREE.Matrix4().compose(
+    new THREE.Vector3().fromArray(pose, at),
+    new THREE.Quaternion().fromArray(pose as number[], at + 3),
+    UNIT,
+  );
+}
+
+function outline({ kind, mesh, size: [x, y, z] }: Shape, geometry: Geometry): THREE.BufferGeometry {
+  if (mesh !== null) {
+    const { vertices, indices } = geometry.meshes[mesh];
+    const made = new THREE.BufferGeometry().setAttribute("position", new THREE.BufferAttribute(vertices.slice(), 3));
+    return made.setIndex(new THREE.BufferAttribute(new Uint32Array(indices), 1)).scale(x, y, z);
+  }
+  if (kind === "box") return new THREE.BoxGeometry(2 * x, 2 * y, 2 * z);
+  if (kind === "sphere") return new THREE.SphereGeometry(x, 20, 14);
+  if (kind === "ellipsoid") return new THREE.SphereGeometry(1, 20, 14).scale(x, y, z);
+  const along =
+    kind === "capsule"
+      ? new THREE.CapsuleGeometry(x, 2 * y, 4, 12)
+      : new THREE.CylinderGeometry(kind === "cone" ? 0 : x, x, 2 * y, 20);
+  return along.rotateX(Math.PI / 2);
+}
+
+/** A shape in the frame of its body. */
+export const solid = (shape: Shape, geometry: Geometry): THREE.BufferGeometry =>
+  outline(shape, geometry).applyMatrix4(poseMatrix(shape.pose));
+
+export function terrain({ heights, shape: [nx, ny], half }: NonNullable<Geometry["field"]>): THREE.BufferGeometry {
+  const plane = new THREE.PlaneGeometry(2 * half[0], 2 * half[1], nx - 1, ny - 1);
+  // The plane's rows run from +y to -y, and the heights are indexed [x, y].
+  for (let k = 0; k < nx * ny; k++)
+    plane.attributes.position.setZ(k, heights[(k % nx) * ny + ny - 1 - Math.floor(k / nx)]);
+  return plane;
+}
+
+/** Lines a metre apart, in pieces a metre long: fog on a long line comes out wrong in software. */
+export function grid(reach = 24): THREE.BufferGeometry {
+  const points = [];
+  for (let a = -reach; a <= reach; a++)
+    for (let b = -reach; b < reach; b++) points.push(a, b, 0, a, b + 1, 0, b, a, 0, b + 1, a, 0);
+  return new THREE.BufferGeometry().setAttribute("position", new THREE.Float32BufferAttribute(points, 3));
+}

@@ -1,0 +1,251 @@
+// The 3D picture. It is drawn only when a frame arrives or the camera moves.
+
+import * as THREE from "three";
+import { OrbitControls } from "three/addons/controls/OrbitControls.js";
+import { ACCENT } from "../theme";
+import { MARKER_COLORS, Markers } from "./markers";
+import { type Geometry, grid, poseMatrix, solid, terrain } from "./shapes";
+
+export interface Poses {
+  envs: number[];
+  /** (envs, bodies, 7) */
+  poses: Float32Array;
+  /** (contacts, position and force) */
+  contacts: Float32Array;
+  arrows: ["command" | "velocity", number[]][];
+  targets: number[][];
+}
+
+export interface Look {
+  dark: boolean;
+  follow: boolean;
+  forces: boolean;
+}
+
+const MAX_ENVS = 25;
+
+/** Without a graphics card, smooth edges and shadows would take the processor from the simulation. */
+function inSoftware(): boolean {
+  const gl = document.createElement("canvas").getContext("webgl2");
+  const name = gl?.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+  gl?.getExtension("WEBGL_lose_context")?.loseContext();
+  return /swiftshader|llvmpipe|software/i.test(name ?? "");
+}
+
+export class Stage {
+  private readonly plain = inSoftware();
+  private readonly renderer = new THREE.WebGLRenderer({ antialias: !this.plain });
+  private readonly scene = new THREE.Scene();
+  private readonly camera = new THREE.PerspectiveCamera(35, 1, 0.02, 400);
+  private readonly sun = new THREE.DirectionalLight("#ffffff", 1.9);
+  private readonly robots = new THREE.Group();
+  private readonly ground = new THREE.Group();
+  private readonly markers = new Markers();
+  private readonly orbit: OrbitControls;
+  private readonly sizes: ResizeObserver;
+  private parts: { mesh: THREE.InstancedMesh; body: number; color: THREE.Color }[] = [];
+  private bodies = 0;
+  private envs: number[] = [];
+  /** The robot's radius, which sets the scale of the camera and the arrows; 0 until it has been seen. */
+  private size = 0;
+  private root = new THREE.Vector3();
+  private flat = false;
+  private scheduled = 0;
+
+  constructor(box: HTMLElement, onPick: (env: number) => void) {
+    const canvas = this.renderer.domElement;
+    box.append(canvas);
+    this.renderer.setPixelRatio(this.plain ? 1 : Math.min(devicePixelRatio, 2));
+    this.renderer.shadowMap.enabled = this.sun.castShadow = !this.plain;
+    this.sun.shadow.mapSize.set(2048, 2048);
+    const sky = new THREE.HemisphereLight("#ffffff", "#7d8796", 1.7);
+    sky.position.set(0, 0, 1);
+    this.scene.add(sky, this.sun, this.sun.target, this.robots, this.ground, this.markers);
+    this.camera.up.set(0, 0, 1);
+    this.orbit = new OrbitControls(this.camera, canvas);
+    this.orbit.addEventListener("change", () => this.redraw());
+    this.sizes = new ResizeObserver(() => {
+      this.renderer.setSize(box.clientWidth, box.clientHeight);
+      this.camera.aspect = box.clientWidth / box.clientHeight;
+      this.camera.updateProjectionMatrix();
+      this.redraw();
+    });
+    this.sizes.observe(box);
+    let down = new THREE.Vector2();
+    canvas.addEventListener("pointerdown", (event) => (down = new THREE.Vector2(event.offsetX, event.offsetY)));
+    canvas.addEventListener("click", (event) => {
+      const env = down.distanceTo({ x: event.offsetX, y: event.offsetY }) < 4 ? this.envAt(down) : undefined;
+      if (env !== undefined) onPick(env);
+    });
+  }
+
+  private envAt(pixel: THREE.Vector2): number | undefined {
+    const [ray, { clientWidth, clientHeight }] = [new THREE.Raycaster(), this.renderer.domElement];
+    ray.setFromCamera(
+      new THREE.Vector2((2 * pixel.x) / clientWidth - 1, 1 - (2 * pixel.y) / clientHeight),
+      this.camera,
+    );
+    this.parts.forEach(({ mesh }) => mesh.computeBoundingSphere());
+    return this.envs[ray.intersectObjects(this.robots.children)[0]?.instanceId ?? -1];
+  }
+
+  private empty(): void {
+    for (const child of [...this.robots.children, ...this.ground.children] as THREE.Mesh[]) {
+      child.geometry.dispose();
+      (child.material as THREE.Material).dispose();
+      child.removeFromParent();
+    }
+  }
+
+  build(geometry: Geometry, collision: boolean, dark: boolean): void {
+    this.empty();
+    [this.parts, this.bodies] = [[], 0];
+    for (const asset of Object.values(geometry.assets)) {
+      const own = !collision && asset.visual.length > 0;
+      // A body that has nothing else to show is drawn by its collision shapes.
+      const bare = asset.collision.filter(
+        (shape) =>
+          !own ||
+          (asset.visual.length < asset.bodies.length / 2 && !asset.visual.some((other) => other.body === shape.body)),
+      );
+      for (const shape of [...(own ? asset.visual : []), ...bare]) {
+        const mesh = new THREE.InstancedMesh(
+          solid(shape, geometry),
+          new THREE.MeshLambertMaterial({ flatShading: shape.mesh !== null }),
+          MAX_ENVS,
+        );
+        Object.assign(mesh, { castShadow: true, frustumCulled: false, count: 0 });
+        const color = bare.includes(shape)
+          ? new THREE.Color(this.bodies ? "#f97316" : ACCENT)
+          : new THREE.Color().setRGB(...shape.color, THREE.SRGBColorSpace);
+        this.parts.push({ mesh, body: this.bodies + shape.body, color });
+        this.robots.add(mesh);
+      }
+      this.bodies += asset.bodies.length;
+    }
+    this.buildGround(geometry, dark);
+  }
+
+  private buildGround({ floor, field }: Geometry, dark: boolean): void {
+    const [sky, lines, soil] = dark ? ["#12161c", "#343c49", "#39414e"] : ["#eef1f6", "#c3cbd7", "#c9cfd9"];
+    this.scene.background = new THREE.Color(sky);
+    this.scene.fog = new THREE.Fog(sky, 10, 40);
+    this.flat = !field;
+    if (field)
+      this.ground.add(
+        new THREE.Mesh(terrain(field), new THREE.MeshLambertMaterial({ color: soil, flatShading: true })),
+      );
+    else this.ground.add(new THREE.LineSegments(grid(), new THREE.LineBasicMaterial({ color: lines })));
+    if (floor && !field && !this.plain)
+      this.ground.add(
+        new THREE.Mesh(
+          new THREE.PlaneGeometry(100, 100),
+          new THREE.ShadowMaterial({ opacity: 0.22, depthWrite: false }),
+        ),
+      );
+    this.ground.children.forEach((child) => (child.receiveShadow = true));
+  }
+
+  /** Frame the robot anew with the next poses. */
+  refit(): void {
+    this.size = 0;
+  }
+
+  show(frame: Poses, look: Look): void {
+    if (frame.poses.length !== frame.envs.length * this.bodies * 7) return; // of a task whose shapes are on their way
+    const faded = new THREE.Color(look.dark ? "#4a5463" : "#c5ccd7");
+    const rootOf = (k: number): THREE.Vector3 => new THREE.Vector3().fromArray(frame.poses, 7 * k * this.bodies);
+    const root = rootOf(0);
+    // Envs do not collide, so a neighbour may run right through the selected robot. It is left out meanwhile.
+    const shown = [...frame.envs.keys()].filter((k) => !k || rootOf(k).distanceTo(root) > 1.5 * this.size);
+    for (const { mesh, body, color } of this.parts) {
+      mesh.count = shown.length;
+      shown.forEach((k, slot) => {
+        mesh.setMatrixAt(slot, poseMatrix(frame.poses, 7 * (k * this.bodies + body)));
+        mesh.setColorAt(slot, k ? faded : color);
+      });
+      mesh.instanceMatrix.needsUpdate = mesh.instanceColor!.needsUpdate = true;
+    }
+    if (Number.isFinite(root.length())) this.aim(frame, root, look.follow);
+    this.envs = shown.map((k) => frame.envs[k]);
+    this.mark(frame, root, look.forces);
+    this.redraw();
+  }
+
+  private aim(frame: Poses, root: THREE.Vector3, follow: boolean): void {
+    const { target } = this.orbit;
+    if (!this.size) {
+      const bounds = new THREE.Box3().expandByPoint(root);
+      for (const { mesh, body } of this.parts) {
+        mesh.geometry.computeBoundingBox();
+        bounds.union(mesh.geometry.boundingBox!.clone().applyMatrix4(poseMatrix(frame.poses, 7 * body)));
+      }
+      this.size = Math.max(bounds.getSize(new THREE.Vector3()).length() / 2, 0.05) || 1;
+      bounds.getCenter(target);
+      this.camera.position
+        .copy(target)
+        .addScaledVector(new THREE.Vector3(0.45, -0.82, 0.36), Math.min(5.4 * this.size, 2 * this.size + 3.6));
+      const reach = 6 * this.size;
+      Object.assign(this.sun.shadow.camera, {
+        left: -reach,
+        right: reach,
+        top: reach,
+        bottom: -reach,
+      }).updateProjectionMatrix();
+    } else if (follow || frame.envs[0] !== this.envs[0]) {
+      // On flat ground the camera keeps its height, or the picture would bob with every stride.
+      const moved = root
+        .clone()
+        .sub(this.root)
+        .multiply({ x: 1, y: 1, z: this.flat ? 0 : 1 });
+      [target, this.camera.position].forEach((point) => point.add(moved));
+    } else return;
+    this.root = root;
+    this.orbit.update();
+  }
+
+  private mark({ arrows, targets, contacts }: Poses, root: THREE.Vector3, forces: boolean): void {
+    const [markers, radius] = [this.markers.clear(), Math.min(this.size, 1) / 55];
+    arrows.forEach(([kind, vector], k) =>
+      markers.arrow(
+        root.clone().setZ(root.z + this.size * (0.55 + 0.09 * k)),
+        new THREE.Vector3().fromArray(vector).multiplyScalar(0.5),
+        radius,
+        MARKER_COLORS[kind],
+      ),
+    );
+    targets.forEach((pose) => markers.frame(pose, this.size / 4));
+    for (let at = 0; forces && at < contacts.length; at += 6) {
+      const force = new THREE.Vector3().fromArray(contacts, at + 3);
+      markers.arrow(
+        new THREE.Vector3().fromArray(contacts, at),
+        force.setLength((this.size * Math.log10(1 + force.length() / 10)) / 2),
+        radius,
+        MARKER_COLORS.contact,
+      );
+    }
+  }
+
+  private redraw(): void {
+    this.scheduled ||= requestAnimationFrame(() => {
+      const { target } = this.orbit;
+      const distance = this.camera.position.distanceTo(target);
+      this.scheduled = 0;
+      this.ground.position.set(this.flat ? Math.round(target.x) : 0, this.flat ? Math.round(target.y) : 0, 0);
+      this.sun.target.position.copy(target);
+      this.sun.position.copy(target).add({ x: 5, y: -8, z: 14 });
+      Object.assign(this.scene.fog ?? {}, { near: 1.5 * distance, far: 4 * distance + 15 });
+      this.renderer.render(this.scene, this.camera);
+    });
+  }
+
+  close(): void {
+    cancelAnimationFrame(this.scheduled);
+    this.sizes.disconnect();
+    this.orbit.dispose();
+    this.empty();
+    this.renderer.dispose();
+    this.renderer.forceContextLoss();
+    this.renderer.domElement.remove();
+  }
+}

@@ -1,0 +1,136 @@
+// Every reward term over time and over the envs, beside its controls.
+
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus } from "../app";
+import { type Bins, Histogram } from "../charts/Histogram";
+import { Legend, type Line, Lines } from "../charts/Lines";
+import { num, percent, plural } from "../format";
+import { Badge, Bar, Card, Download, Empty, Loading, Segmented, TermName } from "../parts";
+import { inks } from "../theme";
+import { EditTools, TermSettings } from "./Settings";
+
+interface Term {
+  name: string;
+  mean: Numbers;
+  share: number;
+  hint: string | null;
+  spread?: Numbers;
+  selected?: Numbers;
+  histogram?: Bins;
+}
+
+export interface RewardData {
+  steps: Numbers;
+  terms: Term[];
+  counted: number;
+  edits: Mark[];
+}
+
+export const NO_TERMS = "This task has no reward terms. Add one with env.reward_manager.add_term.";
+export const NO_STEPS = "No step has been counted yet. Press Play or Step.";
+const HINTS: Record<string, string> = {
+  "always zero": "It has been 0 in every env for all the steps shown, so it teaches nothing yet.",
+  constant: "It has had one value in every env for all the steps shown, so it only rewards staying alive.",
+  dominant: "It makes up over 80% of the return, so the other terms hardly count.",
+  "not finite": "It was NaN or infinite in some env in the steps shown.",
+};
+
+export function Rewards(): VNode {
+  const [kind, setKind] = useState<"Weighted" | "Raw">("Weighted");
+  const [focus, setFocus] = useState<string | null>(null);
+  const { data, failed } = useAnswer<RewardData>("rewards", { weighted: kind === "Weighted", detailed: true });
+  const [color, { selected, num_envs }, { dark }] = [useColors(), useStatus(), useApp()];
+  if (!data) return <Loading failed={failed} />;
+  if (!data.terms.length) return <Empty>{NO_TERMS}</Empty>;
+
+  const unit = kind === "Weighted" ? "value × weight [1/s]" : "raw value";
+  const detail = (term: Term): Line[] => [
+    ...(term.selected ? [{ name: `env ${selected}`, color: inks(dark).muted, values: term.selected, width: 0.8 }] : []),
+    { name: "mean ± deviation", color: color(term.name), values: term.mean, spread: term.spread },
+  ];
+  const focused = data.terms.find((term) => term.name === focus);
+  const lines = focused
+    ? detail(focused)
+    : data.terms.map(({ name, mean }) => ({ name, color: color(name), values: mean }));
+  const tools = (
+    <>
+      {focused && (
+        <>
+          <Legend lines={lines} />
+          <button onClick={() => setFocus(null)}>All terms</button>
+        </>
+      )}
+      <Segmented label="Values" options={["Weighted", "Raw"]} value={kind} onChange={setKind} />
+      <EditTools />
+      <Download name="rewards" />
+    </>
+  );
+  return (
+    <div class="view rewards">
+      <Card
+        title={
+          focused ? (
+            <TermName name={focused.name} />
+          ) : (
+            `${plural(data.terms.length, "term")}, mean of ${plural(num_envs, "env")}`
+          )
+        }
+        tools={tools}
+      >
+        {data.steps.length ? (
+          <Lines name="reward-chart" x={data.steps} lines={lines} xLabel="step" yLabel={unit} marks={data.edits} />
+        ) : (
+          <Empty>{NO_STEPS}</Empty>
+        )}
+      </Card>
+      <section class="card scroll terms" data-name="terms">
+        <div class="row head">
+          <span>Term and mean now</span>
+          <span>
+            Mean ± deviation, and env {selected} in grey: {unit} by step
+          </span>
+          <span>Over the envs now</span>
+          <span title={`Of the sizes of all terms, over ${plural(data.counted, "step")}`}>Share of return</span>
+          <span>Weight and parameters</span>
+        </div>
+        {data.terms.map((term) => (
+          <div class={`row ${term === focused ? "chosen" : ""}`} key={term.name} data-term={term.name}>
+            <button
+              class="plain name"
+              title="Show this term above"
+              onClick={() => setFocus(term === focused ? null : term.name)}
+            >
+              <TermName name={term.name} />
+              <span class="group">
+                <b data-name="mean">{num(term.mean.at(-1)) || "no data"}</b>
+                {term.hint && (
+                  <Badge kind="stale" name="hint" title={HINTS[term.hint]}>
+                    {term.hint}
+                  </Badge>
+                )}
+              </span>
+            </button>
+            <Lines
+              x={data.steps}
+              lines={detail(term)}
+              marks={data.edits.filter(([, text]) => text.includes(`'${term.name}'`))}
+            />
+            {term.histogram ? (
+              <Histogram name="distribution" bins={term.histogram} color={color(term.name)} />
+            ) : (
+              <span />
+            )}
+            <span class="group">
+              <Bar share={term.share} color={color(term.name)} />
+              <span class="share" data-name="share">
+                {percent(term.share)}
+              </span>
+            </span>
+            <TermSettings manager="reward" term={term.name} />
+          </div>
+        ))}
+      </section>
+    </div>
+  );
+}

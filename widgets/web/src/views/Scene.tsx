@@ -1,0 +1,121 @@
+// The first screen: the robot, what it earns, and how its episodes end.
+
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { useAnswer, useApp, useColors, useStatus, useTopic } from "../app";
+import { Lines } from "../charts/Lines";
+import { num, plural } from "../format";
+import { Action, Card, Check, Empty, Loading, Slider, TermName } from "../parts";
+import { Picture } from "../scene/Picture";
+import { NO_STEPS, NO_TERMS, type RewardData } from "./Rewards";
+import { Causes, type TerminationData } from "./Terminations";
+
+interface Command {
+  name: string;
+  labels: string[];
+  values: number[];
+  ranges: [number, number][];
+  held: number;
+}
+
+const AXES = [
+  ["Forward", "m/s"],
+  ["Sideways", "m/s"],
+  ["Turn", "rad/s"],
+];
+
+function Steering({ command }: { command: Command }): VNode {
+  const { send } = useApp();
+  const [all, setAll] = useState(false);
+  const steer = (axis: number, value: number): Promise<unknown> =>
+    send("steer", { name: command.name, values: command.values.with(axis, value), all_envs: all }, "steer");
+  return (
+    <>
+      {AXES.map(([name, unit], axis) => {
+        const reach = Math.max(...command.ranges[axis].map(Math.abs), 1);
+        return (
+          <label class="axis">
+            <span>
+              {name} <b data-name={command.labels[axis]}>{command.values[axis].toFixed(2)}</b>{" "}
+              <span class="muted">{unit}</span>
+            </span>
+            <Slider
+              label={name}
+              min={-reach}
+              max={reach}
+              value={command.values[axis]}
+              onChange={(value) => steer(axis, value)}
+            />
+          </label>
+        );
+      })}
+      <Check checked={all} onChange={setAll}>
+        All envs
+      </Check>
+      <Action
+        command="steer"
+        args={{ name: command.name, values: null }}
+        disabled={!command.held}
+        title={`Held by hand in ${plural(command.held, "env")}`}
+      >
+        Let go
+      </Action>
+    </>
+  );
+}
+
+function RewardSummary(): VNode {
+  const color = useColors();
+  const { data, failed } = useAnswer<RewardData>("rewards");
+  if (!data) return <Loading failed={failed} />;
+  if (!data.terms.length || !data.steps.length) return <Empty>{data.terms.length ? NO_STEPS : NO_TERMS}</Empty>;
+  const lines = data.terms.map(({ name, mean }) => ({ name, color: color(name), values: mean }));
+  return (
+    <>
+      <Lines
+        name="reward-chart"
+        x={data.steps}
+        lines={lines}
+        xLabel="step"
+        yLabel="value × weight [1/s]"
+        marks={data.edits}
+      />
+      <div class="latest" data-name="latest">
+        {lines.map(({ name, values }) => (
+          <div key={name} data-term={name}>
+            <TermName name={name} />
+            <b>{num(values.at(-1), 3)}</b>
+          </div>
+        ))}
+      </div>
+    </>
+  );
+}
+
+export function Scene(): VNode {
+  const commands = useTopic<{ commands: Command[] }>("steering")?.commands;
+  const ends = useTopic<TerminationData>("terminations");
+  const { num_envs, moment } = useStatus();
+  return (
+    <div class="view scene">
+      <section class="card stage">
+        <Picture />
+        <fieldset class="steering" disabled={moment.kind !== "live"}>
+          <Action command="push" title="Add 1.5 m/s in a random direction; to the joints of a fixed robot">
+            Push
+          </Action>
+          {commands?.map((command) => (
+            <Steering key={command.name} command={command} />
+          ))}
+          {commands?.length === 0 && <span class="muted">This task has no velocity command to steer.</span>}
+        </fieldset>
+      </section>
+      <div class="stack">
+        <Card class="grow" title={`Reward terms, mean of ${plural(num_envs, "env")}`}>
+          <RewardSummary />
+        </Card>
+        <Card title="How episodes end">{ends ? <Causes data={ends} /> : <Loading />}</Card>
+      </div>
+    </div>
+  );
+}

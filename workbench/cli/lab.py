@@ -1,0 +1,38 @@
+"""`workbench lab`: copy the notebooks into a folder and open them in JupyterLab."""
+
+import os
+import sys
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+from workbench.runtime.errors import WorkbenchError
+from workbench.runtime.files import write_atomically
+
+
+def _notebooks() -> list[Path]:
+    """Inside the package if it came from a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return sorted((package / "notebooks").glob("*.ipynb")) or sorted((package.parent / "notebooks").glob("*.ipynb"))
+
+
+def run(args: Namespace) -> None:
+    if find_spec("jupyterlab") is None:
+        raise WorkbenchError(
+            "JupyterLab is not installed. Install warp-workbench with its extra [lab], or `pip install jupyterlab`."
+        )
+    folder, notebooks = Path(args.folder).expanduser(), _notebooks()
+    new = [notebook for notebook in notebooks if not os.path.lexists(folder / notebook.name)]
+    for notebook in new:
+        write_atomically(folder / notebook.name, notebook.read_bytes())
+    print(
+        f"Copied {len(new)} notebooks into {folder}, and left {len(notebooks) - len(new)} that were there as they are.",
+        flush=True,
+    )
+    options = [
+        f"--ServerApp.root_dir={folder}",
+        f"--LabApp.default_url=/lab/tree/{notebooks[0].name}",
+        "--ip=127.0.0.1",
+    ]
+    options += ["--no-browser"] * args.no_browser + [f"--port={args.port}"] * (args.port is not None)
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *options, *args.jupyter])

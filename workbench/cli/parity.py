@@ -1,0 +1,23 @@
+"""`workbench parity`: check that every term gives the same in all modes."""
+
+import json
+import math
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+
+from workbench.cli import options
+from workbench.probes.parity import check_parity
+
+
+def run(args: Namespace) -> int:
+    title, build = options.task(args)
+    with redirect_stdout(sys.stderr), options.compile_progress(), build() as env:
+        env.reset()
+        report = check_parity(env, samples=args.samples, tolerance=args.tolerance)
+    if args.json:
+        rows = [{**row, "error": row["error"] if math.isfinite(row["error"]) else None} for row in report.rows()]
+        print(json.dumps({"task": title, "ok": report.ok, "steps": report.steps, "terms": rows}, indent=2))
+    else:
+        print(report)
+    return 0 if report.ok else 1

@@ -1,0 +1,28 @@
+"""`workbench record`: run a task under a policy and write its steps to a file."""
+
+from argparse import Namespace
+
+from workbench.cli import options
+from workbench.probes.travel.recorder import record
+from workbench.probes.travel.writer import require_new
+from workbench.rl.choice import Actor, choose_policy
+from workbench.runtime import checks
+
+
+def run(args: Namespace) -> None:
+    title, build = options.task(args, options.modes(args.modes))
+    steps, policy = (
+        checks.integer("--steps", args.steps, at_least=1),
+        choose_policy(args.policy, None if args.robot else title),
+    )
+    require_new(args.output)  # now, before the wait for the env
+    with options.compile_progress(), build() as env:
+        env.reset()
+        actor = Actor(env, policy)
+        with record(env, args.output) as recorder:
+            for _ in range(steps):
+                env.step(actor())
+    print(
+        f"Recorded {steps:,} steps of {env.num_envs:,} envs in {recorder.path} "
+        f"({recorder.path.stat().st_size / 2**20:,.1f} MiB)"
+    )

@@ -1,0 +1,205 @@
+"""Everything that a browser may ask for. Each command takes plain values, and none names a file or code."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from workbench.live import tables
+from workbench.live.runner import Runner
+from workbench.live.settings import Setting
+from workbench.probes.explorer import explore_graph
+from workbench.probes.parity import check_parity
+from workbench.probes.profiler import profile
+from workbench.runtime import checks
+from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.text import csv_table
+from workbench.tasks.config_files import config_text
+
+COMMANDS: dict[str, Callable[..., Any]] = {}
+MAX_COMMAND = 100.0
+_PUSH_SPEED = 1.5  # m/s, or rad/s for a joint
+
+
+def _command(function: Callable[..., Any]) -> Callable[..., Any]:
+    COMMANDS[function.__name__] = function
+    return function
+
+
+def run(runner: Runner, name: Any, arguments: Any) -> Any:
+    function = lookup("command", name, COMMANDS)
+    try:
+        inspect.signature(function).bind(runner, **arguments)
+    except TypeError as error:
+        raise ConfigError(f"The command '{name}' cannot take that: {error}.") from None
+    return function(runner, **arguments)
+
+
+def _flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ConfigError(f"{name} must be true or false, got {value!r}.")
+    return value
+
+
+@_command
+def play(runner: Runner, on: bool) -> None:
+    runner.set_playing(_flag("on", on))
+
+
+@_command
+def step(runner: Runner) -> None:
+    if runner.playing:
+        runner.set_playing(False)
+    runner.step()
+
+
+@_command
+def reset(runner: Runner) -> None:
+    runner.session.reset()
+    runner.error = None
+
+
+@_command
+def speed(runner: Runner, real_time: bool) -> None:
+    runner.pace.real_time = _flag("real_time", real_time)
+    runner.pace.restart()
+
+
+@_command
+def select(runner: Runner, env: int) -> None:
+    runner.viewer.select(env)
+
+
+@_command
+def task(runner: Runner, name: str) -> None:
+    runner.switch_task(name)
+
+
+@_command
+def policy(runner: Runner, name: str) -> None:
+    runner.session.choose_policy(name)
+
+
+@_command
+def mode(runner: Runner, manager: str, mode: str) -> None:
+    runner.session.env.set_mode(manager, mode)
+
+
+@_command
+def edit(runner: Runner, manager: str, term: str, name: str, value: float) -> None:
+    runner.session.editor.edit(Setting(manager, term, name), value)
+
+
+@_command
+def undo(runner: Runner) -> None:
+    runner.session.editor.undo()
+
+
+@_command
+def steer(runner: Runner, name: str, values: list[float] | None, all_envs: bool = False) -> None:
+    """Hold a command at `values`; None lets go of it in every env."""
+    session = runner.session
+    manager = lookup("manager", "command", getattr(session.env, "managers", {}))
+    if (
+        values is not None
+        and max(map(abs, checks.vector("The command", values, manager.published(name).shape[1]))) > MAX_COMMAND
+    ):
+        raise ConfigError(f"A command must lie within ±{MAX_COMMAND:g}, got {values}.")
+    manager.set_override(
+        name, values, None if values is None or _flag("all_envs", all_envs) else [session.selected_env]
+    )
+
+
+@_command
+def push(runner: Runner) -> None:
+    """Add a sideways speed to the selected robot, in a random direction; to its joints if its base is fixed."""
+    session = runner.session
+    robot, chosen = next(iter(session.env.scene.assets.values())), [session.selected_env]
+    random = torch.Generator().manual_seed(session.env.common_step_counter + session.edits)
+    with session._runtime.scope():
+        floating = robot.base == "floating"
+        velocity = (robot.data.root_com_vel_w if floating else robot.data.joint_vel).torch[chosen]
+        kick = torch.nn.functional.normalize(torch.randn(1, 2 if floating else velocity.shape[1], generator=random))
+        velocity[:, : kick.shape[1]] += _PUSH_SPEED * kick.to(velocity.device)
+        if floating:
+            robot.write_root_velocity_to_sim_index(velocity, env_ids=chosen)
+        else:
+            robot.write_joint_velocity_to_sim_index(velocity=velocity, env_ids=chosen)
+
+
+@_command
+def scrub(runner: Runner, step: int | None, env: int | None = None) -> None:
+    """Pause and show a stored step; None goes back to the present."""
+    if step is None:
+        runner.viewer.resume()
+    else:
+        runner.scrub(step, env)
+
+
+@_command
+def jump(runner: Runner, cause: str | None = None) -> None:
+    """Show the last kept step in which an episode ended by `cause`."""
+    tape = runner.viewer.tape
+    if (episode := tape.last_termination(cause)) is None:
+        raise ConfigError(f"No episode ended{f' by {cause}' if cause else ''} in the {len(tape):,} steps kept.")
+    runner.scrub(episode.step, episode.env)
+
+
+@_command
+def resimulate(runner: Runner, steps: int | None = None) -> None:
+    with runner.working_on("Simulating again."):
+        runner.session.cursor = runner.session.travel.advance(runner.session.cursor, steps)
+
+
+@_command
+def branch(runner: Runner, steps: int, manager: str, term: str | None, name: str, value: float | str) -> None:
+    with runner.working_on("Simulating the stretch twice."):
+        runner.session.travel.branch_off(runner.session.cursor, steps, manager, term, name, value)
+
+
+@_command
+def parity(runner: Runner) -> None:
+    with runner.working_on("Comparing every term in every mode."):
+        runner.session.parity = check_parity(runner.session.env, samples=2)
+
+
+@_command
+def time_terms(runner: Runner) -> None:
+    with runner.working_on("Timing every stage and term in every mode."):
+        runner.session.profile = profile(runner.session.env)
+
+
+@_command
+def train(runner: Runner, iterations: int | None = None) -> None:
+    runner.train(iterations)
+
+
+@_command
+def stop_training(runner: Runner) -> None:
+    runner.stop_training()
+
+
+@_command
+def reset_bad_envs(runner: Runner, on: bool) -> None:
+    runner.session.nan_watch.reset_bad = _flag("on", on)
+
+
+@_command
+def save_recording(runner: Runner) -> dict[str, str]:
+    session = runner.session
+    if not len(session.timeline):
+        raise ConfigError("There are no steps to save yet.")
+    with runner.working_on("Writing the recording."):
+        return {"message": f"Saved {len(session.timeline):,} steps as {session.timeline.save(session.new_path('.h5'))}"}
+
+
+@_command
+def download(runner: Runner, name: str) -> dict[str, str]:
+    """A file for the browser to save: the config, the graph, or one of the tables."""
+    if name == "config":
+        return {"file": "config.yaml", "text": config_text(runner.session.env.cfg)}
+    if name == "graph":
+        return {"file": "step.dot", "text": explore_graph(runner.session.env).to_dot()}
+    rows = tables.table(runner, name).rows()
+    return {"file": f"{name.replace('/', '_')}.csv", "text": csv_table(rows)}

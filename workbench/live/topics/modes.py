@@ -1,0 +1,118 @@
+"""The step program: modes, costs, graphs, and the reports about them."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench.live.session import Session
+from workbench.live.topics.status import mode_choices
+from workbench.probes.explorer import current_spans, explore_graph, why_not_captured
+from workbench.probes.profiler import time_stage
+from workbench.runtime.program import Stage
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+# A stage is first timed just when a page redraws, which slows it. Later tries see a calmer machine.
+_TRIES, _PAUSE_S, _BUDGET_S = 3, 4.0, 0.02
+
+
+@dataclass
+class _Cost:
+    ms: float | None = None
+    tries: int = 0
+    due: float = 0.0
+
+
+def _costs(runner: Runner, session: Session, stages: dict[str, Stage]) -> dict[str, float | None]:
+    """Each stage's lowest time in its present mode. A few more are measured with each frame."""
+    env, start = session.env, time.monotonic()
+    known = session.cached("costs", env._runtime.structure, dict)
+    costs = {name: known.setdefault((name, env.modes[s.owner].effective), _Cost()) for name, s in stages.items()}
+    for name, cost in sorted(costs.items(), key=lambda entry: entry[1].tries):
+        if (
+            cost.tries < _TRIES
+            and cost.due <= start
+            and time.monotonic() - start < _BUDGET_S * (cost.ms is None or 0.1)
+        ):
+            cost.tries, cost.due = cost.tries + 1, start + _PAUSE_S
+            cost.ms = min(filter(None, (cost.ms, time_stage(env, stages[name]))))
+    if any(cost.ms is None for cost in costs.values()):
+        runner.frames.outdate("modes")
+    return {name: cost.ms for name, cost in costs.items()}
+
+
+def modes(runner: Runner) -> dict[str, Any]:
+    session, now = runner.session, time.monotonic()
+    env, spans = session.env, current_spans(session.env)
+    stages = {stage.name: stage for span, _ in spans for stage in span}
+    runs, ms = Counter(stage.name for span, _ in spans for stage in span), _costs(runner, session, stages)
+
+    def cost(owner: str) -> float | None:
+        own = [(ms[name], runs[name]) for name, stage in stages.items() if stage.owner == owner]
+        return None if any(each is None for each, _ in own) else sum((each or 0.0) * count for each, count in own)
+
+    def strip(span: tuple[Stage, ...]) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": s.name,
+                "owner": s.owner,
+                "ms": ms[s.name],
+                "mode": env.modes[s.owner].effective if s.capturable else "stable",
+            }
+            for s in span
+        ]
+
+    history = np.array(runner.pace.history).reshape(-1, 3)
+    return {
+        "managers": [
+            {"name": owner, "choices": mode_choices(env, owner), **vars(state), "ms": cost(owner)}
+            | {"idle": all(stage.owner != owner for stage in stages.values())}
+            for owner, state in env.modes.items()
+        ],
+        "spans": [
+            {
+                "captured": graph is not None,
+                "stages": strip(span),
+                "reason": None if graph else why_not_captured(env, span[0]),
+            }
+            for span, graph in spans
+        ],
+        "captures": env.capture_count,
+        "cause": env._program.capture_cause,
+        "throughput": {"seconds": history[:, 0] - now, "actual": history[:, 1], "flat_out": history[:, 2]},
+        "switches": [(at - now, text) for at, text in session.switches],
+    }
+
+
+def parity(runner: Runner) -> dict[str, Any]:
+    report = runner.session.parity
+    return runner.session.cached(
+        "parity",
+        id(report),
+        lambda: {"report": report and {"title": report.title, "ok": report.ok, "rows": report.rows()}},
+    )
+
+
+def profile(runner: Runner) -> dict[str, Any]:
+    report = runner.session.profile
+    return runner.session.cached(
+        "profile",
+        id(report),
+        lambda: {"report": report and {"title": report.title, "modes": report.modes, "rows": report.rows()}},
+    )
+
+
+def graph(runner: Runner) -> dict[str, Any]:
+    env = runner.session.env
+
+    def explore() -> dict[str, Any]:
+        program = explore_graph(env)
+        return {"title": program.title, "spans": [asdict(span) for span in program.spans]}
+
+    return runner.session.cached("graph", env._runtime.epoch, explore)

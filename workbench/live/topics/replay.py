@@ -1,0 +1,71 @@
+"""The kept steps, and what has been simulated again."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+_POINTS = 600
+
+
+def timeline(runner: Runner) -> dict[str, Any]:
+    """A long tape is thinned for the plot. Its terminations are summed, so that none goes missing."""
+    viewer = runner.viewer
+    tape = viewer.tape
+
+    def read() -> dict[str, Any]:
+        steps, rewards = tape.series("reward/weighted", viewer.selected_env)
+        starts, ends = (
+            np.arange(0, len(steps), math.ceil(len(steps) / _POINTS) or 1),
+            tape.series("termination/values")[1],
+        )
+        counts = np.add.reduceat(np.nan_to_num(ends), starts) * tape.num_envs if len(steps) else ends
+        return {
+            "first": tape.first,
+            "last": tape.last,
+            "steps": steps[starts].astype(np.float64),
+            "rewards": {name: rewards[starts, k] for k, name in enumerate(tape.labels("reward/weighted"))},
+            "ends": {name: np.rint(counts[:, k]) for k, name in enumerate(tape.labels("termination/values"))},
+            "edits": tape.edits[-40:],
+        }
+
+    data = viewer.cached("timeline", (tape.segments[-1:], tape.last, viewer.selected_env), read)
+    values = viewer.moment.values("reward/weighted")
+    labels = (
+        tape.segment(viewer.moment.step).tracks["reward/weighted"].labels
+        if viewer.moment.kind == "stored" and values is not None
+        else tape.labels("reward/weighted")
+    )
+    now = {} if values is None else dict(zip(labels, values[viewer.selected_env].tolist(), strict=False))
+    return data | {"now": now}
+
+
+def travel(runner: Runner) -> dict[str, Any]:
+    session = runner.session
+    replay, stage, branch = session.travel.replay, session.travel.stage, session.travel.branch
+    on_show = replay if session.moment.kind == "resimulated" else None
+
+    def read() -> dict[str, Any]:
+        data: dict[str, Any] = {"replay": None, "branch": None}
+        if on_show is not None:
+            data["replay"] = {"from": on_show.began_after, "step": on_show.step, "launches": on_show.graph_launches}
+            data["replay"] |= {
+                "stages_done": on_show.stages_done,
+                "stage": stage,
+                "deviation": str(on_show.deviation()),
+            }
+        if branch is not None:
+            data["branch"] = {
+                "edit": session.travel.branch_edit,
+                "noise": vars(branch.noise),
+                "effect": vars(branch.effect),
+            }
+            data["branch"] |= {"steps": branch.control.series("reward/total")[0].astype(np.float64), **branch.series()}
+        return data
+
+    return session.cached("travel", (on_show and (id(on_show), on_show.step), session.cursor, id(branch), stage), read)

@@ -1,0 +1,109 @@
+"""The 3D view: shapes once, then the poses of a few envs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from workbench import math
+from workbench.live.session import Session
+from workbench.live.viewer import Viewer
+from workbench.runtime import checks
+from workbench.sim.geometry import contact_forces
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+_VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
+_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_MAX_CONTACTS = 64
+
+
+def geometry(runner: Runner) -> dict[str, Any]:
+    return runner.viewer.cached("geometry", None, runner.viewer.geometry)
+
+
+def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
+    """The labels of each published command, by its buffer's name."""
+    if isinstance(viewer, Session):
+        labels = {
+            name: tuple(b.element_labels())
+            for name, b in viewer.env.buffers.entries.items()
+            if name.endswith("/published")
+        }
+    else:
+        labels = {name: track.labels for name, track in viewer.tape.segment(viewer.moment.step).tracks.items()}
+    return {name: names for name, names in labels.items() if name.startswith("command/")}
+
+
+def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
+    """Arrows for velocity commands and for what the robot does, and frames for pose targets, in the world."""
+    values, env = viewer.moment.values, viewer.selected_env
+    markers: dict[str, list[Any]] = {"arrows": [], "targets": []}
+    for name, labels in _commands(viewer).items():
+        found = [values(buffer) for buffer in (name, f"{robot}/root_link_pose_w", f"{robot}/root_com_vel_w")]
+        command, pose, velocity = (None if tensor is None else tensor[env].cpu() for tensor in found)
+        if command is None or pose is None or velocity is None:
+            continue
+        if labels == _VELOCITY:
+            wanted = math.quat_apply(math.yaw_quat(pose[3:]), command * torch.tensor([1.0, 1.0, 0.0]))
+            markers["arrows"] += [["command", wanted.tolist()], ["velocity", [*velocity[:2].tolist(), 0.0]]]
+        elif labels == _POSE:
+            position = pose[:3] + math.quat_apply(pose[3:], command[:3])
+            markers["targets"].append([*position.tolist(), *math.quat_mul(pose[3:], command[3:]).tolist()])
+    return markers
+
+
+def _contacts(viewer: Viewer) -> np.ndarray:
+    """Those of the live step. A probe that has since run the solver aside has overwritten them."""
+    nothing = np.zeros((0, 6), np.float32)
+    if not isinstance(viewer, Session) or viewer.cursor is not None:
+        return nothing
+    env, chosen = viewer.env, viewer.selected_env
+
+    def read() -> np.ndarray:
+        current = viewer.stepped_version == env._runtime.version and not env.scene.reset_mask.tensor[chosen]
+        return contact_forces(env.scene, chosen)[:_MAX_CONTACTS] if current else nothing
+
+    return viewer.cached("contacts", (env.common_step_counter, viewer.edits, chosen), read)
+
+
+def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
+    """The selected env comes first, and then those whose robots are nearest to its robot."""
+    viewer, assets = runner.viewer, list(geometry(runner)["assets"])
+    count = min(checks.integer("neighbours", neighbours, at_most=24) + 1, viewer.num_envs)
+    bodies = [viewer.moment.values(f"{name}/body_link_pose_w") for name in assets]
+    tensors = [tensor.reshape(viewer.num_envs, -1, 7) for tensor in bodies if tensor is not None]
+    roots = tensors[0][:, 0, :2]
+    distances = (roots - roots[viewer.selected_env]).norm(dim=1).nan_to_num(torch.inf)
+    distances[viewer.selected_env] = -1.0
+    envs = distances.topk(count, largest=False).indices
+    shown = torch.cat([tensor[envs] for tensor in tensors], dim=1).cpu().numpy()
+    return {
+        "envs": envs.tolist(),
+        "poses": shown,
+        "contacts": _contacts(viewer),
+        "kind": viewer.moment.kind,
+        **_markers(viewer, assets[0]),
+    }
+
+
+def steering(runner: Runner) -> dict[str, Any]:
+    """The velocity commands of the selected env, each with the ranges that it is drawn from."""
+    session, found = runner.session, []
+    for buffer, labels in _commands(session).items():
+        if labels == _VELOCITY:
+            name = buffer.split("/")[1]
+            ranges = getattr(session.env.managers["command"].terms[name].cfg, "ranges", None)  # type: ignore[attr-defined]
+            held = session.env.buffers[f"command/{name}/overridden"].tensor
+            found.append(
+                {
+                    "name": name,
+                    "labels": labels,
+                    "values": session.env.buffers[buffer].tensor[session.selected_env].tolist(),
+                }
+                | {"ranges": [getattr(ranges, label, None) or (-1.0, 1.0) for label in labels], "held": int(held.sum())}
+            )
+    return {"commands": found}

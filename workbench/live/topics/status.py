@@ -1,0 +1,42 @@
+"""What is always on show."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from workbench.live import settings
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+
+def status(runner: Runner) -> dict[str, Any]:
+    viewer = runner.viewer
+    moment = viewer.moment
+    return viewer.status() | {
+        "title": viewer.title,
+        "tasks": runner.tasks,
+        "views": viewer.views,
+        "num_envs": viewer.num_envs,
+        "step_dt": viewer.step_dt,
+        "selected": viewer.selected_env,
+        "playing": runner.playing,
+        "real_time": runner.pace.real_time,
+        "rate": runner.pace.rate,
+        "error": runner.error,
+        "driver": viewer.driver,
+        "moment": {"kind": moment.kind, "step": moment.step},
+    }
+
+
+def controls(runner: Runner) -> dict[str, Any]:
+    """For the native notebook widgets."""
+    env = runner.session.env
+    return status(runner) | {
+        "modes": {owner: {"choices": mode_choices(env, owner), **vars(state)} for owner, state in env.modes.items()},
+        "weights": {name: numbers["weight"] for name, numbers in settings.values(env, "reward").items()},
+    }
+
+
+def mode_choices(env: Any, owner: str) -> tuple[str, ...]:
+    return ("eager", "captured") if owner == "scene" else env.available_modes

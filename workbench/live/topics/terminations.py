@@ -1,0 +1,45 @@
+"""How episodes end."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+_SMOOTHING_STEPS, _EPISODES = 20, 12
+
+
+def terminations(runner: Runner) -> dict[str, Any]:
+    """A rate is in episodes per env and simulated minute, over the last `_SMOOTHING_STEPS` steps."""
+    session = runner.session
+    counted, per_minute = session.telemetry.read(), 60.0 / (session.step_dt * session.num_envs)
+
+    def rate(counts: np.ndarray) -> np.ndarray:
+        sums, ends = np.concatenate([[0.0], np.nancumsum(counts)]), np.arange(1, len(counts) + 1)
+        starts = np.maximum(ends - _SMOOTHING_STEPS, 0)
+        return np.where(np.isnan(counts), np.nan, per_minute * (sums[ends] - sums[starts]) / (ends - starts)).astype(
+            np.float32
+        )
+
+    length = counted.mean_episode_length
+    return {
+        "causes": [
+            {"name": name, "count": counted.ends[name], "rate": rate(counts)}
+            for name, counts in counted.endings.items()
+        ],
+        "steps": counted.at,
+        "episodes": counted.episodes,
+        "failures": counted.failures,
+        "mean_s": None if length is None else length * session.step_dt,
+        "lengths": {"low": 0.0, "high": counted.limit * session.step_dt, "counts": counted.lengths.astype(np.float32)},
+        "smoothing": _SMOOTHING_STEPS,
+    }
+
+
+def episodes(runner: Runner) -> dict[str, Any]:
+    """The latest among the kept steps."""
+    return {"episodes": [vars(episode) for episode in islice(runner.viewer.tape.episodes(), _EPISODES)]}

@@ -1,0 +1,29 @@
+"""The learning curves."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from workbench.rl.settings import settings_for
+from workbench.tasks.registry import name_of
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+_POINTS = 400
+
+
+def training(runner: Runner) -> dict[str, Any]:
+    session = runner.session
+    curves, run = session.curves, session.training
+
+    def read() -> dict[str, Any]:
+        data: dict[str, Any] = {"default_iterations": settings_for(name_of(session.env.cfg) or "").iterations}
+        if curves is not None:
+            data |= {"unit": curves.unit, "curves": curves.columns(_POINTS), "marks": curves.marks}
+        if run is not None:
+            data |= {"iteration": run.trainer.iteration, "iterations": run.trainer.settings.iterations}
+            data |= {"folder": str(run.folder), "stopping": run.stop.is_set()}
+        return data
+
+    return session.cached("training", (id(curves), curves and curves.version, run and run.stop.is_set()), read)

@@ -1,0 +1,83 @@
+"""What each stage and term of a step costs. It is measured aside, so normal steps carry no timers."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from workbench.envs.base import Env
+from workbench.runtime.modes import ModeLike, parse_mode
+from workbench.runtime.program import Program, Stage
+from workbench.runtime.report import Report, Row
+
+_TRIES = 4
+# Copies of a small stage in one graph, so that the launch, which a whole step pays only once, hardly counts.
+_COPIES = 8
+
+
+def time_stage(env: Env, stage: Stage) -> float:
+    """Milliseconds for one run of `stage` in its owner's present mode. Call `env.stages()` first."""
+    runtime, stages, times = env._runtime, [replace(stage, on_host=None)], []
+    program = Program(runtime, lambda: stages, env.scene.settle)
+    if program.captures(stage) and stage.name != "physics":
+        stages *= _COPIES
+    with env.sandbox(), env.log.muted():
+        for _ in range(1 + _TRIES):
+            runtime.synchronize()
+            start = time.perf_counter()
+            program.run()
+            runtime.synchronize()
+            times.append(time.perf_counter() - start)
+    return 1e3 * min(times[1:]) / len(stages)  # the first run captures, and other threads only ever add time
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Milliseconds per step by mode, of a stage that `runs` times in a step or of one `term` in it."""
+
+    stage: str
+    owner: str
+    term: str | None
+    runs: int
+    ms: dict[str, float]
+
+
+class Profile(Report):
+    def __init__(self, timings: Sequence[Timing], modes: Sequence[str]) -> None:
+        self.timings, self.modes = tuple(timings), tuple(modes)
+
+    def total(self, mode: str) -> float:
+        """The sum over the stages, with the scene captured where it has no such mode."""
+        return sum(t.ms.get(mode, t.ms.get("captured", 0.0)) for t in self.timings if t.term is None)
+
+    @property
+    def title(self) -> str:
+        return "Milliseconds per step: " + ", ".join(f"{self.total(mode):.3f} {mode}" for mode in self.modes)
+
+    def rows(self) -> list[Row]:
+        return [
+            {"stage": t.stage, "term": t.term, "runs": t.runs} | {mode: t.ms.get(mode) for mode in self.modes}
+            for t in self.timings
+        ]
+
+
+def profile(env: Env, modes: Sequence[ModeLike] | None = None) -> Profile:
+    """Time every stage and term in each of `modes`, by default all. A mode that a manager cannot reach is left out."""
+    names = [parse_mode(mode).value for mode in ([modes] if isinstance(modes, str) else modes or env.available_modes)]
+    with env._runtime.scope():
+        stages, timings = env.stages(), []
+        runs = Counter(stage.name for stage in stages)
+        for stage in {stage.name: stage for stage in stages}.values():
+            for part in (stage, *stage.parts):
+                ms = {}
+                for mode in (
+                    names if stage.owner != "scene" else [name for name in names if name != "stable"] or ["captured"]
+                ):
+                    with env._runtime.modes.trying({stage.owner: mode}):
+                        cost = time_stage(env, part)
+                        if env.modes[stage.owner].effective == mode:
+                            ms[mode] = cost * runs[stage.name]
+                timings.append(
+                    Timing(stage.name, stage.owner, None if part is stage else part.name, runs[stage.name], ms)
+                )
+        return Profile(timings, names)

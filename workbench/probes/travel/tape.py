@@ -1,0 +1,183 @@
+"""Stored steps, and what can be read from them. A step's number is the env's counter at its end."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from workbench.envs.base import Env
+from workbench.envs.snapshot import Snapshot
+from workbench.runtime import checks
+from workbench.runtime.errors import ConfigError, lookup, unknown
+from workbench.runtime.report import Report, Row, by_columns
+
+
+@dataclass(frozen=True)
+class Track:
+    """A buffer's place in a stored row."""
+
+    start: int
+    labels: tuple[str, ...]
+    unit: str = ""
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.start, self.start + len(self.labels))
+
+
+@dataclass(frozen=True)
+class Episode:
+    """An episode that ended in `step`, after `length` steps."""
+
+    step: int
+    env: int
+    length: int
+    causes: tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Segment:
+    """Steps that follow each other with no edit between. `edits` were made just before the first."""
+
+    first: int
+    tracks: dict[str, Track]
+    # (steps, envs, numbers), of which `count` steps are filled.
+    rows: Any
+    count: int = 0
+    edits: tuple[str, ...] = ()
+    modes: dict[str, str] = field(default_factory=dict)
+    # The state before the first step; None if it has to be reached from the segment before.
+    start: Any = None
+    _means: dict[str, np.ndarray] = field(default_factory=dict, init=False)
+
+    @property
+    def last(self) -> int:
+        return self.first + self.count - 1
+
+    def read(self, name: str, steps: slice, envs: Any = slice(None)) -> torch.Tensor:
+        """(steps, envs, numbers). `steps` counts from the segment's first."""
+        return self.rows[: self.count][steps, envs, lookup("stored buffer", name, self.tracks).columns]
+
+    def means(self, name: str) -> np.ndarray:
+        """(steps, numbers), over the envs."""
+        if len(self._means.get(name, ())) != self.count:
+            self._means[name] = self.read(name, slice(None)).mean(dim=1).cpu().numpy()
+        return self._means[name]
+
+    def snapshot_for(self, env: Env) -> Snapshot:
+        return self.start
+
+
+class Tape(Report):
+    """As a table it has a row per step: the mean of each weighted reward term, and the episodes ended by each cause."""
+
+    def __init__(self, num_envs: int) -> None:
+        self.num_envs = num_envs
+        self.segments: list[Segment] = []
+
+    def __len__(self) -> int:
+        return sum(segment.count for segment in self.segments)
+
+    @property
+    def first(self) -> int | None:
+        return self.segments[0].first if self.segments else None
+
+    @property
+    def last(self) -> int | None:
+        return self.segments[-1].last if self.segments else None
+
+    @property
+    def edits(self) -> list[tuple[int, str]]:
+        """Each change from outside, with the first step that it applied to."""
+        return [(segment.first, edit) for segment in self.segments for edit in segment.edits]
+
+    def find(self, step: int) -> Segment | None:
+        index = bisect_right(self.segments, step, key=lambda segment: segment.first) - 1
+        return self.segments[index] if index >= 0 and step <= self.segments[index].last else None
+
+    def segment(self, step: int) -> Segment:
+        if (found := self.find(checks.integer("The step", step, at_most=2**62))) is None:
+            kept = f"steps {self.first} to {self.last} are" if self.segments else "none is"
+            raise ConfigError(f"Step {step} is not kept: {kept}.")
+        return found
+
+    def labels(self, name: str) -> tuple[str, ...]:
+        """The names of a stored buffer's numbers, as of the last step that has it."""
+        return next((s.tracks[name].labels for s in reversed(self.segments) if name in s.tracks), ())
+
+    def tensor(self, step: int, name: str) -> torch.Tensor:
+        segment = self.segment(step)
+        return segment.read(name, slice(step - segment.first, step - segment.first + 1))[0]
+
+    def at(self, step: int, name: str) -> np.ndarray:
+        """What the buffer `name` held in `step`, (envs, numbers): before any reset, or for observations after."""
+        return self.tensor(step, name).cpu().numpy().copy()
+
+    def series(
+        self, name: str, env_idx: int | None = None, first: int = 0, last: int = 2**62
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Step numbers, and (steps, `labels(name)`) of one env or of the mean. NaN where a term did not exist."""
+        if env_idx is not None:
+            checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
+        labels = self.labels(name)
+        steps, parts = [np.zeros(0, dtype=np.int64)], [np.zeros((0, len(labels)), dtype=np.float32)]
+        for segment in (s for s in self.segments if s.last >= first and s.first <= last):
+            chosen = slice(max(first - segment.first, 0), min(last - segment.first + 1, segment.count))
+            steps.append(segment.first + np.arange(chosen.start, chosen.stop))
+            parts.append(np.full((len(steps[-1]), len(labels)), np.nan, dtype=np.float32))
+            if name in segment.tracks:
+                one = None if env_idx is None else segment.read(name, chosen, slice(env_idx, env_idx + 1))
+                values = segment.means(name)[chosen] if one is None else one[:, 0].cpu().numpy()
+                theirs = segment.tracks[name].labels
+                shared = [k for k, label in enumerate(labels) if theirs == labels or label in theirs]
+                parts[-1][:, shared] = (
+                    values if theirs == labels else values[:, [theirs.index(labels[k]) for k in shared]]
+                )
+        return np.concatenate(steps), np.concatenate(parts)
+
+    def episodes(self, cause: str | None = None) -> Iterator[Episode]:
+        """The episodes that ended on the tape, newest first; only those ended by `cause`, if given."""
+        known = {
+            label
+            for s in self.segments
+            if "termination/values" in s.tracks
+            for label in s.tracks["termination/values"].labels
+        }
+        if cause is not None and self.segments and cause not in known:
+            raise unknown("termination term", cause, sorted(known))
+        for segment in reversed(self.segments):
+            if "termination/values" not in segment.tracks:
+                continue
+            causes = segment.tracks["termination/values"].labels
+            wanted = [k for k, name in enumerate(causes) if cause in (None, name)]
+            for row in np.flatnonzero(segment.means("termination/values")[:, wanted].any(axis=1))[::-1].tolist():
+                flags, lengths = (
+                    segment.read(name, slice(row, row + 1))[0].cpu().numpy()
+                    for name in ("termination/values", "env/episode_length")
+                )
+                for env in np.flatnonzero(flags[:, wanted].any(axis=1)).tolist():
+                    ended = tuple(name for name, flag in zip(causes, flags[env], strict=True) if flag)
+                    yield Episode(segment.first + row, env, int(lengths[env, 0]), ended)
+
+    def last_termination(self, cause: str | None = None) -> Episode | None:
+        return next(self.episodes(cause), None)
+
+    @property
+    def title(self) -> str:
+        kept = f"steps {self.first:,} to {self.last:,}" if self.segments else "no steps"
+        return f"{type(self).__name__} of {self.num_envs} envs: {kept}"
+
+    def rows(self) -> list[Row]:
+        (steps, rewards), (_, ends) = self.series("reward/weighted"), self.series("termination/values")
+        columns = {f"reward/{name}": rewards[:, k] for k, name in enumerate(self.labels("reward/weighted"))}
+        columns |= {
+            f"ended/{name}": np.rint(ends[:, k] * self.num_envs)
+            for k, name in enumerate(self.labels("termination/values"))
+        }
+        return by_columns("", {"step": steps, **columns}).rows()
+
+    def _shown(self) -> tuple[str, list[Row]]:
+        return self.title, [{"step": step, "edit": edit} for step, edit in self.edits[-20:]]

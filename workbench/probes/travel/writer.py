@@ -1,0 +1,121 @@
+"""Writes a recording. docs/recordings.md describes the format."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from workbench import __version__
+from workbench.envs.base import Env
+from workbench.probes.travel.packing import pack, snapshot_to_plain
+from workbench.probes.travel.tape import Segment, Track
+from workbench.runtime.errors import ConfigError, WorkbenchError
+from workbench.sim.geometry import scene_geometry
+from workbench.tasks.registry import name_of
+
+FORMAT, VERSION = "warp-workbench recording", 1
+_CHUNK_BYTES = 2**14
+
+
+def require_new(path: str | Path) -> Path:
+    if os.path.lexists(target := Path(path).expanduser()):
+        raise ConfigError(f"'{target}' exists, and a recording never writes over a file. Choose another name.")
+    return target
+
+
+class Writer:
+    """Appends in HDF5's single-writer mode, whose files stay consistent if the process dies.
+
+    A segment counts once its line is in the journal, and that is flushed after its data.
+    """
+
+    def __init__(self, path: str | Path, env: Env, tracks: dict[str, Track]) -> None:
+        self.path, self._rows, self._labels = require_new(path), 0, {}
+        partial = self.path.with_name(f".{self.path.name}.{uuid.uuid4().hex[:8]}.partial")
+        self._file: Any = None
+        try:
+            with self._writing():
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self._file = h5py.File(partial, "x", libver=("v110", "v110"))
+                self._lay_out(env, tracks)
+                self.path.open("x").close()  # claims the name
+                partial.replace(self.path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+    def _lay_out(self, env: Env, tracks: dict[str, Track]) -> None:
+        file = self._file
+        file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
+        for name in ("journal", "arrays"):
+            file.create_dataset(name, (0,), np.uint8, maxshape=(None,), chunks=(_CHUNK_BYTES,))
+        # No dataset can be added later, so there is one for terms even while there are none.
+        widths = dict.fromkeys(("reward/values", "reward/weighted", "termination/values"), 1)
+        for name, width in (widths | {name: len(track.labels) for name, track in tracks.items()}).items():
+            row = (env.num_envs, width)
+            chunks = (min(max(_CHUNK_BYTES // (4 * env.num_envs * width), 1), 10), *row)
+            file.create_dataset(f"steps/{name}", (0, *row), "<f4", maxshape=(None, env.num_envs, None), chunks=chunks)
+        file.swmr_mode = True
+        versions = {name: version(name) for name in ("warp-lang", "newton", "mujoco-warp", "torch", "h5py")}
+        about = {"task": name_of(env.cfg), "num_envs": env.num_envs, "device": env.device, "step_dt": env.step_dt}
+        self._commit(
+            about | {"versions": {"warp-workbench": __version__, **versions}, "geometry": scene_geometry(env.scene)}
+        )
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, RuntimeError) as error:
+            with suppress(OSError, RuntimeError):
+                self.close()
+            cause = (
+                "No space left on device"
+                if "No space left" in str(error)
+                else getattr(error, "strerror", None) or error
+            )
+            raise WorkbenchError(
+                f"Cannot write '{self.path}': {cause}. The {self._rows} steps before are kept."
+            ) from None
+
+    def _append(self, name: str, data: bytes) -> int:
+        dataset = self._file[name]
+        start = len(dataset)
+        dataset.resize((start + len(data),))
+        dataset[start:] = np.frombuffer(data, np.uint8)
+        return start
+
+    def _commit(self, entry: dict[str, Any]) -> None:
+        packed = pack(entry, lambda data: self._append("arrays", data))
+        self._file.flush()
+        packed["file_bytes"] = os.fstat(self._file.id.get_vfd_handle()).st_size
+        self._append("journal", json.dumps(packed).encode() + b"\n")
+        self._file.flush()
+
+    def add(self, segment: Segment) -> None:
+        with self._writing():
+            tracks = {name: track for name, track in segment.tracks.items() if f"steps/{name}" in self._file}
+            rows, end = segment.rows[: segment.count].cpu().numpy(), self._rows + segment.count
+            for name, track in tracks.items():
+                dataset, width = self._file[f"steps/{name}"], len(track.labels)
+                dataset.resize((end, dataset.shape[1], max(dataset.shape[2], width)))
+                dataset[self._rows :, :, :width] = rows[..., track.columns]
+            entry: dict[str, Any] = {"first": segment.first, "count": segment.count, "edits": segment.edits}
+            if (labels := {name: {"labels": t.labels, "unit": t.unit} for name, t in tracks.items()}) != self._labels:
+                entry["tracks"] = self._labels = labels
+            if segment.edits or not self._rows:
+                entry |= {"modes": segment.modes, "snapshot": snapshot_to_plain(segment.start)}
+            self._commit(entry)
+            self._rows = end
+
+    def close(self) -> None:
+        if self._file is not None:
+            file, self._file = self._file, None
+            file.close()

@@ -1,0 +1,59 @@
+"""Results that print as a table, show as one in a notebook, and export."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from workbench.runtime.files import write_atomically
+from workbench.runtime.text import csv_table, html_table, table
+
+Row = Mapping[str, Any]
+_SHOWN = 200
+
+
+class Report:
+    """A subclass gives `title` and `rows`; every row has the same keys."""
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def rows(self) -> list[Row]:
+        raise NotImplementedError
+
+    def to_pandas(self) -> Any:
+        import pandas  # takes half a second, which most runs can spare
+
+        return pandas.DataFrame(self.rows())
+
+    def to_csv(self, path: str | Path) -> None:
+        write_atomically(path, csv_table(self.rows()).encode())
+
+    def _shown(self) -> tuple[str, list[Row]]:
+        rows = self.rows()
+        return self.title + f" (the first {_SHOWN} of {len(rows):,} rows)" * (len(rows) > _SHOWN), rows[:_SHOWN]
+
+    def __repr__(self) -> str:
+        title, rows = self._shown()
+        return "\n".join([title, *table(rows)])
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._shown())
+
+
+class Table(Report):
+    def __init__(self, title: str, rows: Iterable[Row]) -> None:
+        self._title, self._rows = title, list(rows)
+
+    @property
+    def title(self) -> str:
+        return self._title
+
+    def rows(self) -> list[Row]:
+        return list(self._rows)
+
+
+def by_columns(title: str, columns: Mapping[str, Any]) -> Table:
+    """A table from NumPy arrays of one length."""
+    lines = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return Table(title, (dict(zip(columns, line, strict=True)) for line in lines))
