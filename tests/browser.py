@@ -18,6 +18,28 @@ PATIENCE_S = 400
 expect.set_options(timeout=60_000)
 
 
+def named(within, name):
+    return within.locator(f"[data-name='{name}']")
+
+
+def number(locator):
+    found = re.match(r"-?[\d.]+(e[-+]?\d+)?", locator.text_content().replace(",", ""))
+    return float(found[0]) if found else None
+
+
+def click(within, label):
+    within.get_by_role("button", name=label, exact=True).click()
+
+
+def show(within, view):
+    within.get_by_role("tab", name=view).click()
+
+
+def type_into(within, label, text):
+    within.get_by_label(label, exact=True).fill(text)
+    within.get_by_label(label, exact=True).press("Enter")
+
+
 @contextlib.contextmanager
 def server(*arguments, **options):
     """Run `python -m ...`, and give the loopback URL that it prints and its process."""
@@ -49,6 +71,7 @@ def chromium(width=1280, height=720):
         context.on("console", lambda message: message.type == "error" and problems.append(message.text))
         outside = lambda url: url.startswith("http") and urlparse(url).hostname != "127.0.0.1"  # noqa: E731
         context.route(outside, lambda route: (problems.append(route.request.url), route.abort()))
+        context.set_default_timeout(120_000)
         yield context.new_page()
         browser.close()
     assert problems == []

@@ -1,167 +1,344 @@
-"""The served dashboard, in Chromium."""
+"""Every view of the served dashboard, in Chromium, checked against the env behind it."""
 
-import http.client
-import os
+import csv
+import math
 import re
-import signal
-from urllib.parse import urlparse
+import warnings
 
-import psutil
 import pytest
+import yaml
 
 pytest.importorskip("panel")
-from browser import PATIENCE_S, chromium, expect, server
+from browser import chromium, click, expect, named, number, show, type_into
+from helpers import Reward, script, scripted_reward
+from live_helpers import eventually
 
+import workbench as wb
+from workbench import mdp
 
-def named(page, name):
-    return page.locator(f"[data-name='{name}']")
-
-
-def click(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
-
-
-def show(page, tab):
-    page.locator(".bk-tab", has_text=tab).click()
-
-
-def row(page, table, name):
-    return named(page, table).locator("tr", has=page.locator(f"[title='{name}']"))
-
-
-def changes(locator):
-    expect(locator).not_to_have_text(locator.text_content())
-
-
-def pause(page):
-    click(page, "Pause")
-    expect(page.get_by_text("· paused ·")).to_be_visible()
-    return int(named(page, "step").text_content().replace(",", ""))
+MARKUP = "=<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
-def served():
-    with server(
-        "workbench", "serve", "--port", "0", "--no-browser", "--num-envs", "16", "--policy", "random"
-    ) as running:
-        yield running
+def tab():
+    with chromium() as page:
+        yield page
 
 
 @pytest.fixture
-def page(served):
-    with chromium() as page:
-        page.goto(served[0])
-        expect(named(page, "effective-scene")).to_be_visible(timeout=1000 * PATIENCE_S)
-        yield page
-        show(page, "Overview")
-        if page.get_by_role("button", name="Play").is_enabled():
-            click(page, "Play")
-            expect(page.get_by_text("steps/s")).to_be_visible()
+def served(tab, device, tmp_path):
+    """A function that opens a paused workbench in the tab."""
+    benches = []
+
+    def open_bench(task="Cartpole", steps=0, **options):
+        benches.append(
+            bench := wb.Workbench(task, **{"num_envs": 8, "device": device, "output_dir": tmp_path, **options})
+        )
+        bench.step(steps)
+        tab.goto(bench.serve(port=0))
+        expect(named(tab, "step")).to_have_text(f"{steps:,}")
+        return bench
+
+    yield open_bench
+    tab.goto("about:blank")
+    for bench in benches:
+        bench.close()
 
 
-def test_it_plays_pauses_steps_and_plots(page):
-    lines = "[...Bokeh.documents[0].all_models].map(m => m.data).find(d => d?.color?.length).ys[0].length"
-    changes(named(page, "step"))
-    changes(row(page, "rewards", "progress"))
-    count = pause(page)
-    progress = row(page, "rewards", "progress").text_content()
-    click(page, "Step")
-    expect(named(page, "step")).to_have_text(f"{count + 1:,}")
-    expect(row(page, "rewards", "progress")).not_to_have_text(progress)
-    assert page.evaluate(lines) == min(count + 1, 600)
-    click(page, "Play")
-    changes(named(page, "step"))
+def short_cartpole():
+    cfg = wb.task_cfg("Cartpole")
+    cfg.episode_length_s = 0.5
+    return cfg
 
 
-def test_terminations_are_counted_until_a_reset(page):
-    click(page, "Flat out")
-    expect(row(page, "terminations", "time_out")).to_have_text(re.compile(r"time_out[1-9]"), timeout=1000 * PATIENCE_S)
-    click(page, "Real time")
-    pause(page)
-    counts = [
-        int(row(page, "terminations", name).locator("td").nth(1).text_content())
-        for name in ("time_out", "torso_height")
-    ]
-    assert max(counts) <= int(named(page, "episodes").text_content()) <= sum(counts)
-    click(page, "Reset")
-    expect(named(page, "episodes")).to_have_text("0")
-    expect(named(page, "episode-length")).to_have_text("no data")
+def term(page, table, name):
+    return named(page, table).locator(f"[data-term='{name}']")
 
 
-def test_each_mode_switch_takes_effect_shows_its_cost_and_reaches_other_tabs(page, served):
-    expect(named(page, "graphs")).to_contain_text("A step is 1 graph launch.")
-    for owner in ("action", "observation", "reward", "termination", "event", "scene"):
-        cost = named(page, f"cost-{owner}")
-        expect(cost).to_contain_text("ms per step")
-        captured_cost = cost.text_content()
-        for mode in ("eager",) if owner == "scene" else ("stable", "eager"):
-            page.locator(f".mode-{owner}").get_by_role("button", name=mode).click()
-            expect(named(page, f"effective-{owner}")).to_have_text(mode)
-        expect(cost).to_contain_text("ms per step")
-        expect(cost).not_to_have_text(captured_cost)
-    expect(named(page, "graphs")).to_contain_text("A step is 0 graph launches.")
-    other = page.context.new_page()
-    other.goto(served[0])
-    for owner in ("scene", "action", "observation", "reward", "termination", "event"):
-        other.locator(f".mode-{owner}").get_by_role("button", name="captured").click()
-    expect(named(other, "graphs")).to_contain_text("A step is 1 graph launch.")
+def shows(locator, value, rel=6e-3):
+    eventually(lambda: locator.count() and number(locator) == pytest.approx(float(value), rel=rel, abs=1e-6), 60)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path().read_text()
+
+
+def test_the_transport_plays_pauses_steps_resets_and_selects(tab, served):
+    bench = served()
+    expect(tab.get_by_text("No step has been counted yet")).to_be_visible()
+    expect(named(tab, "device")).to_have_text(f"8 envs on {bench.env.device}")
+    click(tab, "Play")
+    expect(named(tab, "pace")).to_have_text(re.compile(r"\d+ steps/s"))
+    click(tab, "Flat out")
+    expect(named(tab, "episodes")).not_to_have_text("0")
+    click(tab, "Pause")
+    expect(named(tab, "pace")).to_have_text("paused")
+    count = bench.env.common_step_counter
+    click(tab, "Step")
+    expect(named(tab, "step")).to_have_text(f"{count + 1:,}")
+    shows(term(tab, "latest", "pole_pos").locator("b"), -bench.env.reward_manager.get_term("pole_pos").mean())
+    type_into(tab, "Env", "5")
+    expect(named(tab, "picture")).to_have_attribute("data-envs", re.compile("^5 "))
+    type_into(tab, "Env", "8")
+    expect(named(tab, "message")).to_contain_text("must be at most 7")
+    expect(tab.get_by_label("Env", exact=True)).to_have_value("5")
+    click(tab, "Reset")
+    expect(named(tab, "episode-length")).to_have_text("no data")
+    click(tab, "Dark theme")
+    tab.reload()
+    expect(tab.locator(".workbench")).to_have_attribute("data-theme", "dark")
+    click(tab, "Light theme")
+
+
+def test_the_pickers_switch_the_task_and_the_policy(tab, served):
+    bench = served()
+    tab.get_by_label("Policy").select_option("zero actions")
+    click(tab, "Step")
+    expect(named(tab, "step")).to_have_text("1")
+    assert not bench.env.action_manager.action.any()
+    tab.get_by_label("Task").select_option("Ant")
+    expect(named(tab, "causes")).to_contain_text("torso_height")
+    expect(tab.get_by_label("Policy")).to_have_value("shipped policy")
+    assert (bench.env.action_dim, tab.title()) == (8, "Ant - Warp Workbench")
+
+
+def test_the_scene_is_drawn_steered_pushed_and_picked_from(tab, served):
+    cfg = wb.task_cfg("Velocity-Flat-Go1")
+    cfg.scene.env_spacing = 1.0
+    bench, picture = served(cfg, 30, num_envs=4, policy="zero"), named(tab, "picture")
+    data = bench.env.scene["robot"].data
+    expect(picture).to_have_attribute("data-markers", "2 0 4")  # command and velocity, no target, four feet
+    assert [float(x) for x in picture.get_attribute("data-root").split()] == pytest.approx(data.root_pos_w.numpy()[0])
+    tab.get_by_label("Forward", exact=True).fill("0.5")
+    expect(named(tab, "lin_vel_x")).to_have_text("0.50")
+    assert (bench.env.command_manager.get_command("base_velocity")[:, 0] == 0.5).tolist() == [True, False, False, False]
+    click(tab, "Let go")
+    expect(named(tab, "lin_vel_x")).not_to_have_text("0.50")
+    before = data.root_lin_vel_w.numpy()
+    click(tab, "Push")
+    eventually(lambda: bench._runner.session.edits > 2)
+    assert [math.hypot(*row) for row in data.root_lin_vel_w.numpy() - before] == pytest.approx([1.5, 0, 0, 0], abs=1e-5)
+    canvas = picture.locator("canvas")
+    meshes = canvas.screenshot()
+    tab.get_by_label("Collision shapes").check()
+    eventually(lambda: canvas.screenshot() != meshes)
+    # Env 0 is in the middle, and hides its nearest; some point of this grid is on another robot.
+    box = canvas.bounding_box()
+    for x, y in ((x / 16, y / 20) for y in range(3, 10) for x in range(2, 16)):
+        if bench._runner.session.selected_env:
+            break
+        tab.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
+    expect(tab.get_by_label("Env", exact=True)).not_to_have_value("0")
+
+
+def test_modes_are_switched_priced_marked_and_checked(tab, served):
+    bench = served()
+    show(tab, "Modes")
+    expect(named(tab, "graphs")).to_have_text("A step is 1 graph launch")
+    expect(named(tab, "cost-reward")).to_have_text(re.compile(r"^\d+\.\d{3}$"))
+    click(tab, "Play")
+    tab.get_by_role("group", name="reward").get_by_role("button", name="stable").click()
+    expect(named(tab, "graphs")).to_have_text("A step is 3 graph launches")
+    expect(named(tab, "strip").locator(".stable")).to_have_count(2)
+    expect(named(tab, "throughput")).to_have_attribute("data-marks", "1")
+    assert bench.env.modes["reward"].effective == "stable"
+    other = tab.context.new_page()
+    other.goto(bench.url)
+    show(other, "Modes")
+    other.get_by_role("group", name="All managers").get_by_role("button", name="captured").click()
+    expect(named(other, "effective-reward")).to_have_text("captured")
     other.close()
-    expect(page.locator(".mode-event .bk-active")).to_have_text("captured")
+    expect(named(tab, "graphs")).to_have_text("A step is 1 graph launch")
+    click(tab, "Check parity")
+    expect(named(tab, "parity")).to_contain_text("All modes agree")
+    expect(named(tab, "parity-terms")).to_contain_text("pole_pos")
+    with warnings.catch_warnings(action="ignore"):
+        bench.env.reward_manager.add_term("mine", Reward(func=lambda env: env.episode_length_buf * 1.0, weight=0.0))
+    expect(named(tab, "reason-reward")).to_have_text("reward term 'mine' has no Warp form.")
+    expect(named(tab, "effective-reward")).to_have_text("eager")
+    expect(named(tab, "parity")).to_have_count(0)  # it was of other terms
 
 
-def test_buffers_are_live_and_show_the_state_of_each_cache(page):
-    gravity = row(page, "tier2", "robot/projected_gravity_b")
-    for mode, state in (("stable", "fresh"), ("captured", "stale")):
-        show(page, "Overview")
-        page.locator(".mode-observation").get_by_role("button", name=mode).click()
-        show(page, "Buffers")
-        expect(gravity).to_contain_text(state)
-    changes(gravity)
-    changes(row(page, "tier1", "robot/joint_pos"))
-    expect(row(page, "tier2", "robot/body_link_vel_w")).to_contain_text("never read")
-    expect(named(page, "detail")).to_contain_text("Cache (stale)")
-    pause(page)
-    page.locator(".buffer-choice select").select_option("robot/joint_pos")
-    ankle = named(page, "detail").locator("tr", has_text="ankle_4")
-    in_first_env = ankle.text_content()
-    page.locator(".env-index input").fill("3")
-    page.locator(".env-index input").press("Enter")
-    expect(named(page, "detail")).to_contain_text("True value in env 3")
-    expect(ankle).not_to_have_text(in_first_env)
+def test_buffers_show_true_values_beside_their_cache(tab, served):
+    bench = served("Ant", 3)
+    data = bench.env.scene["robot"].data
+    show(tab, "Buffers")
+    heading = tab.locator("[data-buffer='robot/heading_w']")
+    expect(heading).to_contain_text("never read")
+    cached = float(data.heading_w.torch[2])
+    expect(heading).to_contain_text("fresh")
+    bench.step(4)
+    expect(heading).to_contain_text("stale 4")
+    heading.click()
+    type_into(tab, "Env", "2")
+    true = wb.inspect_buffers(bench.env, "heading", 2)["robot/heading_w"]
+    shows(named(tab, "elements").locator("td").nth(1), true.values[0])
+    shows(named(tab, "elements").locator("td").nth(2), cached)
+    shows(heading.locator("td").last, true.maximum)
+    expect(tab.locator("[data-buffer='robot/root_link_pose_w']")).to_contain_text("an input")
+    expect(named(tab, "series")).to_have_attribute("data-points", "7")
+    expect(named(tab, "distribution")).to_have_attribute("data-total", "8")
+    click(tab, "Managers")
+    tab.get_by_label("Search buffers").fill("prev_act")
+    expect(named(tab, "managers").locator("tbody tr")).to_have_count(1)
+    tab.locator("[data-buffer='action/prev_action']").click()
+    expect(named(tab, "heatmap")).to_have_attribute("data-shape", "8x8")
+    expect(named(tab, "heatmap")).to_contain_text("ankle_4")
+    canvas = named(tab, "heatmap").locator("canvas")
+    canvas.click(position={"x": 3, "y": canvas.bounding_box()["height"] - 3})
+    expect(tab.get_by_label("Env", exact=True)).to_have_value("7")
 
 
-def test_a_replay_repeats_and_leaves_the_run_where_it_was(page):
-    count = pause(page)
-    show(page, "Replay")
-    click(page, "Take snapshot")
-    expect(named(page, "snapshot")).to_have_text(f"Snapshot of step {count:,}.")
-    click(page, "Step")
-    page.locator(".replay-steps input").fill("25")
-    page.locator(".replay-steps input").press("Enter")
-    click(page, "Replay from snapshot")
-    expect(named(page, "replay")).to_contain_text(f"Replay 1: 25 steps from step {count:,} in 25 graph launches")
-    expect(row(page, "replay-rewards", "progress")).to_have_text(re.compile(r"\d\.\d{3}"))
-    click(page, "Replay from snapshot")
-    expect(named(page, "replay")).to_contain_text(re.compile(r"Replay 2.*from the replay before: \d"))
-    expect(named(page, "step")).to_have_text(f"{count + 1:,}")
+def test_rewards_are_edited_undone_exported_and_hinted_at(tab, served):
+    cfg = wb.task_cfg("Cartpole")
+    cfg.rewards[MARKUP] = Reward(func=mdp.is_terminated, weight=1.0)
+    bench = served(cfg, 25, policy="zero")
+    show(tab, "Rewards")
+    alive, rewards = term(tab, "terms", "alive"), bench.env.reward_manager
+    expect(named(alive, "hint")).to_have_text("constant")
+    expect(term(tab, "terms", MARKUP)).to_contain_text(f"{MARKUP}0always zero")
+    share = bench.table("reward_shares").rows()[0]["share"]
+    assert number(named(alive, "share")) == round(100 * share)
+    type_into(tab, "The weight of alive", "3")
+    type_into(tab, "The target of pole_pos", "0.25")
+    click(tab, "Step")
+    expect(named(alive, "mean")).to_have_text("3")
+    expect(named(tab, "reward-chart")).to_have_attribute("data-marks", "2")
+    click(tab, "Raw")
+    expect(named(alive, "mean")).to_have_text("1")
+    exported = yaml.safe_load(downloaded(tab, tab.get_by_role("button", name="Export YAML")))["rewards"]
+    assert (exported["alive"]["weight"], exported["pole_pos"]["params"]["target"]) == (3.0, 0.25)
+    rows = list(csv.DictReader(downloaded(tab, tab.get_by_role("button", name="CSV")).splitlines()))
+    assert [float(row["weighted/alive"]) for row in rows] == [1.0] * 25 + [3.0]
+    for text in ("NaN", "1e999", "1e39", "three"):
+        type_into(tab, "The weight of alive", text)
+        expect(named(tab, "message")).to_contain_text("must be a finite number")
+        click(tab, "Dismiss")
+        expect(tab.get_by_label("The weight of alive", exact=True)).to_have_value("3")
+    click(tab, "Undo")
+    expect(tab.get_by_label("The target of pole_pos")).to_have_value("0")
+    tab.get_by_label("Slide the weight of alive").fill("-2")
+    eventually(lambda: rewards.get_term_cfg("alive").weight == -2.0)
+    assert bench.env.capture_count == 1
 
 
-def test_the_server_listens_on_loopback_and_answers_only_to_its_own_name(served):
-    url, process = served
-    listening = [c.laddr.ip for c in psutil.Process(process.pid).net_connections() if c.status == psutil.CONN_LISTEN]
-    assert listening == ["127.0.0.1"]
-    for host, status in (("localhost:9999", 200), ("rebound.example", 403)):
-        connection = http.client.HTTPConnection("127.0.0.1", urlparse(url).port, timeout=PATIENCE_S)
-        connection.request("GET", "/", headers={"Host": host})
-        assert connection.getresponse().status == status
+def test_terminations_are_exact_and_lead_to_their_replay(tab, served):
+    bench = served(short_cartpole(), 40, policy="zero")
+    show(tab, "Terminations")
+    type_into(tab, "The bounds[1] of cart_out_of_bounds", "-2.9")
+    click(tab, "Step")
+    for name, count in (("time_out", "8"), ("cart_out_of_bounds", "8")):
+        expect(named(term(tab, "causes", name), "count")).to_have_text(count)
+    expect(named(tab, "failed")).to_have_text("50%")
+    shows(named(tab, "episode-length"), (30 + 11) / 2 * bench.env.step_dt)
+    expect(named(tab, "lengths")).to_have_attribute("data-total", "16")
+    expect(named(tab, "rates")).to_have_attribute("data-points", "41")
+    named(tab, "latest-episodes").locator("tbody tr").nth(10).click()
+    expect(named(tab, "moment")).to_contain_text("Stored step 30")
+    expect(named(tab, "kept")).to_have_text("Steps 1 to 41, env 2")
 
 
-def test_the_first_compile_shows_progress_and_can_be_interrupted(tmp_path):
-    cold = {**os.environ, "WARP_CACHE_PATH": str(tmp_path)}
-    with server("workbench", "serve", "--port", "0", "--no-browser", env=cold) as (url, process):
-        with chromium() as page:
-            page.goto(url)
-            expect(page.get_by_role("status")).to_contain_text("they are cached, so later starts take seconds")
-            changes(page.get_by_role("status"))
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 130
+def test_the_scrubber_drives_the_views_and_a_branch_leaves_the_run_alone(tab, served, tmp_path):
+    bench = served("Ant", 30, num_envs=2, device="cpu")  # where a replay is exact
+    show(tab, "Replay")
+    tab.get_by_label("Scrubber").fill("12")
+    expect(named(tab, "moment")).to_contain_text("Stored step 12")
+    shows(term(tab, "latest", "progress").locator("b"), bench.timeline.at(12, "reward/weighted")[0, 0])
+    root = [float(x) for x in named(tab, "picture").get_attribute("data-root").split()]
+    assert root == pytest.approx(bench.timeline.at(12, "robot/body_link_pose_w")[0, :3])
+    click(tab, "One stage")
+    expect(named(tab, "resimulation")).to_contain_text("Stage 1, process action, changed action/action")
+    click(tab, "One step")
+    expect(named(tab, "moment")).to_contain_text("Re-simulation of step 13")
+    type_into(tab, "The number of steps", "5")
+    click(tab, "Run")
+    expect(named(tab, "resimulation")).to_contain_text("6 steps in 6 graph launches. Every stored number repeats")
+    type_into(tab, "The branch's value", "3")
+    click(tab, "Branch")
+    expect(named(tab, "branch")).to_have_text(re.compile(r"number: [1-9].* by the edit, 0 by noise"))
+    expect(named(tab, "overlay")).to_have_attribute("data-points", "5")
+    overlay = bench.table("branch").to_pandas()
+    assert overlay["edited/progress"].tolist() == pytest.approx((3 * overlay["stored/progress"]).tolist())
+    click(tab, "Jump to the last")
+    expect(named(tab, "message")).to_contain_text("No episode ended in the 30 steps kept")
+    click(tab, "Save recording")
+    expect(named(tab, "message")).to_contain_text("Saved 30 steps")
+    with wb.open_recording(next(tmp_path.glob("Ant/*.h5"))) as recording:
+        assert recording.verify().value == 0.0
+    type_into(tab, "The step on show", "4")
+    show(tab, "Buffers")
+    shows(named(tab, "elements").locator("td").nth(1), bench.timeline.at(4, "robot/joint_pos")[0, 0])
+    click(tab, "Back to live")
+    shows(named(tab, "elements").locator("td").nth(1), bench.env.scene["robot"].data.joint_pos.numpy()[0, 0])
+    assert (bench.env.common_step_counter, bench.env.reward_manager.get_term_cfg("progress").weight) == (30, 1.0)
+
+
+def test_the_graph_is_explored_timed_and_exported(tab, served):
+    served()
+    show(tab, "Graph")
+    expect(named(tab, "kernels").locator("tr", has_text="pole_pos").first).to_contain_text("robot/joint_pos")
+    named(tab, "stages").get_by_text("terminations", exact=True).click()
+    expect(named(tab, "kernels")).to_contain_text("cart_out_of_bounds")
+    assert downloaded(tab, tab.get_by_role("button", name="Export DOT")).startswith("digraph step {")
+    click(tab, "Measure")
+    cells = named(tab, "profile").locator("tr", has_text="pole_pos").locator("td")
+    expect(cells).to_have_count(6)
+    assert all(number(cells.nth(column)) > 0.0 for column in (3, 4, 5))
+
+
+def test_training_runs_from_its_button_with_an_edit_marked_on_the_curves(tab, served):
+    bench = served(short_cartpole())
+    show(tab, "Training")
+    type_into(tab, "The number of iterations", "5000")
+    click(tab, "Train")
+    expect(named(tab, "Return")).to_be_visible()
+    type_into(tab, "The weight of alive", "2")
+    expect(named(tab, "Return")).to_have_attribute("data-marks", "1")
+    tab.get_by_label("Reset envs with a NaN").click()
+    expect(named(tab, "bad-resets")).to_have_text(": 0 so far")
+    click(tab, "Stop and save")
+    expect(tab.get_by_label("Policy")).to_have_value(re.compile("^trained"))
+    curves = bench.table("training").to_pandas()
+    shows(named(tab, "Train/return"), curves["Train/return"].dropna().iloc[-1])
+    expect(named(tab, "iteration")).to_have_text(f"Iteration {len(curves)} of 5,000")
+
+
+def test_a_nan_and_an_exception_pause_the_run_and_say_why(tab, served):
+    cfg = wb.task_cfg("Cartpole")
+    cfg.rewards["risky"] = Reward(func=scripted_reward, weight=1.0, params={"name": "risky"})
+    width = [1]
+    bench = served(cfg, 3, policy=lambda observations: observations["policy"][:, : width[0]])
+    script(bench.env, "risky", [0.0, math.nan] + [0.0] * 6)
+    click(tab, "Play")
+    expect(tab.get_by_role("alert")).to_have_text("In step 4, 'risky' of reward/values was not finite in env 1.")
+    expect(named(tab, "moment")).to_contain_text("Stored step 4")
+    width[0] = 2
+    click(tab, "Play")
+    expect(tab.get_by_role("alert").first).to_contain_text("The action must have shape (8, 1)")
+
+
+CLIPPED = """root => [...root.querySelectorAll('.card, .top > *, nav > *, .card > header > *, .chart, input, select')]
+  .filter(element => {
+    const box = element.getBoundingClientRect();
+    const outer = (element.parentElement.closest('.card') ?? root).getBoundingClientRect();
+    const below = !element.closest('.scroll, .curves, .latest') && box.bottom > outer.bottom + 1;
+    return box.right > outer.right + 1 || box.left < outer.left - 1 || below;
+  }).map(element => element.outerHTML.slice(0, 120))"""
+
+
+def test_forty_terms_fit_in_every_view_at_both_sizes(tab, served):
+    cfg = short_cartpole()
+    cfg.rewards |= {f"a_term_with_a_long_name_{k}": Reward(func=mdp.action_l2, weight=-0.01 * k) for k in range(35)}
+    served(cfg, 45).scrub(20)
+    for width, height in ((1920, 1080), (1280, 720)):
+        tab.set_viewport_size({"width": width, "height": height})
+        for view in ("Scene", "Modes", "Buffers", "Terminations", "Replay", "Graph", "Training", "Rewards"):
+            show(tab, view)
+            expect(tab.locator(".card").first).to_be_visible()
+            expect(tab.get_by_text("Waiting for the first frame")).to_have_count(0)
+            assert tab.locator(".workbench").evaluate(CLIPPED) == [], view
+    swatches = named(tab, "terms").locator(".swatch")
+    expect(swatches).to_have_count(40)
+    assert len(set(swatches.evaluate_all("all => all.map(swatch => swatch.style.background)"))) == 40

@@ -1,45 +1,63 @@
-"""The quickstart under Run All in a real JupyterLab; nbval runs no JavaScript."""
+"""`workbench lab`, and the quickstart under Run All in the real JupyterLab; nbval runs no JavaScript."""
 
 import os
-import shutil
-from pathlib import Path
+import re
 
 import pytest
 
 pytest.importorskip("jupyterlab")
-from browser import PATIENCE_S, chromium, expect, server
+from browser import PATIENCE_S, chromium, click, expect, named, server, show, type_into
+
+OPTIONS = [
+    *("--allow-root", "--IdentityProvider.token=test", "--expose-app-in-browser", "--LabApp.news_url="),
+    *("--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.extension_manager=readonly"),
+]
+RUN = """async code => {
+  const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+  const reply = await kernel.requestExecute({code: "", silent: true, user_expressions: {value: code}}).done;
+  return reply.content.user_expressions.value.data["text/plain"];
+}"""
+LEFT = """[__import__("gc").collect() * 0, *(
+    sum(thread.name == "workbench" for thread in __import__("threading").enumerate()),
+    sum(type(item) is wb.ManagerBasedEnv and not item._runtime.closed for item in __import__("gc").get_objects()),
+)][1:]"""
 
 
-def test_the_dashboard_comes_alive_in_the_quickstart(tmp_path):
-    shutil.copy(Path(__file__).parent.parent / "notebooks" / "01_quickstart.ipynb", tmp_path)
-    folders = {
+def test_the_quickstart_comes_alive_stays_in_step_and_leaks_nothing(tmp_path):
+    folder = tmp_path / "notebooks"
+    folder.mkdir()
+    (folder / "03_tiers.ipynb").write_text("mine")
+    homes = {
         f"JUPYTER{name}_DIR": str(tmp_path / name) for name in ("_CONFIG", "_RUNTIME", "LAB_SETTINGS", "LAB_WORKSPACES")
     }
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--port=0",
-        "--IdentityProvider.token=test",
-        "--expose-app-in-browser",
-    ]
-    options += [
-        "--LabApp.news_url=",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.extension_manager=readonly",
-    ]
-    with (
-        server("jupyterlab", *options, cwd=tmp_path, env=os.environ | folders) as (url, _),
-        chromium(1500, 1100) as page,
-    ):
-        page.goto(url.partition("?")[0] + "/tree/01_quickstart.ipynb?token=test")
+    command = ("workbench", "lab", folder, "--no-browser", "--port", "0", "--", *OPTIONS)
+    with server(*command, env=os.environ | homes) as (url, _), chromium(1500, 1100) as page:
+        assert (len(list(folder.glob("*.ipynb"))), (folder / "03_tiers.ipynb").read_text()) == (8, "mine")
+        page.goto(url.partition("/lab")[0] + "/?token=test")
         expect(page.get_by_text("| Idle")).to_be_visible()
-        page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-        step = page.locator("[data-name='step']")
-        expect(step).to_have_text("72", timeout=1000 * PATIENCE_S)
-        output = page.locator(".jp-OutputArea-output").filter(has=step)
-        page.wait_for_function("element => element.scrollWidth <= element.clientWidth", arg=output.element_handle())
-        page.get_by_role("button", name="Step", exact=True).click()
-        expect(step).to_have_text("73")
-        page.locator(".mode-reward").get_by_role("button", name="stable").click()
-        expect(page.locator("[data-name='effective-reward']")).to_have_text("stable")
+        for last_prompt in ("[5]:", "[10]:"):
+            page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+            expect(page.locator(".jp-InputPrompt").last).to_be_attached()
+            expect(page.get_by_text(last_prompt).first).to_be_attached(timeout=1000 * PATIENCE_S)
+        assert page.evaluate(RUN, LEFT) == "[1, 1]"
+
+        dashboard, native = (
+            page.locator("[data-view='dashboard']"),
+            page.locator(".jp-OutputArea", has=named(page, "native-step")),
+        )
+        native.get_by_role("button", name="Step").click()
+        expect(named(page, "native-step")).to_have_text("71")
+        native.get_by_role("button", name="stable").nth(2).click()
+        expect(named(native, "picture")).to_have_attribute("data-envs", re.compile("^0 "))
+        dashboard.scroll_into_view_if_needed()
+        expect(named(dashboard, "step")).to_have_text("71")
+        show(dashboard, "Modes")
+        expect(named(dashboard, "effective-reward")).to_have_text("stable")
+        show(dashboard, "Rewards")
+        type_into(dashboard, "The weight of alive", "1.25")
+        click(dashboard, "Step")
+        expect(named(dashboard, "step")).to_have_text("72")
+        expect(native.locator(".widget-readout").nth(1)).to_have_text("1.25")
+        assert page.evaluate(RUN, "env.reward_manager.get_term_cfg('alive').weight") == "1.25"
+        page.evaluate(RUN, "bench.close()")
+        expect(dashboard).to_contain_text("This workbench is closed")

@@ -24,7 +24,8 @@ def iteration(bench):
 
 
 def test_it_learns_saves_and_goes_on_under_the_trained_policy(bench, tmp_path):
-    folder = bench.train(40, wait=True)
+    folder = bench.train(40)
+    bench.wait_for_training()
     curves = bench.table("training").to_pandas()
     assert curves["iteration"].tolist() == list(range(1, 41))
     assert curves["Episode_Reward/pole_pos"][-8:].mean() > curves["Episode_Reward/pole_pos"][8:16].mean()
@@ -82,7 +83,8 @@ def test_a_nan_pauses_training_unless_bad_envs_are_reset(bench):
     eventually(lambda: bench.error)
     assert "NaN or infinite in iteration 1" in bench.error
     bench.nan_watch.reset_bad = True
-    bench.train(2, wait=True)
+    bench.train(2)
+    bench.wait_for_training()
     assert read(bench, "status")["bad_resets"] >= 2 * 32
     assert bench.table("training").to_pandas()["Loss/value"].notna().all()
 

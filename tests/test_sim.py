@@ -194,7 +194,7 @@ def test_the_contact_forces_that_are_drawn_add_up_to_the_sensors(make, cone):
     cfg = box_cfg(gravity=-9.81, height=0.1)
     cfg.sim.cone, cfg.scene.sensors["contact"] = cone, wb.ContactSensorCfg()
     env = make(cfg)
-    env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(forces=[2.0, -1.0, 0.0], env_ids=[1])
+    env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(forces=[[[2.0, -1.0, 0.0]]], env_ids=[1])
     step(env, 30)
     with env._runtime.scope():
         contacts = contact_forces(env.scene, 1)

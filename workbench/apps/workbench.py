@@ -45,7 +45,8 @@ class Workbench:
             raise ConfigError("A Workbench cannot be made inside `paused()` or a term: its worker would wait for ever.")
         notebook.take_over_cell(self)
         self._title, self._runner = launcher.title, Runner(launcher, report_progress)
-        self._undo, self.url = ExitStack(), None
+        self._undo = ExitStack()
+        self.url: str | None = None
         weakref.finalize(self, self._runner.close, wait=False).atexit = False
         try:
             self._runner.ready.result()
@@ -100,23 +101,18 @@ class Workbench:
         """Pause, and have the views show a kept step until the run goes on."""
         self._runner.call(partial(self._runner.scrub, step, env_idx))
 
-    def train(self, iterations: int | None = None, *, log_dir: str | Path | None = None, wait: bool = False) -> Path:
-        """Train a new policy with PPO while the views stay live, and go on under it. Returns the run's folder.
-
-        With `wait` it returns when training has ended, and raises what ended it.
-        """
-        if wait and LOCK.held:
-            raise ConfigError("Training cannot be waited for inside `paused()`.")
+    def train(self, iterations: int | None = None, *, log_dir: str | Path | None = None) -> Path:
+        """Start training a new policy with PPO, and return the run's folder. Afterwards the run goes on under it."""
         runner = self._runner
         folder = runner.session.new_path() if log_dir is None else Path(log_dir).expanduser()
         runner.call(partial(runner.train, iterations, folder))
-        if wait:
-            try:
-                runner.trained.result()
-            except KeyboardInterrupt:
-                self.stop_training()
-                raise
         return folder
+
+    def wait_for_training(self) -> None:
+        """Return when training has ended, and raise what ended it. A paused run has to be played for that."""
+        if LOCK.held:
+            raise ConfigError("Training cannot be waited for inside `paused()`.")
+        self._runner.trained.result()
 
     def stop_training(self) -> None:
         """End the present iteration, save it, and return."""

@@ -115,7 +115,8 @@ def steer(runner: Runner, name: str, values: list[float] | None, all_envs: bool 
 def push(runner: Runner) -> None:
     """Add a sideways speed to the selected robot, in a random direction; to its joints if its base is fixed."""
     session = runner.session
-    robot, chosen = next(iter(session.env.scene.assets.values())), [session.selected_env]
+    robot: Any = next(iter(session.env.scene.assets.values()))
+    chosen = [session.selected_env]
     random = torch.Generator().manual_seed(session.env.common_step_counter + session.edits)
     with session._runtime.scope():
         floating = robot.base == "floating"

@@ -45,6 +45,9 @@ class Frames:
         self.listeners.append((key, listener))
         self._computed.pop(key, None)
 
+    def _keys(self) -> list[str]:
+        return list(dict.fromkeys([*list(self._wanted), *(key for key, _ in self.listeners)]))
+
     def publish(
         self, compute: Callable[[str], Any], period: Callable[[str], float], state: Callable[[], object]
     ) -> None:
@@ -53,13 +56,13 @@ class Frames:
         for key, until in list(self._wanted.items()):
             if until < now:
                 del self._wanted[key]
-        frames, computed, fresh = {}, {}, {}
-        for key in [*list(self._wanted), *(key for key, _ in self.listeners)]:
+        frames: dict[str, Frame] = {}
+        computed, fresh = {}, {}
+        for key in self._keys():
             at, seen = self._computed.get(key, (-math.inf, None))
             old = self._frames.get(key)
-            if key in frames or (old is not None and (seen == before or now - at < period(key))):
-                frames.setdefault(key, old)
-                computed.setdefault(key, (at, seen))
+            if old is not None and (seen == before or now - at < period(key)):
+                frames[key], computed[key] = old, (at, seen)
                 continue
             try:
                 data = compute(key)
@@ -78,17 +81,14 @@ class Frames:
             for key, (at, seen) in computed.items()
         }
         self._outdated = set()
-        self._frames = frames  # type: ignore[assignment]
+        self._frames = frames
         for key, listener in self.listeners:
             if key in fresh and "failed" not in fresh[key]:
                 listener(fresh[key])
 
     def next_due(self, period: Callable[[str], float], state: object) -> float:
         """When `publish` next has something to do."""
-        known = (
-            (*self._computed.get(key, (-math.inf, None)), key)
-            for key in [*list(self._wanted), *(key for key, _ in self.listeners)]
-        )
+        known = ((*self._computed.get(key, (-math.inf, None)), key) for key in self._keys())
         expiry = min(list(self._wanted.values()), default=math.inf)
         return min([expiry, *(at + period(key) for at, seen, key in known if seen != state)])
 

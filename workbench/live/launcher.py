@@ -6,7 +6,7 @@ from typing import Any
 from workbench.envs.base import Env
 from workbench.live.session import Session
 from workbench.rl.choice import choose_policy
-from workbench.runtime.errors import ConfigError, require_choice
+from workbench.runtime.errors import ConfigError
 from workbench.tasks.registry import list_tasks, make, name_of
 
 
@@ -32,8 +32,6 @@ class Launcher:
         self.tasks = [] if self._given else list(dict.fromkeys([*list_tasks(), self.title]))
 
     def __call__(self, name: str | None = None) -> Session:
-        if name is not None:
-            require_choice("task", name, self.tasks)
         first = name in (None, self.title)
         env = self._task if self._given else make(self._task if first else name, **self._options)
         try:

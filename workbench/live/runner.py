@@ -16,7 +16,7 @@ from workbench.live.pace import Pace
 from workbench.live.session import Session
 from workbench.live.viewer import Viewer
 from workbench.runtime.compiling import WHY_SLOW, watch_compiler
-from workbench.runtime.errors import ConfigError, WorkbenchError, describe
+from workbench.runtime.errors import ConfigError, WorkbenchError, describe, require_choice
 from workbench.runtime.lock import LOCK
 
 FRAME_S = 0.1
@@ -130,6 +130,7 @@ class Runner:
         old.refuse_if_driven("The task cannot be changed")
         if not self.tasks:
             raise ConfigError("This workbench was given an env, so it has no other task.")
+        require_choice("task", name, self.tasks)
         with self.working_on(f"Building {name}."):
             self._viewer, self.error = self._build(name), None
         self.frames.clear()

@@ -85,7 +85,7 @@ _TABLES: dict[str, Callable[[Runner], Report]] = {
     "timeline": lambda runner: Table(runner.viewer.tape.title, runner.viewer.tape.rows()),
     "branch": _branch,
     "training": lambda runner: _existing(
-        runner.session.curves and runner.session.curves.table(), "Nothing has been trained yet."
+        curves.table() if (curves := runner.session.curves) else None, "Nothing has been trained yet."
     ),
     "parity": lambda runner: _existing(runner.session.parity, "The parity check has not been run."),
     "profile": lambda runner: _existing(runner.session.profile, "The terms have not been timed."),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -77,7 +78,7 @@ class Reading(Summary):
     inputs: tuple[str, ...] = ()
 
 
-def describe(buffer: Buffer) -> dict[str, object]:
+def describe(buffer: Buffer) -> dict[str, Any]:
     """The fields of a `Reading` that need no look at the contents."""
     about = {name: getattr(buffer, name) for name in ("name", "tier", "role", "shape", "nbytes", "frame", "unit")}
     about |= {"dtype": str(buffer.tensor.dtype).removeprefix("torch."), "address": buffer.tensor.data_ptr()}

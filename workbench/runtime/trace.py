@@ -27,7 +27,8 @@ class Launch:
 
 def _describe(kernel: str, dim: Any, arguments: Any) -> Launch:
     # Addresses and not the arrays: a reference would keep a temporary one from being freed inside the capture.
-    arrays, values, pending = {}, {}, list(arguments)
+    values: dict[str, Any] = {}
+    arrays, pending = {}, list(arguments)
     for name, value in pending:
         if isinstance(value, wp.array | torch.Tensor):
             if address := value.ptr if isinstance(value, wp.array) else value.data_ptr():

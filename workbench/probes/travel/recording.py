@@ -182,7 +182,7 @@ class Recording(Tape):
             )
         if not self.segments:
             raise ConfigError(f"'{self.path}' has no steps.")
-        self._base = task_cfg(task or self.task) if task is None or isinstance(task, str) else task
+        self._base = task_cfg(str(task or self.task)) if task is None or isinstance(task, str) else task
         with self._reading():
             cfg = self._cfg_for(self.config)
         worst, run = Deviation(), None

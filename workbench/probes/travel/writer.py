@@ -37,7 +37,8 @@ class Writer:
     """
 
     def __init__(self, path: str | Path, env: Env, tracks: dict[str, Track]) -> None:
-        self.path, self._rows, self._labels = require_new(path), 0, {}
+        self.path, self._rows = require_new(path), 0
+        self._labels: dict[str, Any] = {}
         partial = self.path.with_name(f".{self.path.name}.{uuid.uuid4().hex[:8]}.partial")
         self._file: Any = None
         try:
