@@ -1,9 +1,9 @@
-# `make run` and `make test` each do their own set-up.
+# `make run`, `make lab` and `make test` each do their own set-up.
 PYTHON ?= python3
 BIN := .venv/bin
 NPM := PATH="$(CURDIR)/$(BIN):$$PATH" npm --silent --prefix widgets/web
 
-.PHONY: run test lint web browser pins
+.PHONY: run lab test lint web browser pins
 
 run: web
 	$(BIN)/workbench serve $(ARGS)
@@ -17,6 +17,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(NPM) run check
+
+lab: web
+	$(BIN)/workbench lab $(ARGS)
 
 # Installing bundles the views' script. This does it again after an edit.
 web: .venv/installed

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import warp as wp
 
 import workbench as wb
 
@@ -12,7 +13,13 @@ def pytest_addoption(parser):
     parser.addoption("--device", help="where envs run (default: CUDA where present)")
     parser.addoption("--task-steps", type=int, default=60, help="how long each task runs; 1000 is the full form")
     parser.addoption("--task-envs", type=int, default=4)
+    parser.addoption("--warp-debug", action="store_true", help="compile kernels with Warp's bounds checks")
     parser.addoption("--golden", default=str(Path(__file__).parent / "data" / "isaaclab-3.0.0.json"))
+
+
+def pytest_configure(config):
+    if config.getoption("--warp-debug"):
+        wp.config.mode = "debug"
 
 
 @pytest.fixture(scope="session")

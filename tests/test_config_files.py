@@ -172,3 +172,55 @@ def test_the_command_line_exports_loads_and_sets(my_task, tmp_path):
     assert main(["tasks", "Cartpole", "--config", first, "--set", "rewards.pole_pos.weight=2", "--export", second]) == 0
     cfg = wb.load_config("Cartpole", second)
     assert (cfg.decimation, cfg.rewards["alive"].weight, cfg.rewards["pole_pos"].weight) == (5, 7.0, 2)
+
+
+YAML_PIECES = [
+    "rewards",
+    "alive",
+    "weight",
+    "version",
+    ":",
+    " ",
+    "\n",
+    "  ",
+    "- ",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    "? ",
+    "&a ",
+    "*a",
+]
+YAML_PIECES += [
+    "!!python/object:os.system ",
+    "!!binary ",
+    "!!set ",
+    "!!float ",
+    "<<",
+    "1",
+    "1e999",
+    ".nan",
+    "null",
+    "'",
+    "\0",
+    "---",
+]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(st.binary(max_size=40) | st.lists(st.sampled_from(YAML_PIECES), max_size=14).map(lambda p: "".join(p).encode()))
+def test_any_file_or_setting_gives_a_config_or_a_clear_error(tmp_path_factory, data):
+    path, cfg = tmp_path_factory.getbasetemp() / "any.yaml", wb.task_cfg("Cartpole")
+    path.write_bytes(data)
+    text = data.decode(errors="replace")
+    for read in (
+        lambda: wb.load_config(cfg, path),
+        lambda: with_assignment(cfg, text),
+        lambda: with_assignment(cfg, f"rewards.alive.params={text}"),
+    ):
+        try:
+            assert type(read()) is type(cfg)
+        except wb.ConfigError as error:
+            assert len(str(error)) < 2000

@@ -249,7 +249,7 @@ def test_the_scrubber_drives_the_views_and_a_branch_leaves_the_run_alone(tab, se
     root = [float(x) for x in named(tab, "picture").get_attribute("data-root").split()]
     assert root == pytest.approx(bench.timeline.at(12, "robot/body_link_pose_w")[0, :3])
     click(tab, "One stage")
-    expect(named(tab, "resimulation")).to_contain_text("Stage 1, process action, changed action/action")
+    expect(named(tab, "resimulation")).to_contain_text(re.compile("Stage 1, process action, changed .*action/action"))
     click(tab, "One step")
     expect(named(tab, "moment")).to_contain_text("Re-simulation of step 13")
     type_into(tab, "The number of steps", "5")

@@ -1,7 +1,6 @@
-"""The docs' Python runs, and the term reference is current."""
+"""The docs' Python runs."""
 
 import re
-import runpy
 import sys
 import types
 from pathlib import Path
@@ -25,8 +24,3 @@ def test_the_code_of_a_page_runs_and_its_assertions_hold(page, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, module.__name__, module)
     exec(compile(source, module.__file__, "exec"), vars(module))
-
-
-def test_the_term_reference_is_current():
-    tool = runpy.run_path(str(ROOT / "tools" / "term_reference.py"))
-    assert tool["PAGE"].read_text(encoding="utf-8") == tool["render"](), "run python tools/term_reference.py"

@@ -12,7 +12,7 @@ from test_adapters import push_off_the_rail, three_step_cartpole
 import workbench as wb
 from workbench import mdp
 from workbench.managers.cfg import ObservationGroupCfg, ObservationTermCfg
-from workbench.rl.observations import logged_scalars
+from workbench.rl.adapting import logged_scalars
 
 GAMMA = 0.95
 ADAPTERS = {

@@ -6,7 +6,7 @@ import re
 import pytest
 
 pytest.importorskip("jupyterlab")
-from browser import PATIENCE_S, chromium, click, expect, named, server, show, type_into
+from browser import chromium, click, expect, named, server, show, type_into
 
 OPTIONS = [
     *("--allow-root", "--IdentityProvider.token=test", "--expose-app-in-browser", "--LabApp.news_url="),
@@ -35,10 +35,8 @@ def test_the_quickstart_comes_alive_stays_in_step_and_leaks_nothing(tmp_path):
         assert (len(list(folder.glob("*.ipynb"))), (folder / "03_tiers.ipynb").read_text()) == (8, "mine")
         page.goto(url.partition("/lab")[0] + "/?token=test")
         expect(page.get_by_text("| Idle")).to_be_visible()
-        for last_prompt in ("[5]:", "[10]:"):
-            page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-            expect(page.locator(".jp-InputPrompt").last).to_be_attached()
-            expect(page.get_by_text(last_prompt).first).to_be_attached(timeout=1000 * PATIENCE_S)
+        for _ in range(2):
+            assert page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")  # false if a cell failed
         assert page.evaluate(RUN, LEFT) == "[1, 1]"
 
         dashboard, native = (
@@ -57,7 +55,10 @@ def test_the_quickstart_comes_alive_stays_in_step_and_leaks_nothing(tmp_path):
         type_into(dashboard, "The weight of alive", "1.25")
         click(dashboard, "Step")
         expect(named(dashboard, "step")).to_have_text("72")
-        expect(native.locator(".widget-readout").nth(1)).to_have_text("1.25")
+        expect(native.locator("input[type=number]").nth(2)).to_have_value("1.25")
+        page.wait_for_timeout(1000)  # for the slider, which has no notch there, to report where it went
+        native.scroll_into_view_if_needed()
+        page.screenshot(path="/tmp/j1.png")  # DEBUG
         assert page.evaluate(RUN, "env.reward_manager.get_term_cfg('alive').weight") == "1.25"
         page.evaluate(RUN, "bench.close()")
         expect(dashboard).to_contain_text("This workbench is closed")

@@ -221,7 +221,7 @@ def test_a_workbench_that_is_dropped_ends_its_thread_and_frees_its_env(device):
 def test_native_widgets_and_python_stay_in_step(bench):
     pytest.importorskip("anywidget")
     controls = bench.controls
-    controls.sliders["alive"].value, controls.switches["reward"].value = 2.5, "eager"
+    controls.sliders["alive"].slider.value, controls.switches["reward"].value = 2.5, "eager"
     controls.step.click()
     assert (bench.env.reward_manager.get_term_cfg("alive").weight, bench.env.modes["reward"].effective) == (
         2.5,

@@ -32,7 +32,7 @@ def python(*arguments, **options):
 @pytest.fixture
 def on_cpu(device):
     if device != "cpu":
-        pytest.skip("only the CPU repeats a run with contacts; tools/replay_noise.py measures the GPU")
+        pytest.skip("only the CPU repeats a run with contacts; benchmarks/replay_noise.py measures the GPU")
 
 
 def test_a_recording_of_200_busy_steps_repeats_in_a_new_process(make, tmp_path, on_cpu):

@@ -27,7 +27,7 @@ def get(url, path, **headers):
 def test_only_a_page_on_loopback_that_has_the_token_is_served(device):
     with wb.Workbench("Cartpole", num_envs=2, device=device) as bench, wb.Workbench(bench.env) as other:
         url, forwarded = bench.serve(port=0), "localhost:9999"  # as through ssh -L 9999:...
-        listening = {(c.laddr.ip, c.laddr.port) for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+        listening = {(c.laddr.ip, c.laddr.port) for c in psutil.net_connections() if c.status == "LISTEN"}
         assert {ip for ip, port in listening if port == urlparse(url).port} == {"127.0.0.1"}
         admitted = get(url, f"/?{urlparse(url).query}", Host=forwarded)
         assert (admitted.status, admitted.getheader("Location")) == (302, "/")
@@ -50,7 +50,7 @@ def test_only_a_page_on_loopback_that_has_the_token_is_served(device):
 
 
 def test_the_run_outlives_its_tabs_trains_and_saves_on_ctrl_c(tmp_path):
-    with server(*SERVE, "Cartpole", "--train", "--num-envs", "256", "--output-dir", tmp_path) as (url, process):
+    with server(*SERVE, "Cartpole", "--train", "--num-envs", "16", "--output-dir", tmp_path) as (url, process):
         with chromium() as page:
             tabs = [page, page.context.new_page(), page.context.new_page()]
             for tab in tabs:

@@ -60,7 +60,7 @@ def test_the_ring_is_bounded_by_steps_and_by_bytes_and_costs_no_synchronisation(
 
 def test_200_steps_with_every_feature_repeat_from_a_snapshot_and_from_any_kept_step(make, device):
     if device != "cpu":
-        pytest.skip("only the CPU repeats a run with contacts; tools/replay_noise.py measures the GPU")
+        pytest.skip("only the CPU repeats a run with contacts; benchmarks/replay_noise.py measures the GPU")
     env = make(busy_cfg(), 2)
     timeline, start = wb.Timeline(env), env.snapshot()
     first = run(env, 200)

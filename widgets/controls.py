@@ -8,6 +8,8 @@ from typing import Any
 
 import ipywidgets as w
 
+from widgets.weight_row import Weight
+
 
 def _label(text: str, width: str) -> Any:
     """HTML and not a Label, which would typeset a name with dollar signs in it."""
@@ -111,15 +113,10 @@ class Controls(w.VBox):
     def _show_weights(self, weights: Mapping[str, float]) -> None:
         self._refill(self.weights, self.sliders, list(weights), partial(self._weight_row, weights))
         for name, weight in weights.items():
-            slider = self.sliders[name]
-            if abs(weight) > slider.max:
-                slider.min, slider.max = -2.0 * abs(weight), 2.0 * abs(weight)
-            slider.value = weight
+            self.sliders[name].follow(weight)
 
     def _weight_row(self, weights: Mapping[str, float], name: str) -> list[Any]:
-        reach = 4.0 * abs(weights[name]) or 1.0
-        slider = w.FloatSlider(
-            min=-reach, max=reach, step=reach / 200.0, readout_format=".3g", layout={"width": "260px"}
+        self.sliders[name] = Weight(
+            weights[name], lambda value: self._apply("edit", manager="reward", term=name, name="weight", value=value)
         )
-        self.sliders[name] = self._bound(slider, "edit", "value", manager="reward", term=name, name="weight")
-        return [_label(name, "150px"), slider]
+        return [_label(name, "150px"), self.sliders[name]]

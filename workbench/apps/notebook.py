@@ -8,6 +8,7 @@ from workbench.apps.link import Link
 from workbench.live import commands
 from workbench.live.runner import Runner
 from workbench.runtime.errors import describe
+from workbench.runtime.extras import needs_extra
 
 # For each cell: the run of it that made workbenches, and those.
 _MADE: dict[str, tuple[str, list[weakref.ref[Any]]]] = {}
@@ -27,12 +28,14 @@ def take_over_cell(bench: Any) -> None:
 
 
 def view(runner: Runner, name: str) -> Any:
-    from widgets.notebook_view import NotebookView  # loads ipywidgets, which a script does not need
+    with needs_extra("lab", "anywidget", "ipywidgets", "traitlets"):
+        from widgets.notebook_view import NotebookView
 
     return NotebookView(Link(runner), name)
 
 
 def controls(runner: Runner) -> Any:
+    scene = view(runner, "3d")
     from widgets.controls import Controls
 
     def send(command: str, **arguments: Any) -> str | None:
@@ -42,6 +45,6 @@ def controls(runner: Runner) -> Any:
             return describe(error)
         return None
 
-    made = Controls(send, view(runner, "3d"))
+    made = Controls(send, scene)
     runner.call(lambda: runner.frames.listen("controls", made.show))
     return made

@@ -3,10 +3,10 @@
 import os
 import sys
 from argparse import Namespace
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
-from workbench.runtime.errors import WorkbenchError
+from workbench.runtime.extras import needs_extra
 from workbench.runtime.files import write_atomically
 
 
@@ -17,10 +17,9 @@ def _notebooks() -> list[Path]:
 
 
 def run(args: Namespace) -> None:
-    if find_spec("jupyterlab") is None:
-        raise WorkbenchError(
-            "JupyterLab is not installed. Install warp-workbench with its extra [lab], or `pip install jupyterlab`."
-        )
+    with needs_extra("lab", "jupyterlab", "anywidget"):
+        for package in ("anywidget", "jupyterlab"):
+            import_module(package)
     folder, notebooks = Path(args.folder).expanduser(), _notebooks()
     new = [notebook for notebook in notebooks if not os.path.lexists(folder / notebook.name)]
     for notebook in new:

@@ -131,6 +131,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(words[:cut])
     args.jupyter = words[cut + 1 :]
     warnings.showwarning = _show_warning
+    # Torch's threads otherwise spin while they wait, which is ruinous on cores that a browser shares.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         # Imported only now, so that --help and a mistyped option do not wait for torch.
         # The collector would only slow that down: defining the kernels makes objects that all stay.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import warp as wp
 
 from workbench.runtime.errors import ConfigError, WorkbenchError
-from workbench.runtime.files import write_atomically
+from workbench.runtime.files import cause_of, write_atomically
 from workbench.runtime.program import Program, Stage
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def export_graph(env: Env, path: str | Path) -> Path:
     try:
         wp.capture_save(graph.handle, str(target), inputs=inputs, outputs=outputs)
     except (OSError, RuntimeError) as error:
-        raise WorkbenchError(f"Cannot write '{target}': {getattr(error, 'strerror', None) or error}") from None
+        raise WorkbenchError(f"Cannot write '{target}': {cause_of(error)}.") from None
     about = {"format": FORMAT, "version": VERSION, "warp": wp.__version__, "device": env.device.partition(":")[0]}
     about |= {"step": env.common_step_counter, "step_dt": env.step_dt}
     for side, arrays in (("inputs", inputs), ("outputs", outputs)):

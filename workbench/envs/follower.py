@@ -10,5 +10,8 @@ class Follower:
     def after_step(self) -> None:
         """The step has been issued; on a GPU it may still be running."""
 
+    def env_closing(self) -> None:
+        """The env is about to be closed."""
+
     def edited(self, what: str) -> None:
         """Something other than a step changed the env."""

@@ -3,13 +3,18 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
 from workbench.envs.base import Env
-from workbench.rl.observations import flat, group_space, outside_inference_mode, require_final_obs
+from workbench.rl.adapting import outside_inference_mode, require_final_obs
+from workbench.rl.observations import flat
+from workbench.rl.spaces import group_space
 from workbench.runtime.errors import ConfigError
+from workbench.runtime.extras import needs_extra
+
+with needs_extra("gymnasium", "gymnasium"):
+    from gymnasium.spaces import Box
+    from gymnasium.vector import AutoresetMode, VectorEnv
+    from gymnasium.vector.utils import batch_space
 
 
 class GymnasiumEnv(VectorEnv):

@@ -5,17 +5,11 @@ from typing import Any, Self
 import torch
 
 from workbench.envs.base import Env
-from workbench.rl.observations import (
-    bounded_actions,
-    current,
-    flat,
-    group_space,
-    logged_scalars,
-    needs_extra,
-    outside_inference_mode,
-    training_step,
-)
+from workbench.rl.adapting import logged_scalars, outside_inference_mode, training_step
+from workbench.rl.observations import current, flat
+from workbench.rl.spaces import bounded_actions, group_space
 from workbench.runtime.errors import ConfigError
+from workbench.runtime.extras import needs_extra
 
 with needs_extra("rl-games", "rl_games"):
     from rl_games.common import env_configurations, vecenv

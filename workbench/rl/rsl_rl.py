@@ -7,7 +7,8 @@ from rsl_rl.env import VecEnv
 from tensordict import TensorDict
 
 from workbench.envs.base import Env
-from workbench.rl.observations import current, flat, training_step
+from workbench.rl.adapting import training_step
+from workbench.rl.observations import current, flat
 
 
 class RslRlEnv(VecEnv):

@@ -5,17 +5,11 @@ from typing import Any
 import numpy as np
 
 from workbench.envs.base import Env
-from workbench.rl.observations import (
-    bounded_actions,
-    flat,
-    group_space,
-    logged_scalars,
-    needs_extra,
-    outside_inference_mode,
-    require_final_obs,
-    training_step,
-)
+from workbench.rl.adapting import logged_scalars, outside_inference_mode, require_final_obs, training_step
+from workbench.rl.observations import flat
+from workbench.rl.spaces import bounded_actions, group_space
 from workbench.runtime.errors import ConfigError
+from workbench.runtime.extras import needs_extra
 
 with needs_extra("sb3", "stable_baselines3"):
     from stable_baselines3.common.callbacks import BaseCallback

@@ -6,17 +6,10 @@ import torch
 from gymnasium.spaces import Box
 
 from workbench.envs.base import Env
-from workbench.rl.observations import (
-    bounded_actions,
-    current,
-    flat,
-    group_space,
-    logged_scalars,
-    needs_extra,
-    outside_inference_mode,
-    require_final_obs,
-    training_step,
-)
+from workbench.rl.adapting import logged_scalars, outside_inference_mode, require_final_obs, training_step
+from workbench.rl.observations import current, flat
+from workbench.rl.spaces import bounded_actions, group_space
+from workbench.runtime.extras import needs_extra
 
 with needs_extra("skrl", "skrl"):
     from skrl.agents.torch import Agent

@@ -172,10 +172,13 @@ class Runtime:
 
     def close(self) -> None:
         with LOCK:
-            self.synchronize()
-            self.buffers.release("")
-            self.followers, self.gate = [], None
-            self.closed = True
+            try:
+                for follower in list(self.followers):
+                    follower.env_closing()
+            finally:
+                self.synchronize()
+                self.buffers.release("")
+                self.followers, self.gate, self.closed = [], None, True
 
 
 def scoped(method: F) -> F:

@@ -136,7 +136,7 @@ export class Link {
     this.asked = null;
     this.quietReplies = Object.keys(frames).length ? 0 : this.quietReplies + 1;
     const expecting = this.waiting.size || [...this.topics.values()].some((topic) => !topic.version);
-    this.later(this.quietReplies > 20 ? IDLE_MS : expecting ? HURRIED_MS : USUAL_MS);
+    this.later(this.quietReplies > 20 ? IDLE_MS : expecting && !health.busy ? HURRIED_MS : USUAL_MS);
   }
 
   private settle(ticket: string, outcome: Outcome): void {

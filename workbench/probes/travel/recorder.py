@@ -1,5 +1,6 @@
 """Records an env's steps and edits to a file while any loop runs it."""
 
+import atexit
 from pathlib import Path
 
 from workbench.envs.base import Env
@@ -22,6 +23,7 @@ class Recorder(Timeline):
             super().close()
             raise
         self.path = self._writer.path
+        atexit.register(self.close)  # for a script that ends without closing it
 
     def _number(self) -> int:
         return self._taken
@@ -38,6 +40,9 @@ class Recorder(Timeline):
     def _drop_oldest(self) -> None:
         """Steps leave only by being written."""
 
+    def env_closing(self) -> None:
+        self.close()
+
     def flush(self) -> None:
         """Write every step so far. A failure ends the recording, and the env runs on without it."""
         with LOCK:
@@ -51,6 +56,7 @@ class Recorder(Timeline):
 
     def close(self) -> None:
         with LOCK:
+            atexit.unregister(self.close)
             self.flush()
             super().close()
             self._writer.close()

@@ -17,11 +17,14 @@ from workbench.envs.base import Env
 from workbench.probes.travel.packing import pack, snapshot_to_plain
 from workbench.probes.travel.tape import Segment, Track
 from workbench.runtime.errors import ConfigError, WorkbenchError
+from workbench.runtime.files import cause_of, require_room
 from workbench.sim.geometry import scene_geometry
 from workbench.tasks.registry import name_of
 
 FORMAT, VERSION = "warp-workbench recording", 1
 _CHUNK_BYTES = 2**14
+# HDF5 can crash the process once a write has failed, so room is tried for first: for the data and this much more.
+_SPARE_BYTES = 2**22
 
 
 def require_new(path: str | Path) -> Path:
@@ -37,13 +40,14 @@ class Writer:
     """
 
     def __init__(self, path: str | Path, env: Env, tracks: dict[str, Track]) -> None:
-        self.path, self._rows = require_new(path), 0
+        self.path, self._rows, self._room = require_new(path), 0, 0
         self._labels: dict[str, Any] = {}
         partial = self.path.with_name(f".{self.path.name}.{uuid.uuid4().hex[:8]}.partial")
         self._file: Any = None
         try:
             with self._writing():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
+                require_room(self.path, 0, _SPARE_BYTES)
                 self._file = h5py.File(partial, "x", libver=("v110", "v110"))
                 self._lay_out(env, tracks)
                 self.path.open("x").close()  # claims the name
@@ -77,16 +81,17 @@ class Writer:
         except (OSError, RuntimeError) as error:
             with suppress(OSError, RuntimeError):
                 self.close()
-            cause = (
-                "No space left on device"
-                if "No space left" in str(error)
-                else getattr(error, "strerror", None) or error
-            )
-            raise WorkbenchError(
-                f"Cannot write '{self.path}': {cause}. The {self._rows} steps before are kept."
-            ) from None
+            kept = f" The {self._rows} steps before are kept." if self._rows else ""
+            raise WorkbenchError(f"Cannot write '{self.path}': {cause_of(error)}.{kept}") from None
+
+    def _expect(self, size: int) -> None:
+        if size > self._room:
+            require_room(self.path, self._file.id.get_filesize(), size + _SPARE_BYTES)
+            self._room = size + _SPARE_BYTES // 2
+        self._room -= size
 
     def _append(self, name: str, data: bytes) -> int:
+        self._expect(len(data))
         dataset = self._file[name]
         start = len(dataset)
         dataset.resize((start + len(data),))
@@ -104,6 +109,8 @@ class Writer:
         with self._writing():
             tracks = {name: track for name, track in segment.tracks.items() if f"steps/{name}" in self._file}
             rows, end = segment.rows[: segment.count].cpu().numpy(), self._rows + segment.count
+            self._room = 0  # others may have filled the disk since the last segment
+            self._expect(rows.nbytes)
             for name, track in tracks.items():
                 dataset, width = self._file[f"steps/{name}"], len(track.labels)
                 dataset.resize((end, dataset.shape[1], max(dataset.shape[2], width)))

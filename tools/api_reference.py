@@ -1,0 +1,89 @@
+"""Writes docs/api.md, the list of all that is public: `python tools/api_reference.py`.
+
+tests/test_api.py fails if the code and that page differ. A line may be added to it, or gain a parameter with a
+default; none may go or change otherwise.
+"""
+
+import argparse
+import inspect
+import pkgutil
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import workbench as wb
+from workbench.cli.main import _parser
+
+PAGE = Path(__file__).parent.parent / "docs" / "api.md"
+_INTRO = """# Public interface
+
+What is listed here, and the terms in the [term reference](terms.md), keeps working in every later release. Anything
+else is private, with or without an underscore. Generated from the code by `python tools/api_reference.py`.
+"""
+
+
+def _signature(item: Any) -> str:
+    item = getattr(item, "func", item) if type(item).__name__ == "Function" else item  # a Warp function
+    if not (inspect.isfunction(item) or (inspect.isclass(item) and inspect.isfunction(item.__init__))):
+        return ""
+    plain = [
+        p.replace(annotation=p.empty)
+        for p in inspect.signature(item if inspect.isfunction(item) else item.__init__).parameters.values()
+        if p.name != "self"
+    ]
+    return re.sub(r"<class '(\w+\.)*(\w+)'>", r"\2", str(inspect.Signature(plain))).replace("<factory>", "...")
+
+
+def _row(name: str, item: Any) -> str:
+    item = getattr(item, "func", item) if type(item).__name__ in ("Function", "cached_property") else item
+    own = item.__doc__ if callable(item) or isinstance(item, property) else None
+    summary = (
+        ""
+        if not own or own.startswith(f"{getattr(item, '__name__', '')}(")
+        else " ".join(own.partition("\n\n")[0].split())
+    )
+    return f"| `{name}{_signature(item)}` | {summary.replace('|', chr(92) + '|')} |"
+
+
+def _member(owner: Any, name: str) -> Any:
+    """None for an attribute that instances are given. It has to be declared or assigned in the class."""
+    if hasattr(owner, name):
+        return inspect.getattr_static(owner, name)
+    sources = "".join(
+        inspect.getsource(base) for base in getattr(owner, "__mro__", ()) if base.__module__.startswith("workbench")
+    )
+    if not re.search(rf"self\.{name}\b[^=\n(]*=[^=]|^    {name}:", sources, re.M):
+        raise AttributeError(f"{owner.__name__} no longer has '{name}'.")
+    return None
+
+
+def _rows(shown: str, place: str, members: str) -> list[str]:
+    owner = pkgutil.resolve_name(f"workbench.{place}")
+    return [_row(f"{shown}.{name}", _member(owner, name)) for name in members.split()]
+
+
+def _commands() -> Iterator[str]:
+    (commands,) = (action for action in _parser()._actions if isinstance(action, argparse._SubParsersAction))
+    for name, parser in commands.choices.items():
+        options = (" ".join(a.option_strings) or a.metavar for a in parser._actions if a.dest != "help")
+        yield f"| `workbench {name}` | {', '.join(f'`{option}`' for option in options)} |"
+
+
+def render() -> str:
+    sections = {"Commands": list(_commands())}
+    for prefix, module in (("wb", wb), ("wb.math", wb.math), ("wb.warp_math", wb.warp_math)):
+        names = [name for name in module.__all__ if not inspect.ismodule(getattr(module, name))]
+        sections[f"`{prefix.replace('wb', 'workbench')}`"] = [
+            _row(f"{prefix}.{name}", getattr(module, name)) for name in sorted(names)
+        ]
+    for heading, objects in yaml.safe_load(Path(__file__).with_name("api_members.yaml").read_text()).items():
+        sections[heading] = [row for key, members in objects.items() for row in _rows(*key.split(" = "), members)]
+    head = "| Name | |\n| --- | --- |\n"
+    return _INTRO + "".join(f"\n## {heading}\n\n{head}" + "\n".join(rows) + "\n" for heading, rows in sections.items())
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
