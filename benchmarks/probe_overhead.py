@@ -36,7 +36,7 @@ def measure(task: str) -> None:
         versions: list[int] = []
 
         def fetch() -> None:
-            frames = link({"id": 0, "topics": TOPICS, "commands": []})["frames"]
+            frames = link({"page": "", "number": 0, "topics": TOPICS, "commands": []})["frames"]
             versions.extend(frames.get("rewards", ())[:1])
             time.sleep(0.04)
 

@@ -14,8 +14,8 @@ from urllib.parse import urlparse
 from playwright.sync_api import expect, sync_playwright
 
 # Generous, since a cold kernel cache on two busy cores takes minutes; nothing here is timed.
-PATIENCE_S = 70
-expect.set_options(timeout=15_000)
+PATIENCE_S = 400
+expect.set_options(timeout=60_000)
 
 
 def named(within, name):
@@ -71,12 +71,7 @@ def chromium(width=1280, height=720):
         context.on("console", lambda message: message.type == "error" and problems.append(message.text))
         outside = lambda url: url.startswith("http") and urlparse(url).hostname != "127.0.0.1"  # noqa: E731
         context.route(outside, lambda route: (problems.append(route.request.url), route.abort()))
-        context.set_default_timeout(20_000)
-        page = context.new_page()
-        try:
-            yield page
-        finally:
-            page.screenshot(path="/tmp/last.png")
-            print(problems)  # DEBUG
+        context.set_default_timeout(120_000)
+        yield context.new_page()
         browser.close()
     assert problems == []

@@ -57,8 +57,6 @@ def test_the_quickstart_comes_alive_stays_in_step_and_leaks_nothing(tmp_path):
         expect(named(dashboard, "step")).to_have_text("72")
         expect(native.locator("input[type=number]").nth(2)).to_have_value("1.25")
         page.wait_for_timeout(1000)  # for the slider, which has no notch there, to report where it went
-        native.scroll_into_view_if_needed()
-        page.screenshot(path="/tmp/j1.png")  # DEBUG
         assert page.evaluate(RUN, "env.reward_manager.get_term_cfg('alive').weight") == "1.25"
         page.evaluate(RUN, "bench.close()")
         expect(dashboard).to_contain_text("This workbench is closed")

@@ -77,7 +77,7 @@ def test_only_what_is_on_show_is_computed_and_a_paused_run_sends_nothing(bench, 
     link = Link(bench._runner)
 
     def frames(have):
-        return link({"id": "page", "topics": have, "commands": []})["frames"]
+        return link({"page": "a", "number": 1, "topics": have, "commands": []})["frames"]
 
     eventually(lambda: frames({"rewards": 0}))
     version = frames({"rewards": 0})["rewards"][0]
@@ -184,7 +184,7 @@ def test_a_command_with_a_bad_value_is_refused_by_name_and_changes_nothing(bench
     refused()
     torch.testing.assert_close(bench.env.snapshot().buffers.tensors, before.buffers.tensors, **exact)
     assert (bench.env.cfg.to_dict(), bench.timeline.edits) == (before.cfg.to_dict(), [])
-    for request in (None, [], {"id": 1}, {"id": 1, "topics": {}, "commands": [[1]]}):
+    for request in (None, [], {"page": 1}, {"page": 1, "number": 1, "topics": {}, "commands": [[1]]}):
         assert "refused" in Link(bench._runner)(request)
 
 
@@ -195,6 +195,28 @@ ALLOWED = [
     ("branch", "value", 10**30),
     ("scrub", "step", None),
 ]
+
+
+def test_a_command_that_is_sent_again_runs_once_and_each_page_hears_of_its_own(bench):
+    link = Link(bench._runner)
+
+    def done(page, *tickets):
+        return link({"page": page, "number": 1, "topics": {}, "commands": [[t, "step", {}] for t in tickets]})["done"]
+
+    eventually(lambda: (done("b"), list(done("a", "1", "2"))) == ({}, ["1", "2"]))
+    assert (list(done("a", "2")), bench.env.common_step_counter) == (["2"], 2)
+
+
+def test_values_keep_their_names_when_a_term_is_removed(bench):
+    bench.step(4)
+    live = read(bench, "timeline")["now"]
+    bench.env.reward_manager.remove_term("alive")
+    assert read(bench, "timeline")["now"] == {name: value for name, value in live.items() if name != "alive"}
+    bench.step()
+    bench.scrub(3)
+    command(bench, "resimulate", steps=1)
+    assert read(bench, "timeline")["now"] == pytest.approx(live, abs=1e-4)
+    assert read(bench, 'buffer {"name": "reward/values"}')["labels"] == list(live)
 
 
 def test_a_task_switch_that_fails_leaves_the_run_going(bench, monkeypatch):
@@ -290,11 +312,12 @@ def test_closing_ends_the_thread_and_leaves_a_given_env_open(make):
     assert threading.active_count() == threads
 
 
-def test_a_headless_run_loads_no_ui(device):
+def test_a_headless_script_loads_no_ui_and_may_simply_end(device, tmp_path):
     code = f"""
 import sys, workbench as wb
-with wb.Workbench("Cartpole", num_envs=2, device="{device}") as bench:
-    bench.step(2)
+bench = wb.Workbench("Cartpole", num_envs=2, device="{device}")
+bench.train(10_000, log_dir=".")
 print([name for name in ("panel", "bokeh", "ipywidgets") if name in sys.modules])
 """
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, cwd=tmp_path)
+    assert (done.stdout, len(list(tmp_path.glob("checkpoint_*.pt")))) == ("[]\n", 1)

@@ -45,7 +45,6 @@ def test_an_edit_counts_from_the_next_step_and_is_marked_while_the_views_stay_li
     snapshot, folder = bench.env.snapshot(), bench.train(10_000)
     eventually(lambda: iteration(bench) >= 2)
     bench.pause()
-    time.sleep(0.5)  # a step that had passed the gate may still be taken
     count = bench.env.common_step_counter
     command(bench, "edit", manager="reward", term="alive", name="weight", value=7.0)
     command(bench, "step")
@@ -77,7 +76,8 @@ def test_a_nan_pauses_training_unless_bad_envs_are_reset(bench):
     bench.env.reward_manager.add_term("risky", Reward(func=scripted_reward, weight=1.0, params={"name": "risky"}))
     script(bench.env, "risky", [math.nan] + [0.0] * 63)
     bench.train(2)
-    eventually(lambda: not bench.playing)
+    with pytest.raises(wb.WorkbenchError, match="'risky' of reward/values was not finite in env 0"):
+        bench.wait_for_training()
     assert "'risky' of reward/values" in read(bench, "status")["notices"][0]
     bench.play()
     eventually(lambda: bench.error)

@@ -164,3 +164,16 @@ def test_statistics_have_spreads_shares_hints_and_lengths(make):
     env.restore(snapshot)
     step(env)
     assert telemetry.read().at.tolist() == list(range(1, 12))
+
+
+def test_probes_undo_what_a_curriculum_does_to_other_terms(make):
+    def grow(env, env_ids):
+        env.set_reward_weight("alive", 2.0 * env.reward_manager.get_term_cfg("alive").weight)
+
+    cfg = wb.task_cfg("Cartpole")
+    cfg.episode_length_s, cfg.curriculum["grow"] = 0.01, wb.CurriculumTermCfg(func=grow)
+    env = make(cfg, modes={"curriculum": "stable"})
+    for look in (wb.explore_graph, lambda env: wb.profile(env, "stable"), lambda env: wb.check_parity(env, samples=1)):
+        assert getattr(look(env), "ok", True)
+        step(env)
+    assert env.reward_manager.get_term_cfg("alive").weight == env.buffers["reward/weights"].numpy()[0, 0] == 8.0

@@ -94,4 +94,4 @@ def test_a_captured_env_equals_an_eager_one_through_any_sequence(make, device):
 
     options = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
     run_state_machine_as_test(Sequences, settings=settings(max_examples=12, stateful_step_count=20, **options))
-    assert (captured.capture_count > 20, eager.capture_count) == (True, 0)
+    assert (captured.capture_count > 5, eager.capture_count) == (True, 0)

@@ -150,3 +150,25 @@ def test_a_branch_overlays_an_edit_on_an_unedited_replay(make, exact, device):
     with pytest.raises(wb.ConfigError, match="finite"):
         timeline.branch(5, 2, set_weight("pole_pos", float("nan")))
     assert (env.common_step_counter, env.modes["reward"].effective) == (20, "captured")
+
+
+def test_every_public_way_to_change_an_env_counts_as_an_edit(make):
+    env = make(busy_cfg(), 2)
+    timeline, robot, action = wb.Timeline(env), env.scene["robot"], torch.ones(2, 8)
+    start = env.snapshot()
+    for change in (
+        lambda: robot.permanent_wrench_composer.reset(),
+        lambda: robot.set_joint_effort_target_index(action),
+        lambda: robot.set_joint_effort_target_mask(action),
+        lambda: env.scene.rebuild(max_contacts=77),
+        lambda: env.action_manager.process_action(action),
+        env.action_manager.apply_action,
+        lambda: env.observation_manager.compute(update_history=True),
+        *(env.managers[name].compute for name in ("reward", "termination", "command", "curriculum")),
+        env.reward_manager.reset,
+    ):
+        change()
+        step(env)
+        assert timeline.edits[-1][0] == timeline.last
+    assert env.cfg.sim.max_contacts == 77
+    env.restore(start)

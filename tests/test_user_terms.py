@@ -6,7 +6,7 @@ from dataclasses import MISSING
 import pytest
 import torch
 import warp as wp
-from helpers import Done, Event, Obs, Reward, close, group, sliders_cfg, step
+from helpers import Done, Event, Obs, Reward, box_cfg, close, group, sliders_cfg, step
 
 import workbench as wb
 from workbench import SceneEntityCfg, mdp, warp_math
@@ -375,3 +375,44 @@ def test_modifiers_in_torch(make):
     with pytest.warns(wb.WorkbenchWarning, match="modifier 0"):
         env = make(cfg)
     close([step(env)[0]["policy"][0, 0].item() for _ in range(4)], [0.0, 1.0, 4.0, 9.0])
+
+
+@wp.kernel
+def _faded(fade_out: wp.array[float], out: wp.array[float]):
+    out[wp.tid()] = fade_out[0]
+
+
+@wp.kernel
+def _misspelt(joint_poss: wp.array2d[float], out: wp.array[float]):
+    out[wp.tid()] = joint_poss[wp.tid(), 0]
+
+
+def test_a_parameter_may_end_in_out_and_a_missing_sensor_hides_no_misspelling(make):
+    def faded(env, fade_out: float, sensor_cfg=None):
+        return torch.full((env.num_envs,), fade_out, device=env.device)
+
+    env = make(
+        box_cfg(rewards={"faded": Reward(func=wb.warp_form(_faded)(faded), weight=1.0, params={"fade_out": 3.0})})
+    )
+    step(env, 2)
+    close(env.reward_manager.get_term("faded"), 3.0)
+    with pytest.raises(wb.ConfigError, match="joint_poss"):
+        env.reward_manager.add_term(
+            "typo", Reward(func=wb.warp_form(_misspelt)(faded), weight=1.0, params={"fade_out": 1.0})
+        )
+
+
+def test_a_class_term_may_have_a_cfg_attribute_of_its_own(make):
+    class Own(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self._cfg = 5.0
+
+        def __call__(self, env):
+            return torch.full((env.num_envs,), self._cfg + self.cfg.weight, device=env.device)
+
+    env = make(box_cfg(rewards={"own": Reward(func=Own, weight=1.0)}), max_modes=0)
+    env.set_reward_weight("own", 2.0)
+    step(env)
+    close(env.reward_manager.get_term("own"), 7.0)
+    assert env.modes["reward"].effective == "stable"

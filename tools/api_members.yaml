@@ -4,9 +4,12 @@ Envs:
   env = envs.manager_based:ManagerBasedEnv:
     step reset close snapshot restore set_mode modes graphs capture_count export_graph set_reward_weight cfg num_envs
     device action_dim step_dt physics_dt decimation max_episode_length max_episode_length_s episode_length_buf
-    common_step_counter extras unwrapped resolve_env_mask scene buffers random io_descriptors export_io_descriptors
-    action_manager observation_manager reward_manager termination_manager event_manager command_manager
-    curriculum_manager recorder_manager
+    common_step_counter extras unwrapped resolve_env_mask scene buffers random
+
+Manager-based envs only:
+  env = envs.manager_based:ManagerBasedEnv:
+    io_descriptors export_io_descriptors action_manager observation_manager reward_manager termination_manager
+    event_manager command_manager curriculum_manager recorder_manager
 
 What a direct env defines and uses:
   direct = envs.direct:DirectEnv:
@@ -28,6 +31,12 @@ A snapshot:
 Configs:
   cfg = runtime.config:Config:
     replace to_dict
+  entity_cfg = managers.entity:SceneEntityCfg:
+    joint_ids body_ids joint_ids_wp body_ids_wp joint_mask body_mask resolve
+  mdp.UniformVelocityCommandCfg = mdp:UniformVelocityCommandCfg:
+    Ranges
+  mdp.UniformPoseCommandCfg = mdp:UniformPoseCommandCfg:
+    Ranges
 
 Every manager:
   manager = managers.base:Manager:
@@ -49,9 +58,13 @@ Every manager:
 
 Class terms:
   term = managers.term_base:ManagerTermBase:
-    reset cfg num_envs device rng allocate log_keys
+    reset cfg num_envs device rng allocate _env
   action_term = managers.term_base:ActionTerm:
-    action_dim process_actions apply_actions describe
+    action_dim process_actions apply_actions describe _asset
+  joint_action = mdp.actions:JointAction:
+    raw_actions processed_actions
+  modifier = managers.term_base:ModifierBase:
+    reset _cfg _data_dim _device
   command_term = managers.command_term:CommandTerm:
     command metrics time_left command_counter _resample_command _update_command _update_metrics
 
@@ -59,6 +72,7 @@ The scene:
   scene = sim.scene:Scene:
     assets articulations rigid_objects sensors terrain env_origins overflows rebuild
   robot = sim.articulation:Articulation:
+    base
     data joint_names body_names num_joints num_bodies find_joints find_bodies permanent_wrench_composer
     instantaneous_wrench_composer write_root_pose_to_sim_index write_root_pose_to_sim_mask
     write_root_velocity_to_sim_index write_root_velocity_to_sim_mask write_joint_position_to_sim_index
@@ -150,3 +164,7 @@ Adapters:
     RlGamesEnv
   rl_games_env = rl.rl_games:RlGamesEnv:
     register
+  adapter = rl.rsl_rl:RslRlEnv:
+    env
+  policy = rl.policy:Policy:
+    __call__

@@ -9,6 +9,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +21,14 @@ from workbench.cli.main import _parser
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 _INTRO = """# Public interface
 
-What is listed here, and the terms in the [term reference](terms.md), keeps working in every later release. Anything
-else is private, with or without an underscore. Generated from the code by `python tools/api_reference.py`.
+What is listed here keeps working in every later release. So do the terms in the [term reference](terms.md), the
+names of [kernel arguments](writing-terms.md#then-in-warp), the keys of [logs and IO descriptors](managers.md), the
+names of [views and tables](dashboard.md#in-python-and-jupyterlab), `env.scene[name]` and `env.buffers[name]`.
+Anything else is private, with or without an underscore. Generated from the code by `python tools/api_reference.py`.
 """
 
 
 def _signature(item: Any) -> str:
-    item = getattr(item, "func", item) if type(item).__name__ == "Function" else item  # a Warp function
     if not (inspect.isfunction(item) or (inspect.isclass(item) and inspect.isfunction(item.__init__))):
         return ""
     plain = [
@@ -38,7 +40,8 @@ def _signature(item: Any) -> str:
 
 
 def _row(name: str, item: Any) -> str:
-    item = getattr(item, "func", item) if type(item).__name__ in ("Function", "cached_property") else item
+    item = property(item.func) if isinstance(item, cached_property) else item
+    item = item.func if type(item).__name__ == "Function" else item  # a Warp function
     own = item.__doc__ if callable(item) or isinstance(item, property) else None
     summary = (
         ""
@@ -65,6 +68,25 @@ def _rows(shown: str, place: str, members: str) -> list[str]:
     return [_row(f"{shown}.{name}", _member(owner, name)) for name in members.split()]
 
 
+def _data() -> Iterator[str]:
+    cfg = wb.task_cfg("Ant")
+    cfg.scene.sensors |= {
+        "contact_sensor": wb.ContactSensorCfg(),
+        "height_scan": wb.HeightScanSensorCfg(),
+        "joint_wrench": wb.JointWrenchSensorCfg(),
+    }
+    with wb.make(cfg, num_envs=1, device="cpu") as env:
+        for owner in ("robot", "contact_sensor", "height_scan", "joint_wrench"):
+            for name in dir(data := env.scene[owner].data):
+                if (buffer := data.find(name)) is not None and (buffer.tier or name.startswith("default_")):
+                    about = [
+                        buffer.tier and f"Tier {buffer.tier}",
+                        buffer.frame and f"{buffer.frame} frame",
+                        buffer.unit,
+                    ]
+                    yield f"| `{owner}.data.{name}` | {', '.join(filter(None, about))} |"
+
+
 def _commands() -> Iterator[str]:
     (commands,) = (action for action in _parser()._actions if isinstance(action, argparse._SubParsersAction))
     for name, parser in commands.choices.items():
@@ -81,6 +103,7 @@ def render() -> str:
         ]
     for heading, objects in yaml.safe_load(Path(__file__).with_name("api_members.yaml").read_text()).items():
         sections[heading] = [row for key, members in objects.items() for row in _rows(*key.split(" = "), members)]
+    sections["The buffers of `data`"] = list(_data())
     head = "| Name | |\n| --- | --- |\n"
     return _INTRO + "".join(f"\n## {heading}\n\n{head}" + "\n".join(rows) + "\n" for heading, rows in sections.items())
 

@@ -109,7 +109,7 @@ def quat_unique(q: wp.quat) -> wp.quat:
 
 
 @wp.func
-def quat_error_magnitude(a: wp.quat, b: wp.quat) -> float:
+def quat_error_magnitude(q1: wp.quat, q2: wp.quat) -> float:
     """The angle between two orientations, in [0, pi]."""
-    turn = a * wp.quat_inverse(b)
+    turn = q1 * wp.quat_inverse(q2)
     return 2.0 * wp.atan2(wp.length(wp.vec3(turn[0], turn[1], turn[2])), wp.abs(turn[3]))

@@ -8,35 +8,38 @@ from workbench.live import commands
 from workbench.live.runner import Runner
 from workbench.runtime.errors import describe
 
-_MAX_PENDING = 100
+_MAX_COMMANDS, _MAX_PAGES = 100, 32
 
 
 class Link:
-    """A request has an `id`, `topics` with the version of each that the page has, and `commands` with tickets."""
+    """A request has the `page` and its `number` there, `topics` with the version that the page has, and `commands`.
+
+    A page repeats a command, under the same ticket, until it hears that it is done. So a lost message loses nothing.
+    """
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
-        self._pending: dict[str, Future[Any]] = {}
+        self._sent: dict[str, dict[str, Future[Any]]] = {}
 
     def __call__(self, request: Any) -> dict[str, Any]:
         runner = self._runner
         try:
-            page, have = str(request["id"]), {str(key): version for key, version in request["topics"].items()}
-            for ticket, name, arguments in request["commands"][: max(_MAX_PENDING - len(self._pending), 0)]:
-                self._pending[str(ticket)] = runner.send(partial(commands.run, runner, name, arguments))
-        except (AttributeError, KeyError, TypeError, ValueError):
-            return {"id": None, "refused": "That is not a request of the dashboard."}
+            page, number = str(request["page"]), int(request["number"])
+            have = {str(key): version for key, version in request["topics"].items()}
+            asked = {str(ticket): (name, arguments) for ticket, name, arguments in request["commands"][:_MAX_COMMANDS]}
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+            return {"refused": "That is not a request of the dashboard."}
+        known = self._sent.pop(page, {})
+        sent = {t: known.get(t) or runner.send(partial(commands.run, runner, *command)) for t, command in asked.items()}
+        self._sent = dict(list(self._sent.items())[-_MAX_PAGES:]) | {page: sent}
         # Before the frames, so that a page which hears that a command is done has its effect as well.
-        done = {
-            ticket: self._result(self._pending.pop(ticket))
-            for ticket, future in list(self._pending.items())
-            if future.done()
-        }
+        done = {ticket: self._result(future) for ticket, future in sent.items() if future.done()}
         frames = runner.frames.want(have)
         if len(frames) < len(have):
             runner.wake()
         return {
-            "id": page,
+            "page": page,
+            "number": number % 2**53,
             "frames": {key: [frame.version, frame.data] for key, frame in frames.items() if frame.version != have[key]},
             "done": done,
             "busy": runner.busy,

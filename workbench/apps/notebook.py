@@ -10,21 +10,28 @@ from workbench.live.runner import Runner
 from workbench.runtime.errors import describe
 from workbench.runtime.extras import needs_extra
 
-# For each cell: the run of it that made workbenches, and those.
-_MADE: dict[str, tuple[str, list[weakref.ref[Any]]]] = {}
+# The cell that made each workbench, and which run of that cell it was.
+_MADE: weakref.WeakKeyDictionary[Any, tuple[str, str]] = weakref.WeakKeyDictionary()
 
 
-def take_over_cell(bench: Any) -> None:
+def _running_cell() -> tuple[str, str] | None:
+    shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    message = shell.get_parent() if hasattr(shell, "get_parent") else {}
+    cell = message.get("metadata", {}).get("cellId") or message.get("content", {}).get("code")
+    return (cell, message["header"]["msg_id"]) if cell else None
+
+
+def remember(bench: Any) -> None:
+    if (now := _running_cell()) is not None:
+        _MADE[bench] = now
+
+
+def close_earlier_ones() -> None:
     """Close the workbenches that an earlier run of the running cell made. IPython keeps them alive in `Out`."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    message = shell.get_parent() if hasattr(shell, "get_parent") else {}  # type: ignore[union-attr]
-    if cell := message.get("metadata", {}).get("cellId") or message.get("content", {}).get("code"):
-        run, made = _MADE.get(cell, ("", []))
-        if run != message["header"]["msg_id"]:
-            for old in filter(None, (reference() for reference in made)):
-                old.close()
-            made = []
-        _MADE[cell] = message["header"]["msg_id"], [*made, weakref.ref(bench)]
+    now = _running_cell()
+    for bench, then in list(_MADE.items()):
+        if now is not None and then[0] == now[0] and then != now:
+            bench.close()
 
 
 def view(runner: Runner, name: str) -> Any:

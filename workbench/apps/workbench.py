@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from workbench.live.session import Session
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.travel.timeline import Timeline
 from workbench.runtime import checks
-from workbench.runtime.errors import ConfigError, require_choice
+from workbench.runtime.errors import ConfigError, WorkbenchError, require_choice
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike
 from workbench.runtime.report import Report
@@ -43,7 +44,7 @@ class Workbench:
     def _start(self, launcher: Launcher) -> None:
         if LOCK.held:
             raise ConfigError("A Workbench cannot be made inside `paused()` or a term: its worker would wait for ever.")
-        notebook.take_over_cell(self)
+        notebook.close_earlier_ones()
         self._title, self._runner = launcher.title, Runner(launcher, report_progress)
         self._undo = ExitStack()
         self.url: str | None = None
@@ -53,6 +54,7 @@ class Workbench:
         except BaseException:
             self._runner.close()
             raise
+        notebook.remember(self)
 
     @property
     def env(self) -> Any:
@@ -109,10 +111,14 @@ class Workbench:
         return folder
 
     def wait_for_training(self) -> None:
-        """Return when training has ended, and raise what ended it. A paused run has to be played for that."""
+        """Return when training has ended, and raise what ended it, or the NaN or overflow that has paused it."""
         if LOCK.held:
             raise ConfigError("Training cannot be waited for inside `paused()`.")
-        self._runner.trained.result()
+        runner = self._runner
+        while not wait([runner.trained], timeout=0.1).done:
+            if runner.halt:
+                raise WorkbenchError(f"{runner.halt} Training is paused there: play() or stop_training().")
+        runner.trained.result()
 
     def stop_training(self) -> None:
         """End the present iteration, save it, and return."""
@@ -205,6 +211,7 @@ def attach(
     """Serve the dashboard over an env that your own loop steps. Pausing there holds that loop inside `env.step`."""
     if not isinstance(env, Env):
         raise ConfigError(f"attach takes the env that wb.make returned, and not a wrapper of it; got {env!r}.")
+    notebook.close_earlier_ones()
     if env._runtime.gate is not None:
         raise ConfigError("The env has a dashboard attached already. Close that first.")
     bench = Workbench.__new__(Workbench)

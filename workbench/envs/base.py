@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -67,7 +67,7 @@ class Env:
                 raise ConfigError(f"cfg.{name} must be a {kind.__name__}, got {getattr(cfg, name)!r}.")
         checks.integer("decimation", cfg.decimation, at_least=1, at_most=1000)
         checks.number("episode_length_s", cfg.episode_length_s, above=0.0)
-        owners.limit(max_modes or {})
+        owners.limit({} if max_modes is None else max_modes)
         owners.request(modes_from_environment() if modes is None else modes)
         count = default_num_envs(device) if cfg.scene.num_envs is None else cfg.scene.num_envs
         self._cfg: Any = frozen(cfg.replace(scene=cfg.scene.replace(num_envs=count)))
@@ -127,6 +127,8 @@ class Env:
     @property
     def cfg(self) -> Any:
         """The config in force, read-only."""
+        if hasattr(self, "scene") and not same(self.scene.physics.cfg, self._cfg.sim):  # the solver was given more room
+            self._cfg = frozen(self._cfg.replace(sim=self.scene.physics.cfg))
         return self._cfg
 
     @property
@@ -166,8 +168,6 @@ class Env:
     @max_episode_length_s.setter
     def max_episode_length_s(self, seconds: float) -> None:
         self._change("episode_length_s", checks.number("episode_length_s", seconds, above=0.0))
-
-    episode_length_s = max_episode_length_s
 
     @property
     def max_episode_length(self) -> int:
@@ -310,9 +310,8 @@ class Env:
 
     def step(self, action: Any) -> StepResult:
         """Advance every env, resetting those that end. Returns obs, reward, terminated, truncated, extras."""
-        if (gate := self._runtime.gate) is not None and not LOCK.held:
-            gate()
-        with self._runtime.scope():
+        gate = self._runtime.gate
+        with nullcontext() if gate is None or LOCK.held else gate(), self._runtime.scope():
             self.take_action(action)
             self._advance()
             return self._results()
@@ -390,9 +389,8 @@ class Env:
             raise ConfigError("The snapshot is of another kind of env.")
         for part in ("scene", "sim"):
             theirs, ours = getattr(snapshot.cfg, part), getattr(self._cfg, part)
-            if differing := [
-                name for name in field_names(type(ours)) if not same(getattr(theirs, name), getattr(ours, name))
-            ]:
+            fixed = field_names(type(ours)) - {"max_contacts", "max_constraints"}
+            if differing := [name for name in sorted(fixed) if not same(getattr(theirs, name), getattr(ours, name))]:
                 raise ConfigError(
                     f"The snapshot is of another scene: its {part}.{differing[0]} differs from this env's."
                 )

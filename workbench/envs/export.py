@@ -50,7 +50,7 @@ def export_graph(env: Env, path: str | Path) -> Path:
     ends = Stage("ends", "scene", lambda: wp.launch(_ends, env.num_envs, [bool(env.cfg.is_finite_horizon), *flags]))
     stages = [*env.stages_without_probes(), ends]
     program = Program(env._runtime, lambda: stages, env.scene.settle)
-    with env.sandbox():
+    with env.excursion():
         program.run()
     for stage in stages:
         state = env.modes[stage.owner]

@@ -13,11 +13,12 @@ from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.managers.action import ActionManager
 from workbench.managers.base import Manager
 from workbench.managers.command import CommandManager
-from workbench.managers.curriculum import CurriculumManager, Schedule
+from workbench.managers.curriculum import CurriculumManager
 from workbench.managers.event import EventManager
 from workbench.managers.observation import ObservationManager
 from workbench.managers.recorder import RecorderManager
 from workbench.managers.reward import RewardManager
+from workbench.managers.schedule import Schedule
 from workbench.managers.term import Term
 from workbench.managers.termination import TerminationManager
 from workbench.runtime.buffers import Buffer
@@ -108,7 +109,7 @@ class ManagerBasedEnv(Env):
         """The config in force, read-only."""
         with self._runtime.scope():
             cfg = object.__new__(type(self._cfg))
-            vars(cfg).update(vars(self._cfg), **{_FIELDS[type(m)]: m.term_cfgs() for m in self.managers.values()})
+            vars(cfg).update(vars(super().cfg), **{_FIELDS[type(m)]: m.term_cfgs() for m in self.managers.values()})
             if "observation" in self.managers:
                 vars(cfg)["observations"] = self.observation_manager.group_cfgs()
             return cfg

@@ -41,8 +41,8 @@ class Playback(Viewer):
         if segment := next((segment for segment in self.tape.segments if segment.last >= following), None):
             self.scrub(max(following, segment.first))
 
-    def halted(self) -> bool:
-        return self.moment.step == self.tape.last
+    def halted(self) -> str | None:
+        return "The recording ends here." if self.moment.step == self.tape.last else None
 
     def resume(self) -> None:
         if self.halted():

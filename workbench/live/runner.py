@@ -1,12 +1,14 @@
 """The worker thread: builds a session, steps it, applies commands between steps and publishes frames."""
 
+import atexit
 import queue
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,8 @@ class Runner:
         self.trained.set_result(None)
         self.playing = self.closing = False
         self.error: str | None = None
+        # Why the run paused itself, other than by an error.
+        self.halt: str | None = None
         # What the worker is doing, if that takes long. Readable without the lock, as is `compiled`.
         self.busy: str | None = "Building the scene."
         self.compiled: tuple[str, ...] = ()
@@ -49,6 +53,7 @@ class Runner:
         self._changes = self._single_steps = 0
         self._thread = threading.Thread(target=self._work, name="workbench", daemon=True)
         self._thread.start()
+        _RUNNERS.add(self)
 
     @property
     def viewer(self) -> Viewer:
@@ -99,7 +104,7 @@ class Runner:
         with LOCK:
             if playing:
                 self.viewer.resume()
-                self.error = None
+                self.error = self.halt = None
             self.playing, self._single_steps = playing, 0
             self._changes += 1
             self.pace.restart()
@@ -120,9 +125,12 @@ class Runner:
         self.set_playing(False)
 
     def _halt_if_due(self) -> bool:
-        if halted := self.viewer.halted():
+        if (cause := self.viewer.halted()) is not None:
             self.set_playing(False)
-        return halted
+            self.halt = cause
+            if self._report is not None:
+                self._report(f"{cause} The run is paused.")
+        return cause is not None
 
     def switch_task(self, name: str) -> None:
         """The present run goes on if the other task cannot be built."""
@@ -154,7 +162,7 @@ class Runner:
                 done.set_result(None)
 
         session._runtime.gate = lambda: (
-            self._gate(run.stop.is_set) if threading.current_thread() is run.thread else None
+            self._gate(run.stop.is_set) if threading.current_thread() is run.thread else nullcontext()
         )
         run.result.add_done_callback(lambda _: self.call(finish))
         self.pace.real_time = False
@@ -167,18 +175,23 @@ class Runner:
         if (run := self.session.training) is not None:
             run.stop.set()
 
-    def _gate(self, released: Callable[[], bool]) -> None:
-        """Holds the thread of whoever drives the env while the run is paused, or ahead of real time."""
-        while not self.closing and not released():
+    @contextmanager
+    def _gate(self, released: Callable[[], bool] = lambda: False) -> Iterator[None]:
+        """Holds the thread of whoever drives the env while the run is paused or ahead of real time, then the lock."""
+        while True:
             with LOCK:
-                if not self.closing:
-                    self._halt_if_due()
-                    wait = self.pace.due - time.monotonic()
-                    if self._single_steps or (self.playing and wait <= 0.0):
-                        self._single_steps = max(self._single_steps - 1, 0)
-                        self.pace.stepped(self.viewer.step_dt)
-                        return
-            time.sleep(min(wait, _IDLE_S) if self.playing and not self.closing else 0.01)
+                if self.closing or released() or self._admits():
+                    yield
+                    return
+            time.sleep(0.002 if self.playing else 0.01)
+
+    def _admits(self) -> bool:
+        self._halt_if_due()
+        admitted = bool(self._single_steps) or (self.playing and time.monotonic() >= self.pace.due)
+        if admitted:
+            self._single_steps = max(self._single_steps - 1, 0)
+            self.pace.stepped(self.viewer.step_dt)
+        return admitted
 
     def close(self, wait: bool = True) -> None:
         self.closing = True
@@ -216,7 +229,7 @@ class Runner:
             self.ready.set_exception(error)
             return
         if isinstance(viewer, Session) and viewer.driver:
-            viewer._runtime.gate, self.playing, self.pace.real_time = lambda: self._gate(lambda: False), True, False
+            viewer._runtime.gate, self.playing, self.pace.real_time = self._gate, True, False
         del viewer  # a task switch has to free it
         self.ready.set_result(None)
         while not self.closing:
@@ -264,3 +277,13 @@ class Runner:
                 viewer.close()
             self._viewer, self._build, self.frames.listeners = None, Viewer, []
             self.frames.clear()
+
+
+_RUNNERS: weakref.WeakSet[Runner] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """A worker that is still stepping would abort the exiting process, and a trainer would save nothing."""
+    for runner in list(_RUNNERS):
+        runner.close()

@@ -70,7 +70,7 @@ class Session(Viewer, Follower):
             self._runtime.followers.append(self)
             try:
                 # The first step compiles the solver and captures; take it now, where progress is shown, and undo it.
-                with env.sandbox():
+                with env.excursion():
                     env.step(self.actor())
             except BaseException:
                 self.close()
@@ -84,11 +84,14 @@ class Session(Viewer, Follower):
 
     @property
     def moment(self) -> Moment:
-        return self.cursor or Moment("live", self._runtime.steps, self._present)
+        return self.cursor or Moment("live", self._runtime.steps, self._present, self._labels)
 
     def _present(self, name: str) -> torch.Tensor | None:
         buffer = self.env.buffers.entries.get(name)
         return None if buffer is None else true_values(self._runtime, buffer).detach()
+
+    def _labels(self, name: str) -> list[str]:
+        return self.env.buffers[name].element_labels()
 
     def geometry(self) -> dict[str, Any]:
         return scene_geometry(self.env.scene)
@@ -119,10 +122,10 @@ class Session(Viewer, Follower):
             if before is not None:
                 before.synchronize()
 
-    def halted(self) -> bool:
+    def halted(self) -> str | None:
         """At the first NaN or overflow, which is then put on show."""
         if self._found == self._known:
-            return False
+            return None
         with self._runtime.scope():
             new = [found != known for found, known in zip(self._found, self._known, strict=True)]
             self._known = self._found
@@ -131,7 +134,7 @@ class Session(Viewer, Follower):
             culprit = (new[0] and not self.nan_watch.reset_bad and nan) or (new[1] and overflow)
             if culprit and self.tape.find(culprit.step):
                 self.scrub(culprit.step, culprit.env)
-            return bool(culprit)
+            return str(culprit) if culprit else None
 
     def resume(self) -> None:
         self.cursor = None

@@ -43,10 +43,10 @@ class Travel:
         else:
             self.stage, _ = None, replay.advance(self._steps_after(origin, steps))
         with replay.visit() as env:
-            kept = (b for b in env.buffers.values() if b.role in ("state", "parameter") or b.tier == 1)
-            values: dict[str, torch.Tensor] = {buffer.name: buffer.tensor.detach().clone() for buffer in kept}
+            kept = {name: b for name, b in env.buffers.items() if b.role in ("state", "parameter") or b.tier == 1}
+            values: dict[str, torch.Tensor] = {name: buffer.tensor.detach().clone() for name, buffer in kept.items()}
         self.replay = replay
-        return Moment("resimulated", replay.step, values.get)
+        return Moment("resimulated", replay.step, values.get, lambda name: kept[name].element_labels())
 
     def branch_off(
         self, cursor: Moment | None, steps: int, manager: str, term: str | None, name: str, value: float | str

@@ -1,6 +1,6 @@
 """What a live session and a recording share: a tape, a selected env, and the moment that is shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +17,18 @@ class Moment:
     kind: str
     step: int
     values: Callable[[str], torch.Tensor | None]
+    labels: Callable[[str], Sequence[str]]
 
 
 def stored_moment(tape: Tape, step: int) -> Moment:
     segment = tape.segment(step)
     row = slice(step - segment.first, step - segment.first + 1)
-    return Moment("stored", step, lambda name: segment.read(name, row)[0] if name in segment.tracks else None)
+    return Moment(
+        "stored",
+        step,
+        lambda name: segment.read(name, row)[0] if name in segment.tracks else None,
+        lambda name: segment.tracks[name].labels,
+    )
 
 
 class Viewer:
@@ -60,9 +66,9 @@ class Viewer:
         """Differs whenever something that is shown may have changed, apart from commands."""
         return self.moment.step
 
-    def halted(self) -> bool:
-        """Whether the run has to pause. True once for each cause."""
-        return False
+    def halted(self) -> str | None:
+        """Why the run has to pause, if it has to; once for each cause."""
+        return None
 
     def resume(self) -> None:
         """Called before playing."""

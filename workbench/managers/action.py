@@ -9,7 +9,7 @@ from workbench.managers.cfg import ActionTermCfg
 from workbench.managers.term import Convention, Term
 from workbench.runtime import checks, guard
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.context import scoped
+from workbench.runtime.context import editing
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import EnvMask, zero_rows
 
@@ -102,7 +102,7 @@ class ActionManager(Manager):
             for name, term in self.terms.items()
         ]
 
-    @scoped
+    @editing("an action was processed by hand")
     def process_action(self, action: Any) -> None:
         """Take an action outside a step."""
         self.env.take_action(action)
@@ -126,7 +126,7 @@ class ActionManager(Manager):
         else:
             form.warp(actions=self._action.array, action_offset=columns.start)
 
-    @scoped
+    @editing("an action was applied by hand")
     def apply_action(self) -> None:
         for term in self.terms.values():
             self.apply_term(term)

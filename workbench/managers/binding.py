@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,9 @@ Getter = Callable[[], Any]
 # What the manager passes at each launch.
 _GIVEN = ("out", "env_mask", "actions", "data")
 
+_SENSOR_DATA = re.compile(
+    r"net_(normal_)?forces_w(_history)?|(current|last)_(air|contact)_time|ray_hits_w|pos_w|force|torque"
+)
 _FROM_ENV: dict[str, Callable[[Term], Any]] = {
     "step_dt": lambda term: term.env.step_dt,
     "physics_dt": lambda term: term.env.physics_dt,
@@ -64,22 +68,24 @@ class KernelLaunch:
         self._term, self._form, self._kernel = term, form, form.target
         self._names = [arg.label for arg in self._kernel.adj.args]
         self._types = [arg.type for arg in self._kernel.adj.args]
-        self._getters = [
-            self._bind(name.removesuffix("_out"), kind) for name, kind in zip(self._names, self._types, strict=True)
-        ]
+        # A parameter may itself be called something like time_out.
+        self._sources = [name if term.key_of(name) else name.removesuffix("_out") for name in self._names]
+        self._getters = [self._bind(name, kind) for name, kind in zip(self._sources, self._types, strict=True)]
         if form.over is not None and form.over not in self._names:
             raise unknown("kernel argument", form.over, self._names)
         term.uses_log |= "log" in self._names
 
     def __call__(self, **given: Any) -> None:
-        sources = [given[name] if get is None else get() for name, get in zip(self._names, self._getters, strict=True)]
+        sources = [
+            given[name] if get is None else get() for name, get in zip(self._sources, self._getters, strict=True)
+        ]
         values = [self._as_argument(source, kind) for source, kind in zip(sources, self._types, strict=True)]
         dim = [self._term.env.num_envs]
         if self._form.over is not None:
             dim.append(values[self._names.index(self._form.over)].shape[-1])
         wp.launch(self._kernel, dim, values)
-        for name, source in zip(self._names, sources, strict=True):
-            if name.endswith("_out") and isinstance(source, Buffer):
+        for name, plain, source in zip(self._names, self._sources, sources, strict=True):
+            if name != plain and isinstance(source, Buffer):
                 source.written()
 
     @staticmethod
@@ -102,7 +108,7 @@ class KernelLaunch:
             return lambda: _FROM_ENV[name](term)
         if hasattr(term.env.scene.terrain, name):
             return lambda: getattr(term.env.scene.terrain, name)
-        if hasattr(kind, "ndim") and term.params.get("sensor_cfg", ...) is None:
+        if _SENSOR_DATA.fullmatch(name) and term.params.get("sensor_cfg", ...) is None:
             return lambda: None  # the data of an optional sensor that was left out
         known = [
             *term.params,

@@ -40,6 +40,4 @@ class ColumnManager(Manager):
         term.main.into(*self._outs[term.name])
 
     def _try(self, term: Term) -> None:
-        for use_warp, exists in ((False, term.main.has_torch), (True, term.main.has_warp)):
-            if exists:
-                term.main.into(*self._outs[term.name], use_warp)
+        term.main.try_each(lambda use_warp: term.main.into(*self._outs[term.name], use_warp))

@@ -12,7 +12,7 @@ from workbench.managers.command_term import CommandTerm, resampling_times
 from workbench.managers.term import Convention, Term
 from workbench.runtime import guard
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.context import scoped
+from workbench.runtime.context import editing, scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import EnvMask, as_ids, as_tensor
 from workbench.sim.writes import as_floats
@@ -104,7 +104,7 @@ class CommandManager(Manager):
         self._publish(term)
         self._runtime.note(f"{term.label} was {'let go' if command is None else 'set by hand'}")
 
-    @scoped
+    @editing("commands were computed by hand")
     def compute(self, dt: float | None = None) -> None:
         for term in self.terms.values():
             self.compute_term(term, dt)

@@ -9,8 +9,7 @@ from workbench.managers.log import record
 from workbench.managers.marks import warp_form
 from workbench.managers.term_base import ManagerTermBase
 from workbench.runtime import checks
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.masks import EnvMask
+from workbench.runtime.masks import EnvMask, as_tensor
 from workbench.runtime.rng import Random, draw, uniform
 
 
@@ -119,13 +118,7 @@ class CommandTerm(ManagerTermBase):
 
     def _reset_warp(self, env_mask: wp.array) -> None:
         for key, metric in enumerate(self.metrics.values()):
-            array = (
-                metric.array
-                if isinstance(metric, Buffer)
-                else metric
-                if isinstance(metric, wp.array)
-                else wp.from_torch(metric)
-            )
+            array = wp.from_torch(metric) if isinstance(metric, torch.Tensor) else getattr(metric, "array", metric)
             wp.launch(_log_metric, self.num_envs, [env_mask, key, array, self._env.log.totals(self._term.prefix)])
         self._resample_warp(env_mask, 0.0)
 
@@ -134,13 +127,7 @@ class CommandTerm(ManagerTermBase):
         env_ids = slice(None) if env_ids is None else env_ids
         means = {}
         for name, metric in self.metrics.items():
-            values = (
-                metric.torch
-                if isinstance(metric, Buffer)
-                else wp.to_torch(metric)
-                if isinstance(metric, wp.array)
-                else metric
-            )
+            values = as_tensor(name, metric, self._env._runtime.device)
             means[name] = values[env_ids].float().mean()
             values[env_ids] = 0.0
         self.command_counter[env_ids] = 0

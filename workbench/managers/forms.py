@@ -46,6 +46,12 @@ class Form:
         """Which form the manager's mode asks for, of those that exist."""
         return self.has_warp and (self._term.manager.uses_warp or not self.has_torch)
 
+    def try_each(self, compute: Callable[[bool], None]) -> None:
+        """Call `compute(use_warp)` for each form that exists."""
+        for use_warp, exists in ((False, self.has_torch), (True, self.has_warp)):
+            if exists:
+                compute(use_warp)
+
     def torch(self, *args: Any) -> Any:
         term = self._term
         term.manager.pull(term)

@@ -31,7 +31,7 @@ def warp_form(target: Any, *, over: str | None = None, **encoders: Encoder) -> C
 
     A kernel's arguments are filled in by name, and it is launched with a thread per env or, with
     `over`, per env and entry of that argument. A parameter that it takes as an array can be edited
-    without a recapture; `encoders` fill such arrays from parameters that are not plain numbers.
+    without a recapture. `encoders` are private: with them the library fills such arrays from other values.
     """
 
     def decorate(func: F) -> F:

@@ -95,9 +95,7 @@ class ObservationManager(Manager):
 
     def _try(self, term: Term) -> None:
         group, short = self._place(term)
-        for use_warp, exists in ((False, term.main.has_torch), (True, term.main.has_warp)):
-            if exists:
-                group.compute_term(short, use_warp)
+        term.main.try_each(lambda use_warp: group.compute_term(short, use_warp))
 
     def _describe(self, term: Term) -> dict[str, Any]:
         group, short = self._place(term)
@@ -165,6 +163,7 @@ class ObservationManager(Manager):
         if not update_history:
             return group.shaped(group.peek())
         group.compute()
+        self._runtime.note("observations were computed by hand")
         return group.shaped(group.output.torch.clone())
 
     def collect(self, final: bool = False) -> dict[str, Any]:

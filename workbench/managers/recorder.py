@@ -78,9 +78,7 @@ class RecorderManager(Manager):
 
     def _try(self, term: Term) -> None:
         value = self._parts(term)[0]
-        for use_warp, exists in ((False, term.main.has_torch), (True, term.main.has_warp)):
-            if exists:
-                term.main.into(value.array, value.tensor, use_warp)
+        term.main.try_each(lambda use_warp: term.main.into(value.array, value.tensor, use_warp))
 
     @property
     def has_state(self) -> bool:

@@ -12,7 +12,7 @@ from workbench.managers.columns import ColumnManager
 from workbench.managers.log import record
 from workbench.managers.term import Term
 from workbench.runtime import checks
-from workbench.runtime.context import scoped
+from workbench.runtime.context import editing
 from workbench.runtime.masks import EnvMask
 
 
@@ -88,7 +88,7 @@ class RewardManager(ColumnManager):
     def encoded(self, term: Term, key: str, value: Any) -> np.ndarray:
         return np.array([checks.number(key, value)], dtype=np.float32) if key == "weight" else term.encoded(key, value)
 
-    @scoped
+    @editing("rewards were computed by hand")
     def compute(self, dt: float | None = None) -> torch.Tensor:
         """Compute the reward outside a step. It is added to the episode sums."""
         self.run(dt)

@@ -14,7 +14,7 @@ from workbench.managers.binding import KernelLaunch
 from workbench.managers.entity import SceneEntityCfg, resolve_all
 from workbench.managers.forms import Form, parameter_names
 from workbench.managers.marks import Encoder, warp_form_of
-from workbench.managers.term_base import Stateful
+from workbench.managers.term_base import ModifierBase, Stateful
 from workbench.runtime import guard
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.config import field_names, frozen, same, thawed
@@ -179,7 +179,7 @@ class Term:
 
     def _show_instance(self) -> None:
         cfg = self.cfg.replace(params=self.params) if "params" in field_names(type(self.cfg)) else self.cfg
-        setattr(self.instance, "_cfg" if hasattr(self.instance, "_cfg") else "cfg", frozen(cfg))
+        setattr(self.instance, "_cfg" if isinstance(self.instance, ModifierBase) else "cfg", frozen(cfg))
         self._handed.update(self.params)  # the instance may have kept the dict itself
 
     def _bind_forms(self) -> None:

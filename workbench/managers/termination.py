@@ -10,7 +10,7 @@ from workbench.managers.cfg import TerminationTermCfg
 from workbench.managers.columns import ColumnManager
 from workbench.managers.term import Term
 from workbench.runtime import checks
-from workbench.runtime.context import scoped
+from workbench.runtime.context import editing, scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import EnvMask
 
@@ -119,7 +119,7 @@ class TerminationManager(ColumnManager):
         checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
         return [name for name, ended in zip(self.terms, self._last.torch[env_idx].tolist(), strict=True) if ended]
 
-    @scoped
+    @editing("terminations were computed by hand")
     def compute(self) -> torch.Tensor:
         """Compute the flags outside a step, and return which envs are done."""
         self.run()

@@ -7,10 +7,10 @@ import warp as wp
 from torch import Tensor
 
 from workbench import warp_math as wm
-from workbench.managers.curriculum import Schedule, schedule_form
 from workbench.managers.entity import ROBOT, SceneEntityCfg
 from workbench.managers.log import record
 from workbench.managers.marks import warp_form
+from workbench.managers.schedule import Schedule, schedule_form
 from workbench.mdp.common import BodyVectors, Env, Flags, Ids, Poses, Steps, Table, Vectors, data_of, planar
 from workbench.mdp.tracking_rewards import command_of, planar_command
 

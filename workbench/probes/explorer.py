@@ -102,17 +102,20 @@ def buffer_namer(env: Env) -> Callable[[int], str | None]:
 
 def current_spans(env: Env) -> list[tuple[tuple[Stage, ...], Graph | None]]:
     """The env's own spans. If they are outdated, the capture that the next step would make is made now."""
-    if not env._program.current:
-        env.stages()  # probes fit their buffers outside the sandbox
-        with env.sandbox():
-            env._program.run()
-    return env._program.spans
+    if env._program.current:
+        return env._program.spans
+    with env.excursion():
+        env._program.run()
+        # A term that edits the env in every step keeps it from being captured at all.
+        return env._program.spans or [(tuple(env.stages()), None)]
 
 
 def why_not_captured(env: Env, stage: Stage) -> str:
     state = env.modes[stage.owner]
     if not stage.capturable:
         return f"The stage '{stage.name}' has only a torch form."
+    if state.effective == "captured":
+        return "A term changes the step while it runs, so the last step could not be captured."
     return state.reason or f"'{stage.owner}' was switched to {state.effective}."
 
 
@@ -135,7 +138,7 @@ def explore_graph(env: Env) -> StepProgram:
             mode = env.modes[stage.owner].effective.value if stage.capturable else "stable"
             return StageInfo(stage.name, stage.owner, mode, tuple(part.name for part in stage.parts), kernels)
 
-        with env.sandbox(), env.log.muted():
+        with env.excursion(), env.log.muted():
             for stages, graph in spans:
                 launches = graph.launches if graph else [_traced(env, stage) for stage in stages]
                 reasons = () if graph else tuple(dict.fromkeys(why_not_captured(env, stage) for stage in stages))

@@ -96,7 +96,9 @@ class _Checker:
         """What the stage changes."""
         env, (mode, spoilt) = self._env, run
         scratch = [(b.tensor, b.tensor.clone()) for b in _compared(env) if b.role == "scratch"]
-        with env.sandbox(), self._modes.trying({stage.owner: mode}):
+        # Torch terms of these two often edit other terms, which a sandbox alone would not undo.
+        aside = env.excursion if stage.owner in ("curriculum", "event") else env.sandbox
+        with aside(), self._modes.trying({stage.owner: mode}):
             for cache in [buffer for buffer in env.buffers.entries.values() if isinstance(buffer, DerivedBuffer)]:
                 if spoilt:
                     cache.tensor.fill_(math.nan)
@@ -177,7 +179,7 @@ class _Checker:
     def sample(self, action: torch.Tensor) -> int:
         """Check the next step, in which every other env is made to reset and to meet its interval events."""
         env, checked, step = self._env, set(), self._env.common_step_counter + 1
-        with env.sandbox():
+        with env.excursion():
             env.take_action(action)
             for name, buffer in env.buffers.items():
                 if name.startswith("event/") and name.endswith("/elapsed_steps"):

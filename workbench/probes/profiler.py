@@ -16,12 +16,12 @@ _COPIES = 8
 
 
 def time_stage(env: Env, stage: Stage) -> float:
-    """Milliseconds for one run of `stage` in its owner's present mode. Call `env.stages()` first."""
+    """Milliseconds for one run of `stage` in its owner's present mode."""
     runtime, stages, times = env._runtime, [replace(stage, on_host=None)], []
     program = Program(runtime, lambda: stages, env.scene.settle)
     if program.captures(stage) and stage.name != "physics":
         stages *= _COPIES
-    with env.sandbox(), env.log.muted():
+    with env.excursion(), env.log.muted():
         for _ in range(1 + _TRIES):
             runtime.synchronize()
             start = time.perf_counter()

@@ -11,6 +11,7 @@ from rsl_rl.algorithms import PPO
 from torch import distributed
 
 from workbench.envs.base import Env
+from workbench.rl.adapting import logged_scalars
 from workbench.rl.checkpoints import Checkpoint, load_checkpoint
 from workbench.rl.policy import Policy
 from workbench.rl.rsl_rl import RslRlEnv
@@ -92,17 +93,20 @@ class Trainer:
             count = dones.sum()
             episode_return, length = (self._running * dones).sum(dim=1) / count.clamp(min=1)
             self._running *= 1 - dones
-            for name, value in {"Train/return": episode_return, "Train/steps": length, **extras["log"]}.items():
-                rows[name].append(torch.as_tensor(value, dtype=torch.float32, device=reward.device))
+            for name, value in {
+                "Train/return": episode_return,
+                "Train/steps": length,
+                **logged_scalars(extras),
+            }.items():
+                rows[name].append(value.to(reward.device))
             counts.append(count)
         self._ppo.compute_returns(observations)
         # A logged value is a mean over the envs that reset, so each step counts as often as it has resets.
         weights = torch.stack(counts).float()
         totals = {"non-finite": torch.stack([broken.float(), torch.ones_like(weights[0])])}
         for name, values in rows.items():
-            if all(value.ndim == 0 for value in values):
-                used = weights[-len(values) :]
-                totals[name] = torch.stack([torch.stack(values) @ used, used.sum()])
+            used = weights[-len(values) :]
+            totals[name] = torch.stack([torch.stack(values) @ used, used.sum()])
         return totals
 
     def policy(self) -> Policy:

@@ -1,7 +1,7 @@
 """What everything in one env shares: device, stream, buffers, modes, random numbers and two clocks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -67,8 +67,8 @@ class Runtime:
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = 0
         self.driver: str | None = None
         self.followers: list[Any] = []
-        # Called before each step of a loop on another thread, outside the lock. It blocks while the run is paused.
-        self.gate: Callable[[], None] | None = None
+        # Around each step of a loop on another thread. Entering it blocks while the run is paused.
+        self.gate: Callable[[], AbstractContextManager[None]] | None = None
         self.cause = "the first step"
         self.closed = self.in_stage = self.travelling = False
         self._entered = False
@@ -190,3 +190,19 @@ def scoped(method: F) -> F:
             return method(self, *args, **kwargs)
 
     return cast(F, wrapper)
+
+
+def editing(what: str) -> Callable[[F], F]:
+    """`scoped`, for a method that changes the env in a way that no step would repeat."""
+
+    def decorate(method: F) -> F:
+        @wraps(method)
+        def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+            with self._runtime.scope():
+                result = method(self, *args, **kwargs)
+                self._runtime.note(what)
+                return result
+
+        return cast(F, wrapper)
+
+    return decorate

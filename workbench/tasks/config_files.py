@@ -54,7 +54,7 @@ _Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader
 def _parse(text: bytes | str, origin: str) -> Any:
     try:
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"{getattr(error, 'problem', error)} in line {mark.line + 1}" if mark else " ".join(str(error).split())
         raise ConfigError(f"Cannot read {origin} as YAML: {cause}.") from None

@@ -2,7 +2,7 @@
 
 import type { FunctionComponent, VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { type App, AppContext, type Status, useApp, useTopic } from "./app";
+import { type App, AppContext, type Status, useAnswer, useApp } from "./app";
 import { plural } from "./format";
 import type { Health, Link } from "./link";
 import { Picture } from "./scene/Picture";
@@ -49,14 +49,14 @@ function Progress({ health: { busy, compiled } }: { health: Health }): VNode {
 }
 
 function Page(props: { only: string; tab: string; health: Health; fullPage: boolean; onTheme(): void }): VNode {
-  const [{ open }, status, { health }] = [useApp(), useTopic<Status>("status"), props];
+  const [{ open }, { data: status, failed }, { health }] = [useApp(), useAnswer<Status>("status"), props];
   useEffect(() => {
     if (props.fullPage && status) document.title = `${status.title} - Warp Workbench`;
   }, [status?.title]);
-  if (health.closed)
+  if (health.closed || failed)
     return (
       <p class="empty" role="alert">
-        {health.error ?? "This workbench is closed. Run its cell or command again for a new one."}
+        {failed ?? health.error ?? "This workbench is closed. Run its cell or command again for a new one."}
       </p>
     );
   if (!status)

@@ -25,9 +25,19 @@ export interface Health {
 }
 
 interface Reply extends Omit<Health, "silent"> {
-  id: string | null;
+  page?: string;
+  number: number;
   frames: Record<string, [number, unknown]>;
   done: Record<string, Outcome>;
+}
+
+interface Command {
+  ticket: string;
+  name: string;
+  args: object;
+  series?: string;
+  sent: boolean;
+  resolve(outcome: Outcome): void;
 }
 
 interface Topic {
@@ -49,11 +59,11 @@ export class Link {
   /** A widget that is displayed twice has two of these, and one conversation. */
   private readonly hosts = new Map<Model, () => boolean>();
   private readonly topics = new Map<string, Topic>();
-  private readonly waiting = new Map<string, (outcome: Outcome) => void>();
+  /** In the order of sending. Those that were `sent` go with every request until they are done. */
+  private commands: Command[] = [];
   private readonly page = Math.random().toString(36).slice(2);
-  private queued = new Map<string, [string, string, object]>();
   private count = 0;
-  private asked: string | null = null;
+  private asked: number | null = null;
   private quietReplies = 0;
   private timer = 0;
 
@@ -81,12 +91,12 @@ export class Link {
 
   /** Commands of one `series`, such as a slider's, go one at a time, and only the newest waits its turn. */
   send(name: string, args: object, series?: string): Promise<Outcome> {
-    const ticket = `${series ?? ""} ${this.page} ${++this.count}`;
-    const replaced = this.queued.get(series ?? ticket);
-    if (replaced) this.settle(replaced[0], {});
-    this.queued.set(series ?? ticket, [ticket, name, args]);
+    const replaced = this.commands.find((other) => series && other.series === series && !other.sent);
+    if (replaced) this.settle(replaced.ticket, {});
     this.hurry();
-    return new Promise((resolve) => this.waiting.set(ticket, resolve));
+    return new Promise((resolve) =>
+      this.commands.push({ ticket: String(++this.count), name, args, series, sent: false, resolve }),
+    );
   }
 
   hurry(): void {
@@ -106,23 +116,21 @@ export class Link {
       this.asked = null;
       return this.later(IDLE_MS);
     }
-    const unanswered = [...this.waiting.keys()];
-    const commands = [...this.queued].filter(
-      ([series, [ticket]]) => !unanswered.some((other) => other !== ticket && other.startsWith(`${series} `)),
-    );
-    commands.forEach(([series]) => this.queued.delete(series));
+    for (const command of this.commands)
+      command.sent ||= !this.commands.some((other) => other.sent && other.series && other.series === command.series);
+    const commands = this.commands.filter(({ sent }) => sent).map(({ ticket, name, args }) => [ticket, name, args]);
     const topics = Object.fromEntries([...this.topics].map(([key, topic]) => [key, topic.version]));
-    this.asked = `${this.page} ${++this.count}`;
+    this.asked = ++this.count;
     this.later(PATIENCE_MS);
-    model.set("request", JSON.stringify({ id: this.asked, topics, commands: commands.map(([, command]) => command) }));
+    model.set("request", JSON.stringify({ page: this.page, number: this.asked, topics, commands }));
     model.save_changes();
   }
 
   private receive(bytes: DataView | null): void {
     if (!bytes?.byteLength) return;
     const view = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-    const { id, frames, done, ...health } = decode(view, { extensionCodec: arrays }) as Reply;
-    if (!id?.startsWith(this.page)) return;
+    const { page, number, frames, done, ...health } = decode(view, { extensionCodec: arrays }) as Reply;
+    if (page !== this.page) return;
     for (const [key, [version, data]] of Object.entries(frames)) {
       const topic = this.topics.get(key);
       if (topic && topic.version !== version) {
@@ -132,16 +140,16 @@ export class Link {
     }
     Object.entries(done).forEach(([ticket, outcome]) => this.settle(ticket, outcome));
     this.report({ ...health, silent: false });
-    if (id !== this.asked) return;
+    if (number !== this.asked) return;
     this.asked = null;
     this.quietReplies = Object.keys(frames).length ? 0 : this.quietReplies + 1;
-    const expecting = this.waiting.size || [...this.topics.values()].some((topic) => !topic.version);
+    const expecting = this.commands.length || [...this.topics.values()].some((topic) => !topic.version);
     this.later(this.quietReplies > 20 ? IDLE_MS : expecting && !health.busy ? HURRIED_MS : USUAL_MS);
   }
 
   private settle(ticket: string, outcome: Outcome): void {
-    this.waiting.get(ticket)?.(outcome);
-    this.waiting.delete(ticket);
+    this.commands.find((command) => command.ticket === ticket)?.resolve(outcome);
+    this.commands = this.commands.filter((command) => command.ticket !== ticket);
   }
 
   private report(health: Health): void {

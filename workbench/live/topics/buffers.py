@@ -55,12 +55,6 @@ def _about(viewer: Viewer, name: str, entry: Any) -> dict[str, Any]:
     return about if viewer.cursor is None else about | {"cache": None, "age": None}
 
 
-def _labels(viewer: Viewer, name: str, entry: Any) -> list[str]:
-    if viewer.moment.kind == "stored" and (segment := viewer.tape.find(viewer.moment.step)) and name in segment.tracks:
-        return list(segment.tracks[name].labels)
-    return entry.element_labels()
-
-
 def listing(runner: Runner, group: str) -> dict[str, Any]:
     require_choice("group of buffers", group, ("tier1", "tier2", "managers", "solver"))
     viewer = runner.viewer
@@ -105,7 +99,8 @@ def detail(runner: Runner, name: str, element: int = 0) -> dict[str, Any]:
         raise ConfigError(f"{name} is not kept for past steps. Simulate a step again to see it, or go back to live.")
     if not values.numel():
         raise ConfigError(f"{name} is empty.")
-    rows, labels = values.reshape(len(torch.atleast_1d(values)), -1), _labels(viewer, name, entry)
+    rows = values.reshape(len(torch.atleast_1d(values)), -1)
+    labels = entry.element_labels() if isinstance(entry, DerivedBuffer) else viewer.moment.labels(name)
     per_env, element = len(rows) == viewer.num_envs, min(checks.integer("element", element), rows.shape[1] - 1)
     row = viewer.selected_env if per_env else 0
     first_env, first, line = row // _ENVS * _ENVS, element // _ELEMENTS * _ELEMENTS, element // _LINES * _LINES

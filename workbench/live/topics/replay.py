@@ -36,13 +36,11 @@ def timeline(runner: Runner) -> dict[str, Any]:
 
     data = viewer.cached("timeline", (tape.segments[-1:], tape.last, viewer.selected_env), read)
     values = viewer.moment.values("reward/weighted")
-    labels = (
-        tape.segment(viewer.moment.step).tracks["reward/weighted"].labels
-        if viewer.moment.kind == "stored" and values is not None
-        else tape.labels("reward/weighted")
-    )
-    now = {} if values is None else dict(zip(labels, values[viewer.selected_env].tolist(), strict=False))
-    return data | {"now": now}
+    if values is None or not values.numel():
+        return data | {"now": {}}
+    return data | {
+        "now": dict(zip(viewer.moment.labels("reward/weighted"), values[viewer.selected_env].tolist(), strict=True))
+    }
 
 
 def travel(runner: Runner) -> dict[str, Any]:
