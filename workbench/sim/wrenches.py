@@ -91,8 +91,10 @@ def apply_wrenches(
     env, body = wp.tid()
     lasting = world_wrench(permanent, env, body, pose[env, body], com[env, body])
     body_f[env, body] = lasting + world_wrench(instantaneous, env, body, pose[env, body], com[env, body])
+    # On a GPU these scattered writes cost more than the reads, and few are needed.
     for part in range(5):
-        instantaneous[env, body, part] = wp.vec3()
+        if not instantaneous[env, body, part] == wp.vec3():  # noqa: SIM201 - Warp has no != for vectors
+            instantaneous[env, body, part] = wp.vec3()
     velocity_before[env, body] = velocity[env, body]
 
 
