@@ -161,8 +161,7 @@ class Articulation(RigidObject):
         self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
 
     def before_physics(self) -> None:
-        super().before_physics()
-        self.actuators.apply()
+        self._physics.branches.run(super().before_physics, self.actuators.apply)
 
     def after_physics(self) -> None:
         for index, own, solver in self._copies:

@@ -8,7 +8,6 @@ import newton
 import torch
 import warp as wp
 from mujoco_warp import OverflowType
-from newton.solvers import SolverMuJoCo
 
 from workbench.runtime import checks
 from workbench.runtime.context import Runtime
@@ -17,12 +16,9 @@ from workbench.sim.cfg import SimCfg
 from workbench.sim.parts import Part
 
 _POINTS_ON_A_PLANE = {newton.GeoType.SPHERE: 1, newton.GeoType.ELLIPSOID: 1, newton.GeoType.CAPSULE: 2}
-_CONTACT_BITS = OverflowType.BROADPHASE | OverflowType.NARROWPHASE | OverflowType.CCD
-_FLAGS = {
-    "max_contacts": int(_CONTACT_BITS) | int(SolverMuJoCo.OverflowBits.SOLVER_NCONMAX),
-    "max_constraints": int(OverflowType.NEFC | OverflowType.NJMAX_NNZ),
-}
-_ANY = sum(_FLAGS.values())
+_CONTACTS = int(OverflowType.BROADPHASE | OverflowType.NARROWPHASE | OverflowType.CCD)
+_CONSTRAINTS = int(OverflowType.NEFC | OverflowType.NJMAX_NNZ)
+_FLAGS = {"max_contacts": _CONTACTS, "max_constraints": _CONSTRAINTS}
 _POLL_STEPS = 16
 
 
@@ -47,9 +43,23 @@ def capacities(cfg: SimCfg, parts: Iterable[Part]) -> tuple[int, int]:
 
 
 @wp.kernel
-def _gather(step_flags: wp.array[int], wanted: int, flags: wp.array[int], any_flags: wp.array[int]) -> None:
+def _gather(
+    pairs: wp.array[int],
+    contacts: wp.array[int],
+    contact_room: int,
+    rows: wp.array[int],
+    row_room: int,
+    solver_flags: wp.array[int],
+    flags: wp.array[int],
+    any_flags: wp.array[int],
+) -> None:
     env = wp.tid()
-    found = step_flags[env] & wanted
+    found = solver_flags[env] & (_CONTACTS | _CONSTRAINTS)
+    solver_flags[env] = 0
+    if wp.max(pairs[0], contacts[0]) > contact_room:
+        found = found | _CONTACTS
+    if rows[env] > row_room:
+        found = found | _CONSTRAINTS
     if found != 0:
         flags[env] = flags[env] | found
         wp.atomic_or(any_flags, 0, found)
@@ -70,8 +80,10 @@ class Overflow:
             self._host = torch.zeros(1, dtype=torch.int32).pin_memory()
         self._seen = self._host.numpy()
 
-    def gather(self, step_flags: wp.array) -> None:
-        wp.launch(_gather, self._runtime.num_envs, [step_flags, _ANY, self.flags.array, self._any.array])
+    def gather(self, data: Any) -> None:
+        """Note what did not fit into MuJoCo Warp's `data` in this substep."""
+        counts = [data.ncollision, data.nacon, data.naconmax, data.nefc, data.njmax]
+        wp.launch(_gather, self._runtime.num_envs, counts, [data.overflow, self.flags.array, self._any.array])
 
     def poll(self) -> None:
         """Warn once of each kind of overflow, without synchronising. On a GPU that is some steps late."""

@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import newton
 import warp as wp
-from mujoco_warp._src import warp_util
-from newton.solvers import SolverMuJoCo
 
 from workbench.runtime import checks
-from workbench.runtime.context import Runtime, new_stream
+from workbench.runtime.context import Runtime
 from workbench.runtime.errors import ConfigError, require_choice
+from workbench.sim.branches import Branches
 from workbench.sim.capacity import Overflow, capacities
 from workbench.sim.cfg import SimCfg
+from workbench.sim.kinematics import Kinematics
 from workbench.sim.parts import Part, new_builder
+from workbench.sim.solver import Solver
 from workbench.sim.terrain import Terrain
 
-Observable = SolverMuJoCo.ObservableKind
+Observable = Solver.ObservableKind
 Changed = newton.ModelFlags
 
 
@@ -50,7 +52,7 @@ class Physics:
     ) -> None:
         _check(cfg)
         self._runtime, self.parts, self.cfg = runtime, parts, cfg
-        self._observed = {Observable.OVERFLOW, *observed}
+        self._observed = observed
         self.places: dict[str, Place] = {}
         self.model = self._build_model(terrain)
         self.state, self.control = self.model.state(), self.model.control()
@@ -68,11 +70,8 @@ class Physics:
         # Where every coordinate belongs to a floating root or a plain joint, the assets reset them all.
         known = sum(len(part.coords) + 7 * (part.base == "floating") for part in parts.values())
         self._reset_flags = 0 if known * runtime.num_envs == self.model.joint_coord_count else None
-        if runtime.device.is_cuda:
-            # MuJoCo Warp forks its captures onto a second stream, which must be as independent as ours.
-            key = (runtime.device.alias, runtime.device.stream.cuda_stream)
-            if key not in warp_util._SIDE_STREAMS:
-                warp_util._SIDE_STREAMS[key] = new_stream(runtime.device)[1]
+        self.forward_kinematics = Kinematics(runtime.buffers, self.model, self.state, runtime.num_envs)
+        self.branches = Branches(runtime.device, 2)
         self.build_solver(cfg)
 
     def _build_model(self, terrain: Terrain) -> Any:
@@ -111,8 +110,11 @@ class Physics:
         _check(cfg)
         contacts, constraints = capacities(cfg, self.parts.values())
         try:
-            solver = SolverMuJoCo(
+            solver = Solver(
                 self.model,
+                self.branches,
+                self.forward_kinematics,
+                cfg.dt / cfg.substeps,
                 nconmax=contacts,
                 njmax=constraints,
                 solver="newton",
@@ -127,14 +129,9 @@ class Physics:
             )
         except ValueError as error:
             raise ConfigError(f"The solver cannot take this scene: {error}") from error
-        solver.mjw_model.opt.warn_overflow = False  # `Overflow` reports it to Python instead of the terminal
         self.cfg, self.solver = cfg, solver
         self.overflow.room = {"max_contacts": contacts, "max_constraints": constraints}
-        self.contacts = None
-        if Observable.CONTACT_F in self._observed:
-            self.contacts = newton.Contacts(solver.get_max_contact_count(), 0, device=self._runtime.device)
-        self.observables = solver.observables(self._observed, contacts=self.contacts)
-        self._overflow_only = solver.observables({Observable.OVERFLOW})
+        self.observables = solver.observables(self._observed)
         self._adopt_solver_arrays()
 
     def _adopt_solver_arrays(self) -> None:
@@ -164,19 +161,13 @@ class Physics:
         """`per_env` for a shape array, whose last entry may be the ground that all envs share."""
         return self.per_env(array[: self._runtime.num_envs * self._shapes_per_env])
 
-    def step(self, watch_overflow: bool = True) -> None:
-        """One physics step. Sensors read only the last substep, so only that one observes for them."""
-        for remaining in reversed(range(self.cfg.substeps)):
-            observables, contacts = (self._overflow_only, None) if remaining else (self.observables, self.contacts)
-            dt = self.cfg.dt / self.cfg.substeps
-            self.solver.step(self.state, self.state, self.control, contacts, dt, observables=observables)
-            if watch_overflow:
-                self.overflow.gather(observables.overflow)
+    def step(self, last: bool = True, watch_overflow: bool = True) -> None:
+        """One physics step. Only the `last` of an env step fills `observables`."""
+        watch = partial(self.overflow.gather, self.solver.mjw_data) if watch_overflow else lambda: None
+        observables = self.observables if last and self._observed else None
+        self.solver.advance(self.state, self.control, self.cfg.substeps, observables, watch)
 
     def reset(self, mask: wp.array) -> None:
         if mask.ptr != self.reset_mask.ptr:
             wp.copy(self.reset_mask, mask)
         self.solver.reset(self.state, self._world_mask.array, self._reset_flags)
-
-    def forward_kinematics(self) -> None:
-        newton.eval_fk(self.model, self.state.joint_q, self.state.joint_qd, self.state)

@@ -172,11 +172,12 @@ class Scene(Mapping[str, Any]):
     ) -> list[Stage]:
         """One physics step. `last` marks the one that ends an env step."""
         custom = [stage for robot in self.articulations.values() for stage in robot.actuators.custom_stages()]
+        poll = self.physics.overflow.poll if last else None
         return [
             *custom,
             Stage("actuators and wrenches", "scene", self._before_physics),
             *post_actuator,
-            Stage("physics", "scene", self._step_physics, on_host=self.physics.overflow.poll if last else None),
+            Stage("physics", "scene", partial(self._step_physics, last), on_host=poll),
             *post_physics,
             Stage("sensors", "scene", partial(self._sense, last)),
         ]
@@ -199,25 +200,33 @@ class Scene(Mapping[str, Any]):
         self._changes.settle(kinematics=not stage.before_kinematics)
 
     def _reset_to_default(self, mask: EnvMask) -> None:
-        self.physics.reset(mask.warp)
-        zero_rows(mask.warp, [buffer for entity in self.values() for buffer in entity.zeroed_on_reset])
-        for asset in self.assets.values():
-            asset.reset_to_default(mask)
+        def place() -> None:
+            self.physics.reset(mask.warp)
+            for asset in self.assets.values():
+                asset.reset_to_default(mask)
+
+        zeroed = [buffer for entity in self.values() for buffer in entity.zeroed_on_reset]
+        self.physics.branches.run(place, partial(zero_rows, mask.warp, zeroed))
 
     def _before_physics(self) -> None:
         for asset in self.assets.values():
             asset.before_physics()
 
-    def _step_physics(self) -> None:
-        self.physics.step()
+    def _step_physics(self, last: bool) -> None:
+        self.physics.step(last)
         for asset in self.assets.values():
             asset.after_physics()
         self._runtime.version += 1
 
     def _sense(self, last: bool) -> None:
-        self._update_sensors(("every", "last", "pose") if last else ("every",))
-        for asset in self.assets.values() if last else ():
-            asset.update_accelerations()
+        def accelerations() -> None:
+            for asset in self.assets.values():
+                asset.update_accelerations()
+
+        if last:
+            self.physics.branches.run(partial(self._update_sensors, ("every", "last", "pose")), accelerations)
+        else:
+            self._update_sensors(("every",))
 
     def _update_sensors(self, when: tuple[str, ...]) -> None:
         for sensor in self.sensors.values():

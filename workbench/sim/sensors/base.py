@@ -15,7 +15,7 @@ from workbench.sim.terrain import Terrain
 class Sensor:
     """Readings for some bodies of an asset, in `data`. Its body indices count only those bodies."""
 
-    # What the solver has to observe for this kind of sensor.
+    # What the solver has to observe for this kind of sensor, in the last physics step of an env step.
     observes: ClassVar[frozenset[str]] = frozenset()
     # When `update` runs: after 'every' physics step, after the 'last' of an env step, or whenever the 'pose' changed.
     updates: ClassVar[str] = "last"
