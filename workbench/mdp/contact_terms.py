@@ -111,8 +111,10 @@ def _contact_forces(
     net_normal_forces_w_history: ForceHistory, sensor_body_ids: Ids, threshold: Floats, out: Floats
 ) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(sensor_body_ids.shape[0]):
-        out[i] = out[i] + excess(_peak(net_normal_forces_w_history, i, sensor_body_ids[k]) - threshold[0])
+        total += excess(_peak(net_normal_forces_w_history, i, sensor_body_ids[k]) - threshold[0])
+    out[i] = total
 
 
 @warp_form(_contact_forces)
@@ -132,10 +134,12 @@ def _feet_air_time(
     out: Floats,
 ) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(sensor_body_ids.shape[0]):
         foot = sensor_body_ids[k]
         if just_began(current_contact_time[i, foot], step_dt):
-            out[i] = out[i] + (last_air_time[i, foot] - threshold[0]) * _moving(command, i)
+            total += (last_air_time[i, foot] - threshold[0]) * _moving(command, i)
+    out[i] = total
 
 
 @warp_form(_feet_air_time)
@@ -216,9 +220,11 @@ def _feet_slide(
     out: Floats,
 ) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(body_ids.shape[0]):
         if _peak(net_normal_forces_w_history, i, sensor_body_ids[k]) > 1.0:
-            out[i] = out[i] + wp.length(planar(wp.spatial_top(body_com_vel_w[i, body_ids[k]])))
+            total += wp.length(planar(wp.spatial_top(body_com_vel_w[i, body_ids[k]])))
+    out[i] = total
 
 
 @warp_form(_feet_slide)

@@ -25,8 +25,10 @@ def joint_torques_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
 @wp.kernel
 def _joint_vel_l1(joint_vel: Table, joint_ids: Ids, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(joint_ids.shape[0]):
-        out[i] = out[i] + wp.abs(joint_vel[i, joint_ids[k]])
+        total += wp.abs(joint_vel[i, joint_ids[k]])
+    out[i] = total
 
 
 @warp_form(_joint_vel_l1)
@@ -84,8 +86,10 @@ def joint_deviation_l1(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
 @wp.kernel
 def _joint_pos_target_l2(joint_pos: Table, joint_ids: Ids, target: Floats, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(joint_ids.shape[0]):
-        out[i] = out[i] + square(wm.wrap_to_pi(joint_pos[i, joint_ids[k]]) - target[0])
+        total += square(wm.wrap_to_pi(joint_pos[i, joint_ids[k]]) - target[0])
+    out[i] = total
 
 
 @warp_form(_joint_pos_target_l2)
@@ -97,10 +101,12 @@ def joint_pos_target_l2(env: Env, target: float, asset_cfg: SceneEntityCfg = ROB
 @wp.kernel
 def _joint_pos_limits(joint_pos: Table, soft_joint_pos_limits: Limits, joint_ids: Ids, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(joint_ids.shape[0]):
         limits = soft_joint_pos_limits[i, joint_ids[k]]
         position = joint_pos[i, joint_ids[k]]
-        out[i] = out[i] + excess(limits[0] - position) + excess(position - limits[1])
+        total += excess(limits[0] - position) + excess(position - limits[1])
+    out[i] = total
 
 
 @warp_form(_joint_pos_limits)
@@ -115,9 +121,11 @@ def _joint_vel_limits(
     joint_vel: Table, soft_joint_vel_limits: Table, joint_ids: Ids, soft_ratio: Floats, out: Floats
 ) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(joint_ids.shape[0]):
         j = joint_ids[k]
-        out[i] = out[i] + at_most(excess(wp.abs(joint_vel[i, j]) - soft_joint_vel_limits[i, j] * soft_ratio[0]), 1.0)
+        total += at_most(excess(wp.abs(joint_vel[i, j]) - soft_joint_vel_limits[i, j] * soft_ratio[0]), 1.0)
+    out[i] = total
 
 
 @warp_form(_joint_vel_limits)

@@ -69,8 +69,10 @@ def terminated_penalty(env: Env) -> Tensor:
 @wp.kernel
 def _is_terminated_term(term_dones: wp.array2d[wp.bool], term_keys: Ids, time_outs: Flags, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(term_keys.shape[0]):
-        out[i] = out[i] + wp.where(term_dones[i, term_keys[k]] and not time_outs[i], 1.0, 0.0)
+        total += wp.where(term_dones[i, term_keys[k]] and not time_outs[i], 1.0, 0.0)
+    out[i] = total
 
 
 def _termination_columns(term: Term, _name: str, keys: Any) -> list[int]:
@@ -169,8 +171,10 @@ def base_height_l2(
 @wp.kernel
 def _body_lin_acc_l2(body_com_acc_w: BodyVelocities, body_ids: Ids, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for k in range(body_ids.shape[0]):
-        out[i] = out[i] + wp.length(wp.spatial_top(body_com_acc_w[i, body_ids[k]]))
+        total += wp.length(wp.spatial_top(body_com_acc_w[i, body_ids[k]]))
+    out[i] = total
 
 
 @warp_form(_body_lin_acc_l2)
@@ -182,8 +186,10 @@ def body_lin_acc_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
 @wp.kernel
 def _action_l2(action: Table, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for j in range(action.shape[1]):
-        out[i] = out[i] + square(action[i, j])
+        total += square(action[i, j])
+    out[i] = total
 
 
 @warp_form(_action_l2)
@@ -195,8 +201,10 @@ def action_l2(env: Env) -> Tensor:
 @wp.kernel
 def _action_rate_l2(action: Table, prev_action: Table, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for j in range(action.shape[1]):
-        out[i] = out[i] + square(action[i, j] - prev_action[i, j])
+        total += square(action[i, j] - prev_action[i, j])
+    out[i] = total
 
 
 @warp_form(_action_rate_l2)

@@ -213,8 +213,10 @@ def _joint_pos_limits_penalty_ratio(
     joint_pos: Table, soft_joint_pos_limits: Limits, threshold: Floats, gear_ratio: Floats, out: Floats
 ) -> None:
     i = wp.tid()
+    total = float(0.0)
     for j in range(joint_pos.shape[1]):
-        out[i] = out[i] + limit_overrun(joint_pos[i, j], soft_joint_pos_limits[i, j], threshold[0]) * gear_ratio[j]
+        total += limit_overrun(joint_pos[i, j], soft_joint_pos_limits[i, j], threshold[0]) * gear_ratio[j]
+    out[i] = total
 
 
 @warp_form(_joint_pos_limits_penalty_ratio, gear_ratio=_gears, threshold=_below_one)
@@ -233,8 +235,10 @@ def joint_pos_limits_penalty_ratio(
 @wp.kernel
 def _power_consumption(action: Table, joint_vel: Table, gear_ratio: Floats, out: Floats) -> None:
     i = wp.tid()
+    total = float(0.0)
     for j in range(joint_vel.shape[1]):
-        out[i] = out[i] + wp.abs(action[i, j] * joint_vel[i, j] * gear_ratio[j])
+        total += wp.abs(action[i, j] * joint_vel[i, j] * gear_ratio[j])
+    out[i] = total
 
 
 @warp_form(_power_consumption, gear_ratio=_gears)
