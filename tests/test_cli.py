@@ -34,7 +34,8 @@ def test_bench_reports_each_mode_and_the_physics(capsys, device):
     result = json.loads(capsys.readouterr().out)
     assert (result["task"], result["device"], result["num_envs"], result["graphs"]) == ("Cartpole", device, 8, 1)
     assert list(result["step_ms"]) == ["stable", "eager", "captured"]
-    assert min(result["physics_ms"], *result["step_ms"].values()) > 0.0
+    assert list(result["switch_ms"]) == list(result["step_ms"])
+    assert min(result["physics_ms"], *result["step_ms"].values(), *result["switch_ms"].values()) > 0.0
 
 
 @pytest.mark.parametrize(

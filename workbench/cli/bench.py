@@ -1,25 +1,63 @@
-"""`workbench bench`: time a step in each mode, and its physics alone."""
+"""`workbench bench`: time a step in each mode, and its physics alone, at one env count or several."""
 
 import json
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
+from typing import Any
 
 from workbench.cli import options
 from workbench.probes.benchmark import benchmark
+from workbench.probes.benchmark_plot import plot_format, save_plot, times_ms
+from workbench.runtime.errors import ConfigError
 from workbench.runtime.text import table
 
 
 def run(args: Namespace) -> None:
-    title, build = options.task(args, "captured")
-    with redirect_stdout(sys.stderr), options.compile_progress(), build() as env:
-        result = {"task": title, **benchmark(env, args.blocks, args.steps, args.warmup)}
+    if args.sweep and args.num_envs is not None:
+        raise ConfigError("Give either --sweep or --num-envs.")
+    if args.plot:
+        plot_format(args.plot)
+    results = [_measure(args, count) for count in args.sweep or [args.num_envs]]
+    first = results[0]
+    envs = "" if args.sweep else f", {first['num_envs']} envs"
+    title = f"{first['task']}{envs} on {first['device']} ({first['device_name']})"
     if args.json:
-        print(json.dumps(result, indent=2))
-        return
-    times = {**result["step_ms"], "physics alone": result["physics_ms"]}
-    rows = [
-        {"": name, "ms per step": f"{ms:.3f}", "over physics": f"{ms / result['physics_ms']:.2f}x"}
-        for name, ms in times.items()
+        print(json.dumps(results if args.sweep else first, indent=2))
+    elif args.sweep:
+        print(f"{title}; times in ms", *table([_sweep_row(result) for result in results]), sep="\n")
+    else:
+        print(title, *table(_mode_rows(first)), sep="\n")
+        print(f"{first['env_steps_per_s']:,.0f} env steps per second, in {first['memory_mib']:,.1f} MiB")
+    if args.plot:
+        save_plot(results, title, args.plot)
+
+
+def _measure(args: Namespace, num_envs: int | None) -> dict[str, Any]:
+    task, build = options.task(Namespace(**vars(args) | {"num_envs": num_envs}), "captured")
+    with redirect_stdout(sys.stderr), options.compile_progress():
+        return {"task": task, **benchmark(build, args.blocks, args.steps, args.warmup)}
+
+
+def _mode_rows(result: dict[str, Any]) -> list[dict[str, str]]:
+    switches = {mode: f"{ms:.0f}" for mode, ms in result["switch_ms"].items()}
+    return [
+        {
+            "": name,
+            "ms per step": f"{ms:.3f}",
+            "over physics": f"{ms / result['physics_ms']:.2f}x",
+            "ms to switch to it": switches.get(name, ""),
+        }
+        for name, ms in times_ms(result).items()
     ]
-    print(f"{title}, {result['num_envs']} envs on {result['device']} ({result['device_name']})", *table(rows), sep="\n")
+
+
+def _sweep_row(result: dict[str, Any]) -> dict[str, str]:
+    return {
+        "envs": f"{result['num_envs']:,}",
+        **{name: f"{ms:.3f}" for name, ms in times_ms(result).items()},
+        "over physics": f"{result['captured_over_physics']:.2f}x",
+        "env steps per second": f"{result['env_steps_per_s']:,.0f}",
+        "MiB": f"{result['memory_mib']:,.1f}",
+        "slowest switch": f"{max(result['switch_ms'].values()):.0f}",
+    }

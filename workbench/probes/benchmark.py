@@ -1,11 +1,15 @@
-"""The cost of a whole step in each mode, beside that of its physics alone."""
+"""The cost of a whole step in each mode, beside that of its physics alone; of a mode switch; and in memory."""
 
+import gc
 import statistics
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
+import warp as wp
 
 from workbench.envs.base import Env
 from workbench.runtime import checks
@@ -15,13 +19,29 @@ from workbench.runtime.program import Program, Stage
 _SOLVER_STATE = ("newton/joint_q", "newton/joint_qd", "newton/body_q", "newton/body_qd", "solver/qacc_warmstart")
 
 
-def benchmark(env: Env, blocks: int = 7, steps: int = 50, warmup: int = 200) -> dict[str, Any]:
-    """Median milliseconds per step over synchronised blocks, under uniform random actions.
+def benchmark(build: Callable[[], Env], blocks: int = 7, steps: int = 50, warmup: int = 200) -> dict[str, Any]:
+    """Median milliseconds per step of the env that `build` makes, over synchronised blocks of uniform random actions.
 
     Every mode, and the physics, starts from one snapshot and gets the same actions.
     """
-    for name, count in (("blocks", blocks), ("steps", steps)):
-        checks.integer(name, count, at_least=1)
+    for name, count, least in (("blocks", blocks, 1), ("steps", steps, 1), ("warmup", warmup, 0)):
+        checks.integer(name, count, at_least=least)
+    others = _array_bytes()
+    with build() as env:
+        return _measure(env, blocks, steps, warmup, others)
+
+
+def _array_bytes() -> Counter[str]:
+    """By device, the memory of every Warp array in the process: ours, Newton's and the solver's."""
+    gc.collect()
+    sizes: Counter[str] = Counter()
+    for item in gc.get_objects():
+        if type(item) is wp.array and getattr(item, "deleter", None) is not None:
+            sizes[str(item.device)] += item.capacity
+    return sizes
+
+
+def _measure(env: Env, blocks: int, steps: int, warmup: int, others: Counter[str]) -> dict[str, Any]:
     generator = torch.Generator(env.device).manual_seed(env.cfg.seed)
     actions = 2.0 * torch.rand((steps, env.num_envs, env.action_dim), generator=generator, device=env.device) - 1.0
     env.reset()
@@ -29,8 +49,9 @@ def benchmark(env: Env, blocks: int = 7, steps: int = 50, warmup: int = 200) -> 
     env.episode_length_buf = torch.randint(
         env.max_episode_length, (env.num_envs,), generator=generator, device=env.device
     )
-    for step in range(checks.integer("warmup", warmup)):
+    for step in range(max(warmup, 1)):
         env.step(actions[step % steps])
+    memory = (_array_bytes() - others)[env.device]
     start = env.snapshot()
 
     def median(mode: str, block: Callable[[Env, Sequence[torch.Tensor]], float]) -> float:
@@ -41,6 +62,7 @@ def benchmark(env: Env, blocks: int = 7, steps: int = 50, warmup: int = 200) -> 
 
     step_ms = {mode: median(mode, _time_steps) for mode in env.available_modes}
     physics_ms = median("captured", _PhysicsTimer(env))
+    switches = [{mode: _time_switch(env, mode, actions[0]) for mode in env.available_modes} for _ in range(3)]
     return {
         "device": env.device,
         "device_name": env._runtime.device.name,
@@ -49,6 +71,8 @@ def benchmark(env: Env, blocks: int = 7, steps: int = 50, warmup: int = 200) -> 
         "physics_ms": physics_ms,
         "captured_over_physics": step_ms["captured"] / physics_ms,
         "env_steps_per_s": 1e3 * env.num_envs / step_ms["captured"],
+        "switch_ms": {mode: 1e3 * statistics.median(times[mode] for times in switches) for mode in step_ms},
+        "memory_mib": memory / 2**20,
         "graphs": len(env.graphs),
         "capped": {owner: state.reason for owner, state in env.modes.items() if state.reason},
         "overflows": env.scene.overflows(),
@@ -66,13 +90,22 @@ def _time_steps(env: Env, actions: Sequence[torch.Tensor]) -> float:
     return time.perf_counter() - start
 
 
+def _time_switch(env: Env, mode: str, action: torch.Tensor) -> float:
+    """Switch all managers, and wait for the eager step, the capture and the first replay."""
+    env._runtime.synchronize()
+    start = time.perf_counter()
+    env.set_mode("default", mode)
+    _time_steps(env, [action, action])
+    return time.perf_counter() - start
+
+
 class _PhysicsTimer:
     """Steps the env untimed, and times a graph of nothing but the solver's steps from the same state."""
 
     def __init__(self, env: Env) -> None:
-        stages = [Stage("solver", "scene", lambda: env.scene.physics.step(watch_overflow=False))] * env.decimation
+        stages = [Stage("solver", "scene", partial(env.scene.physics.step, last=False, watch_overflow=False))]
         with env._runtime.scope():
-            self._program = Program(env._runtime, lambda: stages, env.scene.settle)
+            self._program = Program(env._runtime, lambda: stages * env.decimation, env.scene.settle)
 
     def __call__(self, env: Env, actions: Sequence[torch.Tensor]) -> float:
         with env._runtime.scope():
