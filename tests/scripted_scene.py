@@ -24,7 +24,7 @@ def scripted_cfg(state):
     sensors = {
         "contact_sensor": wb.ContactSensorCfg(history_length=history),
         "joint_wrench_sensor": wb.JointWrenchSensorCfg(),
-        "scanner": wb.HeightScanCfg(body_names="body_0", size=(0.2, 0.1)),
+        "scanner": wb.HeightScanSensorCfg(body_names="body_0", size=(0.2, 0.1)),
     }
     cfg = wb.ManagerBasedEnvCfg(
         decimation=state["decimation"],

@@ -8,6 +8,7 @@ import pytest
 import torch
 import warp as wp
 from helpers import Obs, Reward, box_cfg, busy_cfg, close, counting, group, place, random_actions, sliders_cfg, step
+from live_helpers import read
 
 import workbench as wb
 from workbench import mdp
@@ -182,7 +183,7 @@ def test_case_7_mode_switches_survive_frames_and_garbage_collection_on_another_t
 
         def look():
             while not done.wait(0.02):
-                frames.append(busy.frame())
+                frames.extend(read(busy, key) for key in ("status", "scene", "rewards", 'buffers {"group": "tier2"}'))
                 gc.collect(1)
 
         thread = threading.Thread(target=look)
@@ -196,7 +197,7 @@ def test_case_7_mode_switches_survive_frames_and_garbage_collection_on_another_t
             thread.join()
         calm.step(100)
         assert len(frames) > 5
-        assert all(frame.error is None for frame in frames)
+        assert busy.error is None and all("failed" not in frame for frame in frames)
         close(busy.env.scene["robot"].data.joint_pos, calm.env.scene["robot"].data.joint_pos.torch, **exact)
 
 

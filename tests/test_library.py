@@ -10,11 +10,11 @@ import pytest
 import torch
 from helpers import Done, Obs, group, replayer, scripted_done
 from scripted_scene import scramble, scripted_cfg
+from term_index import kind_of, library
 
 import workbench as wb
 from workbench import mdp
 from workbench.managers.marks import warp_form_of
-from workbench.mdp.index import kind_of, library
 from workbench.runtime import state
 
 FEET = {"body_ids": [3, 1]}

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import close, counting, random_actions, step
+from live_helpers import read
 from torch.testing import assert_close
 
 import workbench as wb
@@ -144,12 +145,12 @@ def test_a_direct_env_snapshots_switches_and_shows_in_the_workbench(make, exact)
         env.set_mode("default", "stable")
     with wb.Workbench(env) as bench:
         bench.step(6)
-        view = bench.frame().env
-    assert ([row.owner for row in view.modes], view.ends, len(view.rewards)) == (
-        ["task", "scene"],
-        {"torso_height": 0, "time_out": 8},
-        8,
-    )
+        assert [manager["name"] for manager in read(bench, "modes")["managers"]] == ["task", "scene"]
+        assert {row["cause"]: row["episodes"] for row in bench.table("terminations").rows()} == {
+            "torso_height": 0,
+            "time_out": 8,
+        }
+        assert len(read(bench, "rewards")["terms"]) == 8
 
 
 def test_the_height_scan_sees_the_ground_that_the_solver_collides_with(make):
@@ -157,7 +158,9 @@ def test_the_height_scan_sees_the_ground_that_the_solver_collides_with(make):
         terrain_type="generator", num_rows=2, num_cols=4, size=(6.0, 5.0), border_width=1.0, max_slope=0.15
     )
     probe = wb.RigidObjectCfg(shape="sphere", size=(0.03,))
-    scene = wb.SceneCfg(terrain=terrain, assets={"robot": probe}, sensors={"scan": wb.HeightScanCfg(size=(0.0, 0.0))})
+    scene = wb.SceneCfg(
+        terrain=terrain, assets={"robot": probe}, sensors={"scan": wb.HeightScanSensorCfg(size=(0.0, 0.0))}
+    )
     env = make(wb.ManagerBasedEnvCfg(scene=scene, sim=wb.SimCfg(dt=0.002)), num_envs=8)
     robot, scan = env.scene["robot"], env.scene["scan"].data
     close(scan.ray_hits_w.torch[:, 0], env.scene.env_origins, atol=1e-4)

@@ -72,7 +72,7 @@ def _data() -> Iterator[str]:
     cfg = wb.task_cfg("Ant")
     cfg.scene.sensors |= {
         "contact_sensor": wb.ContactSensorCfg(),
-        "height_scan": wb.HeightScanSensorCfg(),
+        "height_scan": wb.HeightScanSensorCfg(body_names="torso"),
         "joint_wrench": wb.JointWrenchSensorCfg(),
     }
     with wb.make(cfg, num_envs=1, device="cpu") as env:

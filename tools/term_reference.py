@@ -5,8 +5,9 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from term_index import kind_of, library
+
 from workbench.managers.entity import ROBOT
-from workbench.mdp.index import kind_of, library
 
 PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
 _INTRO = """# Term reference

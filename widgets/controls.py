@@ -105,7 +105,7 @@ class Controls(w.VBox):
 
     def _mode_row(self, modes: Mapping[str, Any], name: str) -> list[Any]:
         switch = w.ToggleButtons(
-            options=modes[name]["choices"], style={"button_width": "76px"}, layout={"width": "250px"}
+            options=modes[name]["choices"], style={"button_width": "88px"}, layout={"width": "285px"}
         )
         self.switches[name], self._effects[name] = self._bound(switch, "mode", "mode", manager=name), _label("", "80px")
         return [_label(name, "85px"), switch, self._effects[name]]

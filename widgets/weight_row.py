@@ -21,7 +21,7 @@ class Weight(w.HBox):
         self._reach(4.0 * abs(weight) or 1.0)
         self.slider.value = weight
         self.slider.observe(self._slid, "value")
-        self.field.observe(lambda change: change.new != self._known and on_change(change.new), "value")
+        self.field.observe(lambda change: None if change.new == self._known else on_change(change.new), "value")
         super().__init__([self.slider, self.field])
 
     @property

@@ -221,7 +221,7 @@ class Env:
     @scoped
     def set_mode(self, manager: str, mode: ModeLike) -> None:
         """Switch one manager, 'default' for all of them, or 'scene'."""
-        if self._runtime.modes.request({manager: mode}):
+        if self._runtime.modes.request({str(manager): mode}):
             self._runtime.invalidate(f"'{manager}' was switched to {mode}", structural=False)
             self._runtime.note(self._runtime.cause)
 

@@ -12,6 +12,7 @@ from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError, require_choice
 
 Env: TypeAlias = ManagerBasedEnv
+Range: TypeAlias = tuple[float, float]
 
 Floats: TypeAlias = wp.array[float]
 Flags: TypeAlias = wp.array[wp.bool]
@@ -97,3 +98,15 @@ def axis_ranges(name: str, value: Any, axes: tuple[str, ...]) -> list[tuple[floa
 def range_ends(env: Env, ranges: dict[str, Any], axes: tuple[str, ...]) -> torch.Tensor:
     """`axis_ranges` as two tensors: the low ends and the high ends."""
     return torch.tensor(axis_ranges("range", ranges, axes), device=env.device).T
+
+
+def command_of(env: Env, name: str, width: int) -> torch.Tensor:
+    command = env.command_manager.get_command(name)
+    if command.shape[1] < width:
+        raise ConfigError(f"The command '{name}' has {command.shape[1]} elements, but this term needs {width}.")
+    return command
+
+
+@wp.func
+def planar_command(command: Table, env: int) -> wp.vec2:
+    return wp.vec2(command[env, 0], command[env, 1])

@@ -15,9 +15,11 @@ from workbench.mdp.common import (
     Ids,
     Table,
     at_most,
+    command_of,
     data_of,
     excess,
     planar,
+    planar_command,
     square,
 )
 from workbench.runtime.errors import ConfigError
@@ -46,7 +48,7 @@ def _touching(history: ForceHistory, env: int, bodies: Ids, threshold: float) ->
 
 @wp.func
 def _moving(command: Table, env: int) -> float:
-    return wp.where(wp.length(wp.vec2(command[env, 0], command[env, 1])) > _MOVING, 1.0, 0.0)
+    return wp.where(wp.length(planar_command(command, env)) > _MOVING, 1.0, 0.0)
 
 
 def _peaks(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
@@ -61,7 +63,7 @@ def _times(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
 
 
 def _is_moving(env: Env, command_name: str) -> Tensor:
-    return env.command_manager.get_command(command_name)[:, :2].norm(dim=1) > _MOVING
+    return command_of(env, command_name, 2)[:, :2].norm(dim=1) > _MOVING
 
 
 @wp.kernel

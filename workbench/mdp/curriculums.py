@@ -11,8 +11,20 @@ from workbench.managers.entity import ROBOT, SceneEntityCfg
 from workbench.managers.log import record
 from workbench.managers.marks import warp_form
 from workbench.managers.schedule import Schedule, schedule_form
-from workbench.mdp.common import BodyVectors, Env, Flags, Ids, Poses, Steps, Table, Vectors, data_of, planar
-from workbench.mdp.tracking_rewards import command_of, planar_command
+from workbench.mdp.common import (
+    BodyVectors,
+    Env,
+    Flags,
+    Ids,
+    Poses,
+    Steps,
+    Table,
+    Vectors,
+    command_of,
+    data_of,
+    planar,
+    planar_command,
+)
 
 
 class modify_reward_weight(Schedule):

@@ -18,6 +18,7 @@ from workbench.mdp.common import (
     Ids,
     Limits,
     Poses,
+    Range,
     Ranges,
     Table,
     Vectors,
@@ -25,25 +26,12 @@ from workbench.mdp.common import (
     axis_ranges,
     range_ends,
 )
-from workbench.sim.asset import place_root
 from workbench.sim.wrenches import LOCAL_FORCE, LOCAL_TORQUE
-
-Range = tuple[float, float]
 
 
 def _reset_scene_warp(env: Env, env_mask: wp.array, reset_joint_targets: bool = False) -> None:
     for asset in env.scene.assets.values():
-        data = asset.data
-        if asset.base != "jointed":
-            inputs = [
-                env.scene.terrain.env_origins,
-                data.default_root_pose,
-                data.default_root_vel,
-                data.root_link_pose_w,
-                data.root_com_vel_w,
-            ]
-            wp.launch(place_root, env.num_envs, [env_mask, *(buffer.warp for buffer in inputs)])
-            data.root_link_pose_w.written()
+        asset.reset_root(env_mask)
     for robot in env.scene.articulations.values():
         robot.write_joint_position_to_sim_mask(robot.data.default_joint_pos, env_mask=env_mask)
         robot.write_joint_velocity_to_sim_mask(robot.data.default_joint_vel, env_mask=env_mask)

@@ -13,9 +13,9 @@ from workbench.managers.cfg import CommandTermCfg
 from workbench.managers.command_term import CommandTerm
 from workbench.managers.marks import warp_form
 from workbench.managers.term import Term
-from workbench.mdp.common import Env, Flags, Floats, Poses, Ranges, Table
+from workbench.mdp.common import Env, Flags, Floats, Poses, Range, Ranges, Table
 from workbench.mdp.tracking_rewards import pose_errors, pose_errors_torch
-from workbench.mdp.velocity_command import Range, encode_ranges
+from workbench.mdp.velocity_command import encode_ranges
 from workbench.runtime import checks
 from workbench.runtime.config import Config, configclass
 from workbench.runtime.errors import ConfigError

@@ -21,6 +21,7 @@ from workbench.mdp.common import (
     Flags,
     Floats,
     Ids,
+    Range,
     Ranges,
     Table,
     Vectors,
@@ -33,7 +34,6 @@ from workbench.runtime import checks
 from workbench.runtime.errors import lookup
 from workbench.runtime.rng import Draw
 
-Range = tuple[float, float]
 _OPERATIONS = {"add": 0, "scale": 1, "abs": 2}
 _DISTRIBUTIONS = {"uniform": 0, "log_uniform": 1, "gaussian": 2}
 

@@ -16,30 +16,19 @@ from workbench.mdp.common import (
     Poses,
     Table,
     Velocities,
+    command_of,
     data_of,
     planar,
+    planar_command,
     positive,
     square,
 )
 from workbench.mdp.joint_rewards import deviation, joint_deviation_l1
-from workbench.runtime.errors import ConfigError
-
-
-def command_of(env: Env, name: str, width: int) -> Tensor:
-    command = env.command_manager.get_command(name)
-    if command.shape[1] < width:
-        raise ConfigError(f"The command '{name}' has {command.shape[1]} elements, but this term needs {width}.")
-    return command
 
 
 @wp.func
 def _closeness(squared_error: float, std: float) -> float:
     return wp.exp(-squared_error / square(std))
-
-
-@wp.func
-def planar_command(command: Table, env: int) -> wp.vec2:
-    return wp.vec2(command[env, 0], command[env, 1])
 
 
 @wp.kernel

@@ -13,13 +13,22 @@ from workbench.managers.command_term import CommandTerm
 from workbench.managers.entity import SceneEntityCfg
 from workbench.managers.marks import warp_form
 from workbench.managers.term import Term
-from workbench.mdp.common import Env, Flags, Floats, Poses, Ranges, Steps, Table, Velocities, planar
-from workbench.mdp.tracking_rewards import planar_command
+from workbench.mdp.common import (
+    Env,
+    Flags,
+    Floats,
+    Poses,
+    Range,
+    Ranges,
+    Steps,
+    Table,
+    Velocities,
+    planar,
+    planar_command,
+)
 from workbench.runtime import checks
 from workbench.runtime.config import Config, configclass, field_names
 from workbench.runtime.errors import ConfigError
-
-Range = tuple[float, float]
 
 
 def encode_ranges(term: Term, name: str, ranges: Any) -> list[Range]:

@@ -116,7 +116,7 @@ def _publish(values: wp.array2d[float], dof: wp.array[int], out: wp.array2d[floa
 
 
 class Actuators:
-    """All drives of one articulation. `applied_effort` is `computed_effort` after the limits."""
+    """All drives of one articulation."""
 
     def __init__(
         self,
@@ -129,7 +129,7 @@ class Actuators:
         dofs: list[int],
     ) -> None:
         self._runtime, self._physics, self._name, self.table, self._data = runtime, physics, name, table, data
-        self.computed_effort, self.applied_effort = data["computed_torque"], data["applied_torque"]
+        self.computed_effort = data["computed_torque"]
         buffers, self._shape = runtime.buffers, data["joint_pos"].array.shape
         self._joints, self._setup, self._line = _Joints(), _Setup(), _DelayLine()
         for field in _Joints.vars:  # type: ignore[attr-defined]

@@ -21,7 +21,7 @@ from workbench.sim.wrenches import WrenchComposer, apply_wrenches
 
 
 @wp.kernel
-def place_root(
+def _place_root(
     mask: wp.array[wp.bool],
     origins: wp.array[wp.vec3],
     default_pose: wp.array[wp.transform],
@@ -219,6 +219,9 @@ class RigidObject:
         )
 
     def reset_to_default(self, mask: EnvMask) -> None:
+        self.reset_root(mask.warp)
+
+    def reset_root(self, mask: wp.array) -> None:
         if self.base != "jointed":
             data = self.data
             inputs = [
@@ -228,7 +231,7 @@ class RigidObject:
                 data.root_link_pose_w,
                 data.root_com_vel_w,
             ]
-            wp.launch(place_root, self.num_instances, [mask.warp, *(buffer.array for buffer in inputs)])
+            wp.launch(_place_root, self.num_instances, [mask, *(buffer.array for buffer in inputs)])
         self.data.root_link_pose_w.written()
 
     def __repr__(self) -> str:

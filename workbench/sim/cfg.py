@@ -162,7 +162,7 @@ class ContactSensorCfg(SensorCfg):
 
 
 @configclass
-class HeightScanCfg(SensorCfg):
+class HeightScanSensorCfg(SensorCfg):
     """Ground points under a grid that follows one body's position and yaw."""
 
     size: tuple[float, float] = (1.6, 1.0)

@@ -7,14 +7,14 @@ from typing import Any
 
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.config import frozen
-from workbench.runtime.context import Runtime, resolve_device, scoped
+from workbench.runtime.context import Runtime, editing, resolve_device, scoped
 from workbench.runtime.errors import ConfigError, lookup
 from workbench.runtime.masks import EnvMask, zero_rows
 from workbench.runtime.modes import Modes
 from workbench.runtime.program import Program, Stage
 from workbench.sim.articulation import Articulation
 from workbench.sim.asset import RigidObject
-from workbench.sim.cfg import ContactSensorCfg, HeightScanCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
+from workbench.sim.cfg import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
 from workbench.sim.changes import Changes
 from workbench.sim.parts import Part, load_part
 from workbench.sim.physics import Changed, Physics
@@ -27,7 +27,7 @@ from workbench.sim.terrain import Terrain
 _SENSORS: dict[type, type[Sensor]] = {
     JointWrenchSensorCfg: JointWrenchSensor,
     ContactSensorCfg: ContactSensor,
-    HeightScanCfg: HeightScanSensor,
+    HeightScanSensorCfg: HeightScanSensor,
 }
 # Assets and sensors own the buffers under their names, so they cannot take these.
 _RESERVED = {
@@ -157,6 +157,7 @@ class Scene(Mapping[str, Any]):
         """A message for each solver buffer that has overflowed, naming the setting to raise."""
         return self.physics.overflow.messages()
 
+    @editing("the solver was rebuilt")
     def rebuild(self, *, max_contacts: int | None = None, max_constraints: int | None = None) -> None:
         """Build the solver anew from the current model, with more room if given. The state is kept."""
         room = {"max_contacts": max_contacts, "max_constraints": max_constraints}

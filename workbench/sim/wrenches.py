@@ -6,7 +6,7 @@ import warp as wp
 
 from workbench import warp_math as wm
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.context import Runtime, scoped
+from workbench.runtime.context import Runtime, editing, scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import resolve_mask, zero_rows
 from workbench.sim import writes
@@ -159,7 +159,7 @@ class WrenchComposer:
     ) -> None:
         self._stage((forces, torques, positions), is_global, clear=True, body_mask=body_mask, env_mask=env_mask)
 
-    @scoped
+    @editing("a wrench was changed")
     def reset(self, env_ids: Any = None, env_mask: Any = None) -> None:
         zero_rows(resolve_mask(self._runtime.buffers, self._envs, env_ids, env_mask), [self.parts])
 
@@ -183,7 +183,7 @@ class WrenchComposer:
         )
         return out
 
-    @scoped
+    @editing("a wrench was changed")
     def _stage(self, values: tuple[Any, Any, Any], is_global: bool, *, clear: bool, **chosen: Any) -> None:
         if values[0] is None and (values[1] is None or values[2] is not None):
             raise ConfigError("A wrench needs forces or torques, and positions need forces.")
@@ -200,4 +200,3 @@ class WrenchComposer:
         if clear:
             self.reset(chosen.get("env_ids"), chosen.get("env_mask"))
         wp.launch(_add, shape, [*vectors, envs, bodies, env_mask, body_mask, bool(is_global), self.parts.array])
-        self._runtime.note("a wrench was applied")

@@ -16,7 +16,7 @@ from workbench.managers.entity import SceneEntityCfg
 from workbench.sim.cfg import (
     ArticulationCfg,
     ContactSensorCfg,
-    HeightScanCfg,
+    HeightScanSensorCfg,
     JointWrenchSensorCfg,
     SceneCfg,
     SimCfg,
@@ -158,7 +158,7 @@ def rough_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     cfg = flat_cfg(legged)
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
     cfg.scene.terrain = TerrainCfg(terrain_type="generator", max_init_level=5)
-    cfg.scene.sensors["scanner"] = HeightScanCfg(body_names=legged.trunk)
+    cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
     cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.feet)
     terms = _observations(legged)
     terms["height_scan"] = observe(mdp.height_scan, noise=0.1, sensor_cfg=SceneEntityCfg("scanner")).replace(

@@ -146,7 +146,7 @@ class Tape(Report):
             if "termination/values" in s.tracks
             for label in s.tracks["termination/values"].labels
         }
-        if cause is not None and self.segments and cause not in known:
+        if cause is not None and self.segments and cause not in list(known):
             raise unknown("termination term", cause, sorted(known))
         for segment in reversed(self.segments):
             if "termination/values" not in segment.tracks:

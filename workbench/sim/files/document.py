@@ -1,10 +1,11 @@
 """What the MJCF and URDF readers share: parsing a file safely, and their common result."""
 
+import warnings
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbench.runtime.errors import ConfigError
+from workbench.runtime.errors import ConfigError, WorkbenchWarning
 
 MAX_XML_BYTES = 16 * 2**20
 MAX_MESH_BYTES = 256 * 2**20
@@ -75,3 +76,8 @@ def remove(root: ET.Element, doomed: list[ET.Element]) -> None:
     parents = {child: parent for parent in root.iter() for child in parent}
     for element in doomed:
         parents[element].remove(element)
+
+
+def warn_of_missing_visuals(name: str, files: list[str]) -> None:
+    message = f"'{name}' names {len(files)} visual meshes that are missing, such as '{files[0]}'."
+    warnings.warn(f"{message} Its collision shapes are drawn instead.", WorkbenchWarning, stacklevel=2)

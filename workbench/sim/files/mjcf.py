@@ -122,15 +122,10 @@ def _drop_missing_meshes(root: ET.Element, spec: Any, name: str) -> None:
         if geom.contype or geom.conaffinity:
             raise ConfigError(f"'{name}' needs the collision mesh '{files[geom.meshname]}', which is missing.")
     if users:
-        warn_of_missing_visuals(name, sorted(str(files[mesh]) for mesh in missing))
+        document.warn_of_missing_visuals(name, sorted(str(files[mesh]) for mesh in missing))
     names = {geom.name for geom in users}
     document.remove(root, [e for e in root.iter("geom") if e.get("name") in names])
     document.remove(root, [e for e in root.iterfind("asset/mesh") if e.get("name") in missing])
-
-
-def warn_of_missing_visuals(name: str, files: list[str]) -> None:
-    message = f"'{name}' names {len(files)} visual meshes that are missing, such as '{files[0]}'."
-    warnings.warn(f"{message} Its collision shapes are drawn instead.", WorkbenchWarning, stacklevel=2)
 
 
 def _drives(spec: Any, name: str) -> dict[str, Drive]:

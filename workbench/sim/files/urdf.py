@@ -8,14 +8,13 @@ from urllib.parse import unquote
 from workbench.runtime.errors import ConfigError
 from workbench.sim.files import document
 from workbench.sim.files.document import RobotFile
-from workbench.sim.files.mjcf import warn_of_missing_visuals
 
 
 def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     base = _root_link(root, name)
     visuals = [mesh.get("filename", "") for mesh in root.iterfind("link/visual/geometry/mesh")]
     if missing := sorted({uri for uri in visuals if _locate(uri, folder) is None}):
-        warn_of_missing_visuals(name, missing)
+        document.warn_of_missing_visuals(name, missing)
     for mesh in root.iterfind("link/collision/geometry/mesh"):
         uri = mesh.get("filename", "")
         path = _locate(uri, folder)
