@@ -2,22 +2,17 @@
 
 import asyncio
 import errno
-import signal
 import threading
 import webbrowser
-from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing
 from typing import Any
 
 from panel.io.server import get_server
-from tornado.websocket import WebSocketClosedError
+from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
 from widgets.panel_view import PanelView
+from widgets.wire import Answer
 from workbench.apps.access import guard
-from workbench.apps.link import Link
-from workbench.live.runner import Runner, report_progress
-from workbench.live.viewer import Viewer
 from workbench.runtime import checks
 from workbench.runtime.errors import WorkbenchError
 
@@ -31,23 +26,47 @@ def _unless_a_tab_closed(loop: asyncio.AbstractEventLoop, context: dict[str, Any
         loop.default_exception_handler(context)
 
 
-class Server:
-    """Without a `port` it takes 5006, or the next that is free. It shows `runner` once that is set."""
+def _send_at_once(application: Any) -> None:
+    """Bokeh writes a message in several pieces, and TCP would hold the later ones back for 40 ms."""
+    for rule in application.wildcard_router.rules:
+        if issubclass(rule.target, WebSocketHandler):
 
-    def __init__(self, title: str, port: int | None) -> None:
-        self.runner: Future[Runner] = Future()
+            class Prompt(rule.target):  # type: ignore[name-defined]
+                def open(self, *args: Any, **kwargs: Any) -> Any:
+                    self.set_nodelay(True)
+                    return super().open(*args, **kwargs)
+
+            rule.target = Prompt
+
+
+def _still_loading(request: Any) -> dict[str, Any]:
+    asked = {key: request.get(key) for key in ("page", "number")} if isinstance(request, dict) else {}
+    return asked | {
+        "frames": {},
+        "done": {},
+        "busy": "Loading torch, Warp and Newton.",
+        "compiled": [],
+        "closed": False,
+    }
+
+
+class Server:
+    """Without a `port` it takes 5006, or the next that is free. Pages wait until `answer` is set to a `Link`."""
+
+    def __init__(self, port: int | None) -> None:
+        self.answer: Answer = _still_loading
         ports = _USUAL_PORTS if port is None else [checks.integer("The port", port, at_most=65535)]
         started: Future[str] = Future()
         self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve(title, ports, started)), name="workbench server", daemon=True
+            target=lambda: asyncio.run(self._serve(ports, started)), name="workbench server", daemon=True
         )
         self._thread.start()
         self.url = started.result()
 
     def _page(self) -> Any:
-        return PanelView(Link(self.runner.result()), full_page=True)
+        return PanelView(lambda request: self.answer(request), full_page=True)
 
-    def _bind(self, title: str, ports: Any) -> Any:
+    def _bind(self, ports: Any) -> Any:
         # Closed tabs are let go within seconds, or reloads would pile up.
         options = {"check_unused_sessions_milliseconds": 2000, "unused_session_lifetime_milliseconds": 10_000}
         for port in ports:
@@ -56,7 +75,7 @@ class Server:
                     {"/": self._page},
                     port=port,
                     address=ADDRESS,
-                    title=f"{title} - Warp Workbench",
+                    title="Warp Workbench",
                     start=False,
                     verbose=False,
                     location=False,
@@ -66,12 +85,13 @@ class Server:
                 cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise WorkbenchError(f"Cannot serve on port {port}: {cause}. Choose another with --port.")
 
-    async def _serve(self, title: str, ports: Any, started: Future[str]) -> None:
+    async def _serve(self, ports: Any, started: Future[str]) -> None:
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         self._loop.set_exception_handler(_unless_a_tab_closed)
         try:
-            server = self._bind(title, ports)
+            server = self._bind(ports)
             token = guard(server._tornado)
+            _send_at_once(server._tornado)
             server.start()
         except BaseException as error:
             started.set_exception(error)
@@ -90,20 +110,3 @@ class Server:
             self._loop.call_soon_threadsafe(self._stop.set)
             if threading.current_thread() is not self._thread:
                 self._thread.join()
-
-
-def serve(build: Callable[..., Viewer], title: str, port: int | None, open_browser: bool, train: bool = False) -> None:
-    """Serve until interrupted. The page is up at once, and shows progress while `build` runs."""
-    stop = threading.Event()
-    with closing(Server(title, port)) as server, closing(Runner(build, report_progress)) as runner:
-        before = signal.signal(signal.SIGTERM, lambda *_: stop.set())
-        try:
-            server.runner.set_result(runner)
-            server.announce(open_browser, "(Ctrl-C stops it)")
-            start = runner.send(runner.train if train else lambda: runner.set_playing(True))
-            while not stop.wait(0.1):
-                for step in (runner.ready, start):
-                    if step.done():
-                        step.result()  # a task that cannot be built or trained ends the command with its message
-        finally:
-            signal.signal(signal.SIGTERM, before)

@@ -158,8 +158,8 @@ class Workbench:
 
         _ = self.env
         if self.url is None:
-            server = Server(self._title, port)
-            server.runner.set_result(self._runner)
+            server = Server(port)
+            server.answer = Link(self._runner)
             self._undo.callback(server.close)
             _SERVED.add(self)
             self.url = server.url

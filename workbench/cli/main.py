@@ -1,15 +1,14 @@
 """Parses the command line. A user's mistake gives one message and exit status 2."""
 
 import argparse
-import gc
 import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any
 
 from workbench import __version__
+from workbench.cli.loading import load
 
 _MODES_HELP = "one mode for all managers, pairs such as reward=stable,scene=eager, or JSON"
 _POLICY_HELP = "zero, random, shipped or a checkpoint (default: shipped where there is one, else random)"
@@ -133,15 +132,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     warnings.showwarning = _show_warning
     # Torch's threads otherwise spin while they wait, which is ruinous on cores that a browser shares.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if args.command in ("serve", "lab") and (os.cpu_count() or 1) <= 2:
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         # Imported only now, so that --help and a mistyped option do not wait for torch.
-        # The collector would only slow that down: defining the kernels makes objects that all stay.
-        gc.disable()
+        command = load(f"workbench.cli.{args.command}")
         from workbench.runtime.errors import WorkbenchError, describe
-
-        command = import_module(f"workbench.cli.{args.command}")
-        gc.freeze()
-        gc.enable()
 
         try:
             return command.run(args) or 0

@@ -4,12 +4,13 @@ import json
 import math
 import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 from workbench.cli import options
+from workbench.live.playback import Playback
 from workbench.probes.exported import replay_exported
-from workbench.probes.travel.recording import open_recording
+from workbench.probes.travel.recording import Recording, open_recording
 from workbench.runtime.errors import ConfigError
 
 
@@ -20,6 +21,15 @@ def _run_graph(path: Path, args: Namespace) -> None:
         "Mean reward {mean_reward:.5g}; {terminated:,} episodes terminated and {truncated:,} timed out."
     )
     print(json.dumps(result, indent=2) if args.json else summary.format(**result))
+
+
+def _show(recording: Recording, args: Namespace) -> None:
+    from workbench.apps import foreground, server  # loads Panel, which verifying does not need
+
+    playback = Playback(recording)
+    with closing(server.Server(args.port)) as serving:
+        serving.announce(not args.no_browser, "(Ctrl-C stops it)")
+        foreground.run(serving, lambda: playback)
 
 
 def run(args: Namespace) -> None:
@@ -35,10 +45,7 @@ def run(args: Namespace) -> None:
         raise ConfigError("--task, --robot and --json go with --verify.")
     with open_recording(path) as recording:
         if not args.verify:
-            from workbench.apps.server import serve  # loads Panel, which verifying does not need
-            from workbench.live.playback import Playback
-
-            serve(lambda: Playback(recording), path.name, args.port, not args.no_browser)
+            _show(recording, args)
             return
         with redirect_stdout(sys.stderr), options.compile_progress():
             found = recording.verify(options.cfg(args)[1] if args.task or args.robot else None, args.device)

@@ -1,13 +1,19 @@
 """`workbench serve`: run a task and serve its dashboard."""
 
 from argparse import Namespace
+from contextlib import closing
 
-from workbench.apps.server import serve
-from workbench.cli import options
-from workbench.live.launcher import Launcher
+from workbench.apps.server import Server
+from workbench.cli.loading import load
 
 
 def run(args: Namespace) -> None:
-    title, cfg = options.cfg(args)
-    launcher = Launcher(cfg, args.policy, args.output_dir, options.make_options(args, options.modes(args.modes)), title)
-    serve(launcher, title, args.port, not args.no_browser, args.train)
+    # The page comes first, so that the browser loads it while torch, Warp and Newton are imported.
+    with closing(Server(args.port)) as server:
+        server.announce(not args.no_browser, "(Ctrl-C stops it)")
+        options, launcher = load("workbench.cli.options"), load("workbench.live.launcher")
+        title, cfg = options.cfg(args)
+        chosen = options.make_options(args, options.modes(args.modes))
+        load("workbench.apps.foreground").run(
+            server, launcher.Launcher(cfg, args.policy, args.output_dir, chosen, title), args.train
+        )

@@ -21,7 +21,7 @@ from workbench.runtime.compiling import WHY_SLOW, watch_compiler
 from workbench.runtime.errors import ConfigError, WorkbenchError, describe, require_choice
 from workbench.runtime.lock import LOCK
 
-FRAME_S = 0.1
+FRAME_S = 0.09  # a little under a tenth, so that a page gets ten frames a second despite jitter
 _IDLE_S = 0.05
 
 
@@ -213,7 +213,7 @@ class Runner:
 
     def _period(self, key: str) -> float:
         # Motion needs more frames than numbers do, but not at the cost of a run that is flat out.
-        return FRAME_S / 2.0 if key.startswith("scene") and self.pace.real_time else FRAME_S
+        return FRAME_S / 2.0 if key.startswith("smooth") and self.pace.real_time else FRAME_S
 
     def _publish(self, at_once: bool = False) -> None:
         if not self.closing:

@@ -36,12 +36,14 @@ function save(file: string, text: string): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function Progress({ health: { busy, compiled } }: { health: Health }): VNode {
+function Progress({ health: { busy, compiled, silent } }: { health: Health }): VNode {
   return (
     <span role="status" class="group busy">
       <i class="spinner" />
       <span>
-        {busy ?? "Waiting for the first frame."}
+        {silent
+          ? "Python does not answer. If the command has ended, its terminal says why."
+          : (busy ?? "Waiting for the first frame.")}
         {compiled.length > 0 && ` ${plural(compiled.length, "module")} so far; the last was ${compiled.at(-1)}.`}
       </span>
     </span>
@@ -82,7 +84,7 @@ function Page(props: { only: string; tab: string; health: Health; fullPage: bool
             ))}
           </div>
         )}
-        {health.busy && <Progress health={health} />}
+        {health.busy && !health.silent && <Progress health={health} />}
         <Past />
       </nav>
       {health.silent && (

@@ -46,7 +46,7 @@ interface Topic {
   listeners: Set<() => void>;
 }
 
-const [HURRIED_MS, USUAL_MS, IDLE_MS, PATIENCE_MS] = [10, 35, 200, 3000];
+const [HURRIED_MS, USUAL_MS, IDLE_MS, PATIENCE_MS] = [15, 40, 200, 3000];
 
 const arrays = new ExtensionCodec();
 [Float32Array, Float64Array, Int32Array].forEach((Kind, index) =>
@@ -64,6 +64,7 @@ export class Link {
   private readonly page = Math.random().toString(36).slice(2);
   private count = 0;
   private asked: number | null = null;
+  private askedAt = 0;
   private quietReplies = 0;
   private timer = 0;
 
@@ -120,7 +121,7 @@ export class Link {
       command.sent ||= !this.commands.some((other) => other.sent && other.series && other.series === command.series);
     const commands = this.commands.filter(({ sent }) => sent).map(({ ticket, name, args }) => [ticket, name, args]);
     const topics = Object.fromEntries([...this.topics].map(([key, topic]) => [key, topic.version]));
-    this.asked = ++this.count;
+    [this.asked, this.askedAt] = [++this.count, performance.now()];
     this.later(PATIENCE_MS);
     model.set("request", JSON.stringify({ page: this.page, number: this.asked, topics, commands }));
     model.save_changes();
@@ -144,7 +145,9 @@ export class Link {
     this.asked = null;
     this.quietReplies = Object.keys(frames).length ? 0 : this.quietReplies + 1;
     const expecting = this.commands.length || [...this.topics.values()].some((topic) => !topic.version);
-    this.later(this.quietReplies > 20 ? IDLE_MS : expecting && !health.busy ? HURRIED_MS : USUAL_MS);
+    const period =
+      this.quietReplies > 20 && !this.commands.length ? IDLE_MS : expecting && !health.busy ? HURRIED_MS : USUAL_MS;
+    this.later(this.askedAt + period - performance.now());
   }
 
   private settle(ticket: string, outcome: Outcome): void {

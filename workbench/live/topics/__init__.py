@@ -19,6 +19,7 @@ _TOPICS: dict[str, Callable[..., dict[str, Any]]] = {
     "controls": status.controls,
     "geometry": scene.geometry,
     "scene": scene.poses,
+    "smooth_scene": scene.poses,
     "steering": scene.steering,
     "modes": modes.modes,
     "parity": modes.parity,

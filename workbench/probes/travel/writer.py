@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from workbench import __version__
@@ -40,6 +39,8 @@ class Writer:
     """
 
     def __init__(self, path: str | Path, env: Env, tracks: dict[str, Track]) -> None:
+        import h5py  # only now, so that a workbench which saves nothing starts sooner
+
         self.path, self._rows, self._room = require_new(path), 0, 0
         self._labels: dict[str, Any] = {}
         partial = self.path.with_name(f".{self.path.name}.{uuid.uuid4().hex[:8]}.partial")

@@ -1,7 +1,7 @@
 // A line chart that fills its box, with bands, marks for edits, a cursor and a tooltip.
 
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { type Mark, type Numbers, useApp } from "../app";
 import { count, num } from "../format";
@@ -34,6 +34,7 @@ interface Props {
 }
 
 const FONT = "11px system-ui, sans-serif";
+const SMALL_POINTS = 200;
 const MAX_TIP_LINES = 12;
 const finite = (value: number): number | null => (Number.isFinite(value) ? value : null);
 
@@ -174,7 +175,23 @@ function Tip({ chart, index, onLeft }: { chart: Props; index: number; onLeft: bo
   );
 }
 
-export function Lines(props: Props): VNode {
+/** A small chart has fewer pixels than points. It keeps the same steps from frame to frame, and the newest. */
+function thinned(props: Props): Props {
+  const stride = Math.ceil(props.x.length / SMALL_POINTS);
+  const kept = (values: Numbers): Numbers =>
+    values.filter((_, k) => props.x[k] % stride === 0 || k === values.length - 1);
+  const lines = props.lines.map((line) => ({
+    ...line,
+    values: kept(line.values),
+    spread: line.spread && kept(line.spread),
+  }));
+  return { ...props, x: kept(props.x), lines };
+}
+
+export function Lines(given: Props): VNode {
+  const props =
+    useMemo(() => (given.xLabel ? null : thinned(given)), [given.x, given.lines[0]?.values, given.lines[0]?.color]) ??
+    given;
   const { dark } = useApp();
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);

@@ -7,7 +7,7 @@ import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
 import { MARKER_COLORS } from "./markers";
 import type { Geometry } from "./shapes";
-import { type Poses, Stage } from "./stage";
+import { inSoftware, type Poses, Stage } from "./stage";
 
 const NEIGHBOURS = 8;
 
@@ -16,7 +16,9 @@ export function Picture(): VNode {
   const { moment, title } = useStatus();
   const [on, setOn] = useState({ Follow: true, Neighbours: true, Forces: true, "Collision shapes": false });
   const { data: geometry, failed } = useAnswer<Geometry>("geometry");
-  const frame = useTopic<Poses>("scene", { neighbours: on.Neighbours ? NEIGHBOURS : 0 });
+  const frame = useTopic<Poses>(inSoftware() ? "scene" : "smooth_scene", {
+    neighbours: on.Neighbours ? NEIGHBOURS : 0,
+  });
   const box = useRef<HTMLDivElement>(null);
   const [stage, setStage] = useState<Stage | "no WebGL" | null>(null);
   const ready = stage instanceof Stage && geometry ? stage : null;

@@ -23,13 +23,15 @@ export interface Look {
 }
 
 const MAX_ENVS = 25;
+let software: boolean | undefined;
 
 /** Without a graphics card, smooth edges and shadows would take the processor from the simulation. */
-function inSoftware(): boolean {
+export function inSoftware(): boolean {
+  if (software !== undefined) return software;
   const gl = document.createElement("canvas").getContext("webgl2");
   const name = gl?.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
   gl?.getExtension("WEBGL_lose_context")?.loseContext();
-  return /swiftshader|llvmpipe|software/i.test(name ?? "");
+  return (software = /swiftshader|llvmpipe|software/i.test(name ?? ""));
 }
 
 export class Stage {
