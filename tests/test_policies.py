@@ -58,3 +58,10 @@ def test_a_policy_that_does_not_fit_is_refused_unless_it_was_only_the_default(ma
     for policy, message in (("shipped", "shipped only for"), ("gone.pt", "Cannot read"), (3, "got 3")):
         with pytest.raises(wb.ConfigError, match=message):
             choose_policy(policy, "Ant-Direct")
+
+
+def test_a_policy_says_so_when_the_observations_change_under_it(device):
+    with wb.Workbench("Cartpole", num_envs=2, device=device) as bench:
+        bench.env.observation_manager.add_term("policy/last", wb.ObservationTermCfg(func=wb.mdp.last_action))
+        with pytest.raises(wb.ConfigError, match="takes 4 observations, but the task now has 5"):
+            bench.step()

@@ -26,6 +26,8 @@ class Policy:
 
     def __call__(self, observations: Mapping[str, Any]) -> torch.Tensor:
         x = flat(observations)
+        if x.shape[1] != self.observations:
+            raise ConfigError(f"The policy takes {self.observations} observations, but the task now has {x.shape[1]}.")
         if x.device != self.mean.device:
             self.mean, self.scale = self.mean.to(x.device), self.scale.to(x.device)
             self.layers = [(weight.to(x.device), bias.to(x.device)) for weight, bias in self.layers]

@@ -37,6 +37,18 @@ export const TermName = (props: { name: string }): VNode => (
   </span>
 );
 
+/** Each term's value in one step. */
+export const Latest = (props: { values: [string, number | undefined][] }): VNode => (
+  <div class="latest" data-name="latest">
+    {props.values.map(([name, value]) => (
+      <div key={name} data-term={name}>
+        <TermName name={name} />
+        <b>{num(value)}</b>
+      </div>
+    ))}
+  </div>
+);
+
 export const Bar = (props: { share: number; color: string }): VNode => (
   <span class="bar">
     <i style={{ width: `${100 * Math.min(Math.abs(props.share), 1)}%`, background: props.color }} />

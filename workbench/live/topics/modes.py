@@ -14,6 +14,7 @@ from workbench.live.topics.status import mode_choices
 from workbench.probes.explorer import current_spans, explore_graph, why_not_captured
 from workbench.probes.profiler import time_stage
 from workbench.runtime.program import Stage
+from workbench.runtime.report import Report
 
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
@@ -90,22 +91,19 @@ def modes(runner: Runner) -> dict[str, Any]:
     }
 
 
+def _report(session: Session, name: str, report: Report | None) -> dict[str, Any]:
+    def read() -> dict[str, Any]:
+        return {"report": report and {"title": report.title, "ok": getattr(report, "ok", True), "rows": report.rows()}}
+
+    return session.cached(name, report, read)
+
+
 def parity(runner: Runner) -> dict[str, Any]:
-    report = runner.session.parity
-    return runner.session.cached(
-        "parity",
-        id(report),
-        lambda: {"report": report and {"title": report.title, "ok": report.ok, "rows": report.rows()}},
-    )
+    return _report(runner.session, "parity", runner.session.parity)
 
 
 def profile(runner: Runner) -> dict[str, Any]:
-    report = runner.session.profile
-    return runner.session.cached(
-        "profile",
-        id(report),
-        lambda: {"report": report and {"title": report.title, "modes": report.modes, "rows": report.rows()}},
-    )
+    return _report(runner.session, "profile", runner.session.profile)
 
 
 def graph(runner: Runner) -> dict[str, Any]:

@@ -66,4 +66,4 @@ def travel(runner: Runner) -> dict[str, Any]:
             data["branch"] |= {"steps": branch.control.series("reward/total")[0].astype(np.float64), **branch.series()}
         return data
 
-    return session.cached("travel", (on_show and (id(on_show), on_show.step), session.cursor, id(branch), stage), read)
+    return session.cached("travel", (on_show, session.cursor, branch, stage), read)

@@ -26,4 +26,4 @@ def training(runner: Runner) -> dict[str, Any]:
             data |= {"folder": str(run.folder), "stopping": run.stop.is_set()}
         return data
 
-    return session.cached("training", (id(curves), curves and curves.version, run and run.stop.is_set()), read)
+    return session.cached("training", (curves, curves and curves.version, run and run.stop.is_set()), read)

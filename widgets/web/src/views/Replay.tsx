@@ -4,8 +4,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus } from "../app";
 import { Lines } from "../charts/Lines";
-import { count, num } from "../format";
-import { Action, Card, Download, Empty, Loading, NumberField, Select, Slider, TermName } from "../parts";
+import { count } from "../format";
+import { Action, Card, Download, Empty, Loading, NumberField, Select, Slider, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
 import { Resimulate } from "./Resimulate";
 
@@ -104,14 +104,7 @@ export function Replay(): VNode {
               <Slider label="Scrubber" min={data.first} max={data.last} step={1} value={moment.step} onChange={scrub} />
             </div>
           </div>
-          <div class="latest" data-name="latest">
-            {Object.entries(data.now).map(([name, value]) => (
-              <div key={name} data-term={name}>
-                <TermName name={name} />
-                <b>{num(value)}</b>
-              </div>
-            ))}
-          </div>
+          <Latest values={Object.entries(data.now)} />
         </div>
       </Card>
     </div>

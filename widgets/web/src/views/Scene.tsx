@@ -4,8 +4,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer, useApp, useColors, useStatus, useTopic } from "../app";
 import { Lines } from "../charts/Lines";
-import { num, plural } from "../format";
-import { Action, Card, Check, Empty, Loading, Slider, TermName } from "../parts";
+import { plural } from "../format";
+import { Action, Card, Check, Empty, Loading, Slider, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
 import { NO_STEPS, NO_TERMS, type RewardData } from "./Rewards";
 import { Causes, type TerminationData } from "./Terminations";
@@ -80,14 +80,7 @@ function RewardSummary(): VNode {
         yLabel="value × weight [1/s]"
         marks={data.edits}
       />
-      <div class="latest" data-name="latest">
-        {lines.map(({ name, values }) => (
-          <div key={name} data-term={name}>
-            <TermName name={name} />
-            <b>{num(values.at(-1), 3)}</b>
-          </div>
-        ))}
-      </div>
+      <Latest values={lines.map(({ name, values }) => [name, values.at(-1)])} />
     </>
   );
 }
