@@ -61,7 +61,9 @@ class ParityReport(Report):
         return f"{'All modes agree' if self.ok else f'Mismatch in {names}'}, at {len(self.steps)} sampled steps"
 
     def rows(self) -> list[Row]:
-        return [vars(finding) for finding in sorted(self.findings, key=lambda finding: not finding.cause)]
+        return [
+            vars(finding) for finding in sorted(self.findings, key=lambda finding: (not finding.cause, -finding.error))
+        ]
 
 
 def _compared(env: Env) -> list[Buffer]:

@@ -21,7 +21,7 @@ const [NEGATIVE, POSITIVE, BAD] = [
   [249, 115, 22],
   [255, 0, 200],
 ];
-const MAX_LABELS = 16;
+const MAX_LABELS = 8;
 
 export function HeatMap(props: Props): VNode {
   const { values, labels, firstRow } = props;
@@ -51,7 +51,7 @@ export function HeatMap(props: Props): VNode {
     ];
   };
   const [row, column] = hover && hover[0] < rows && hover[1] < columns ? hover : [props.row - firstRow, props.column];
-  const every = Math.ceil(columns / MAX_LABELS);
+  const every = columns <= MAX_LABELS ? 1 : Math.ceil(columns / (MAX_LABELS / 2));
   return (
     <div class="heatmap" data-name="heatmap" data-shape={`${rows}x${columns}`}>
       <div class="y">
@@ -73,9 +73,14 @@ export function HeatMap(props: Props): VNode {
         <i style={{ left: `${(100 * props.column) / columns}%`, width: `${100 / columns}%`, top: 0, bottom: 0 }} />
       </div>
       <div class="names">
-        {labels.map((label, k) => (
-          <span title={label}>{k % every ? "" : <i>{label}</i>}</span>
-        ))}
+        {labels.map(
+          (label, k) =>
+            k % every === 0 && (
+              <span title={label} class={every > 1 ? "ticked" : ""} style={{ flexGrow: Math.min(every, columns - k) }}>
+                {label}
+              </span>
+            ),
+        )}
       </div>
       <div class="scale">
         <span class="term">

@@ -53,7 +53,16 @@ export function terrain({ heights, shape: [nx, ny], half }: NonNullable<Geometry
   // The plane's rows run from +y to -y, and the heights are indexed [x, y].
   for (let k = 0; k < nx * ny; k++)
     plane.attributes.position.setZ(k, heights[(k % nx) * ny + ny - 1 - Math.floor(k / nx)]);
-  return plane;
+  // Squares of a metre, in two shades, make the relief and the robot's motion visible.
+  const { position } = plane.attributes;
+  const shade = (k: number): number => ((Math.floor(position.getX(k)) + Math.floor(position.getY(k))) & 1 ? 1 : 0.8);
+  return plane.setAttribute(
+    "color",
+    new THREE.BufferAttribute(
+      Float32Array.from({ length: 3 * nx * ny }, (_, k) => shade(Math.floor(k / 3))),
+      3,
+    ),
+  );
 }
 
 /** Lines a metre apart, in pieces a metre long: fog on a long line comes out wrong in software. */

@@ -120,6 +120,7 @@ export class Stage {
         const color = bare.includes(shape)
           ? new THREE.Color(this.bodies ? "#f97316" : ACCENT)
           : new THREE.Color().setRGB(...shape.color, THREE.SRGBColorSpace);
+        if (dark && !bare.includes(shape)) color.lerp(new THREE.Color("#ffffff"), 0.15); // or a black robot vanishes
         this.parts.push({ mesh, body: this.bodies + shape.body, color });
         this.robots.add(mesh);
       }
@@ -135,7 +136,10 @@ export class Stage {
     this.flat = !field;
     if (field)
       this.ground.add(
-        new THREE.Mesh(terrain(field), new THREE.MeshLambertMaterial({ color: soil, flatShading: true })),
+        new THREE.Mesh(
+          terrain(field),
+          new THREE.MeshLambertMaterial({ color: soil, flatShading: true, vertexColors: true }),
+        ),
       );
     else this.ground.add(new THREE.LineSegments(grid(), new THREE.LineBasicMaterial({ color: lines })));
     if (floor && !field && !this.plain)

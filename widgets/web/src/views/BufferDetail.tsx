@@ -134,7 +134,7 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
           <table data-name="elements">
             <thead>
               <tr>
-                <th style="width:42%">In {whose}</th>
+                <th style={{ width: data.cached ? "42%" : "66%" }}>In {whose}</th>
                 <th class="right">{data.tier === 2 ? "True" : "Value"}</th>
                 {data.cached && <th class="right">Cached</th>}
               </tr>

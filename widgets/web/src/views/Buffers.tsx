@@ -47,7 +47,7 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
             <thead>
               <tr>
                 <th>Buffer</th>
-                <th style="width:92px">{group === "tier2" ? "Cache" : ""}</th>
+                <th style="width:112px">{group === "tier2" ? "Cache" : ""}</th>
                 {["Min", "Mean", "Max"].map((name) => (
                   <th class="right" style="width:80px">
                     {name}
@@ -68,7 +68,12 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
                   </td>
                   <td>
                     {buffer.non_finite ? (
-                      <Badge kind="bad">{count(buffer.non_finite)} NaN or ∞</Badge>
+                      <Badge
+                        kind={buffer.role === "parameter" ? "open" : "bad"}
+                        title="In a parameter, ∞ is an open limit"
+                      >
+                        {count(buffer.non_finite)} not finite
+                      </Badge>
                     ) : buffer.cache ? (
                       <CacheBadge about={buffer} />
                     ) : (

@@ -42,7 +42,7 @@ export function Causes({ data, editable }: { data: TerminationData; editable?: b
         <Stat label="timed out" name="timed-out">
           {episodes ? percent(1 - failures / episodes) : NO_DATA}
         </Stat>
-        <Stat label="failed" name="failed">
+        <Stat label="terminated" name="failed">
           {episodes ? percent(failures / episodes) : NO_DATA}
         </Stat>
         <Stat label="mean length" name="episode-length">

@@ -29,7 +29,7 @@ const CHARTS = [
   ["Reward/", "Reward terms", "value × weight [1/s]"],
   ["Episode_Termination/", "How episodes end", "share"],
   ["Loss/value", "Value loss", "loss"],
-  ["Loss/entropy", "Entropy", "nats"],
+  ["Loss/entropy", "Entropy loss", "−entropy [nats]"],
   ["Metrics/", "Command metrics", "mean at an episode's end"],
   ["Curriculum/", "Curriculum", "value"],
 ];
@@ -139,6 +139,15 @@ export function Training(): VNode {
             </div>
           ))}
         </div>
+        {!!marks?.length && (
+          <div class="edits muted note" data-name="edits">
+            {marks.toReversed().map(([at, text]) => (
+              <p>
+                {unit} {num(at, 3)}: {text}
+              </p>
+            ))}
+          </div>
+        )}
       </Card>
     </div>
   );
