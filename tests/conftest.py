@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ import warp as wp
 import workbench as wb
 
 torch.set_num_threads(1)
+# A shell ignores Ctrl-C in a background job, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -311,7 +311,7 @@ def test_a_missing_library_names_its_extra(module, monkeypatch):
     for name in [package, *(name for name in sys.modules if name.startswith(f"{package}."))]:
         monkeypatch.setitem(sys.modules, name, None)
     monkeypatch.delitem(sys.modules, f"workbench.rl.{module}", raising=False)
-    with pytest.raises(ModuleNotFoundError, match=rf"warp-workbench\[{module.replace('_', '-')}\]"):
+    with pytest.raises(ModuleNotFoundError, match=rf"pip install .\.\[{module.replace('_', '-')}\]"):
         importlib.import_module(f"workbench.rl.{module}")
 
 
