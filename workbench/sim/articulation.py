@@ -122,11 +122,11 @@ class Articulation(RigidObject):
         ids = names.find(name_keys, self.joint_names, "joint", preserve_order)
         return ids, [self.joint_names[index] for index in ids]
 
-    @editing("joints were written to")
+    @editing("the simulation was written to")
     def _by_index(self, field: str, name: str, values: Any, joint_ids: Any, env_ids: Any) -> None:
         writes.write_by_index(self._runtime.buffers, self._buffers[field], name, values, env_ids, joint_ids)
 
-    @editing("joints were written to")
+    @editing("the simulation was written to")
     def _by_mask(self, field: str, name: str, values: Any, joint_mask: Any, env_mask: Any) -> None:
         writes.write_by_mask(self._buffers[field], name, values, env_mask, joint_mask)
 
