@@ -43,7 +43,7 @@ def test_a_table_is_printed_and_a_plot_written(bench, capsys, tmp_path, task, co
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("--plot", "sweep.png"), "warp-workbench[plot]"),
+        (("--plot", "sweep.png"), "pip install '.[plot]'"),
         (("--plot", "sweep.txt"), ".svg"),
         (("--sweep", "2,4", "--num-envs", "2"), "either --sweep or --num-envs"),
     ],

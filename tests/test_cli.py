@@ -45,7 +45,7 @@ def test_bench_reports_each_mode_and_the_physics(capsys, device):
         (["bench", "--num-envs", "0"], "num_envs must be"),
         (["bench", "Cartpole", "--num-envs", "2", "--steps", "0"], "steps must be"),
         (["bench", "--device", "cuda:77"], "cuda:77"),
-        (["serve", "--no-browser", "--port", "0", "--modes", "reward=fast=now"], "--modes takes"),
+        (["train", "--modes", "reward=fast=now"], "--modes takes"),
     ],
 )
 def test_a_mistake_gives_one_message_and_status_2(capsys, arguments, message):

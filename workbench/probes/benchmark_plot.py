@@ -2,11 +2,12 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from workbench.runtime.errors import ConfigError, require_choice
+from workbench.runtime.errors import require_choice
+from workbench.runtime.extras import needs_extra
 from workbench.runtime.files import write_atomically
 
 Results = Sequence[Mapping[str, Any]]
@@ -16,8 +17,8 @@ def plot_format(path: str | Path) -> str:
     """The file's format. Raises if it could not be drawn, so call it before measuring."""
     suffix = Path(path).suffix.lower()
     require_choice("plot format", suffix, (".png", ".svg", ".pdf"))
-    if find_spec("matplotlib") is None:
-        raise ConfigError("A plot needs matplotlib: pip install 'warp-workbench[plot]'")
+    with needs_extra("plot", "matplotlib"):
+        import_module("matplotlib")
     return suffix[1:]
 
 
