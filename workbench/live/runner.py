@@ -254,7 +254,7 @@ class Runner:
                 sent[1].set_result(self.call(sent[0]))
             except Exception as error:
                 sent[1].set_exception(error)
-        elif (start := time.monotonic()) >= frame_due:
+        elif time.monotonic() >= frame_due:
             with LOCK:
                 self._publish()
         if sent is None and stepping and (start := time.monotonic()) >= self.pace.due:

@@ -12,6 +12,7 @@ from workbench.envs.export import FORMAT, VERSION
 from workbench.runtime import checks
 from workbench.runtime.context import resolve_device
 from workbench.runtime.errors import ConfigError
+from workbench.runtime.files import cause_of
 from workbench.runtime.lock import LOCK
 
 
@@ -19,9 +20,7 @@ def _description(path: Path) -> dict[str, Any]:
     try:
         about = json.loads(Path(f"{path}.json").read_bytes())
     except (OSError, ValueError) as error:
-        raise ConfigError(
-            f"Cannot read '{path}.json', which describes the graph: {getattr(error, 'strerror', error)}."
-        ) from None
+        raise ConfigError(f"Cannot read '{path}.json', which describes the graph: {cause_of(error)}.") from None
     if not isinstance(about, dict) or about.get("format") != FORMAT:
         raise ConfigError(f"'{path}.json' was not written by env.export_graph.")
     if about.get("version") != VERSION:
