@@ -130,7 +130,7 @@ function options(
         width: line.width ?? 1.5,
         dash: line.dashed ? [5, 4] : undefined,
         spanGaps: bridge,
-        points: { show: (plot: uPlot) => plot.data[0].length < 3, size: 5 },
+        points: { show: (plot: uPlot, k: number) => [...plot.data[k]].filter((y) => y !== null).length < 3, size: 5 },
       })),
       ...banded.flatMap(() => [edge, edge]),
     ],
