@@ -22,7 +22,7 @@ from workbench.live import topics
 from workbench.tasks.registry import BUILT_IN, Task
 
 EVERY_TOPIC = [
-    *(name for name in topics._TOPICS if not name.startswith("buffer")),
+    *(name for name in topics.TOPICS if not name.startswith("buffer")),
     'rewards {"weighted": false, "detailed": true}',
     'buffer {"name": "robot/heading_w"}',
     *(f'buffers {{"group": "{group}"}}' for group in ("tier1", "tier2", "managers", "solver")),

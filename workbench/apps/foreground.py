@@ -8,6 +8,7 @@ from functools import partial
 
 from workbench.apps.link import Link
 from workbench.apps.server import Server
+from workbench.live import driving
 from workbench.live.runner import Runner, report_progress
 from workbench.live.viewer import Viewer
 
@@ -19,7 +20,7 @@ def run(server: Server, build: Callable[..., Viewer], train: bool = False) -> No
         before = signal.signal(signal.SIGTERM, lambda *_: stop.set())
         try:
             server.answer = Link(runner)
-            start = runner.send(runner.train if train else partial(runner.set_playing, True))
+            start = runner.send(partial(driving.train, runner) if train else partial(runner.set_playing, True))
             while not stop.wait(0.1):
                 for step in (runner.ready, start):
                     if step.done():

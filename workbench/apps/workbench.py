@@ -11,10 +11,10 @@ from typing import Any, Self
 from workbench.apps import notebook
 from workbench.apps.link import Link
 from workbench.envs.base import Env
-from workbench.live import tables
+from workbench.live import driving, tables
 from workbench.live.launcher import Launcher
 from workbench.live.runner import Runner, report_progress
-from workbench.live.session import Session
+from workbench.live.views import VIEWS
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.travel.timeline import Timeline
 from workbench.runtime import checks
@@ -23,7 +23,7 @@ from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike
 from workbench.runtime.report import Report
 
-_VIEWS = ("dashboard", "3d", *Session.views)
+_VIEWS = ("dashboard", "3d", *VIEWS)
 
 
 class Workbench:
@@ -107,7 +107,7 @@ class Workbench:
         """Start training a new policy with PPO, and return the run's folder. Afterwards the run goes on under it."""
         runner = self._runner
         folder = runner.session.new_path() if log_dir is None else Path(log_dir).expanduser()
-        runner.call(partial(runner.train, iterations, folder))
+        runner.call(partial(driving.train, runner, iterations, folder))
         return folder
 
     def wait_for_training(self) -> None:
@@ -122,7 +122,7 @@ class Workbench:
 
     def stop_training(self) -> None:
         """End the present iteration, save it, and return."""
-        self._runner.stop_training()
+        self._runner.session.stop_training()
         if not LOCK.held:
             self._runner.trained.exception()
 
@@ -217,6 +217,7 @@ def attach(
     bench = Workbench.__new__(Workbench)
     bench._start(Launcher(env, "zero", output_dir, {}, attached=True))
     try:
+        bench._runner.call(partial(driving.follow_own_loop, bench._runner))
         bench.serve(port, open_browser=open_browser)
     except BaseException:
         bench.close()

@@ -1,8 +1,8 @@
-"""What manager-based and direct envs share: the step program, modes, counters and snapshots."""
+"""What manager-based and direct envs share: the step program, its modes and its counters."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,13 +10,14 @@ import numpy as np
 import torch
 import warp as wp
 
+from workbench.envs import snapshot as snapshots
 from workbench.envs.cfg import EnvCfg
 from workbench.envs.export import export_graph
 from workbench.envs.snapshot import Snapshot
-from workbench.managers.log import EpisodeLog, own_copy
-from workbench.runtime import checks, guard, state
+from workbench.managers.log import EpisodeLog
+from workbench.runtime import checks, guard
 from workbench.runtime.buffers import Buffer, Registry
-from workbench.runtime.config import field_names, frozen, same
+from workbench.runtime.config import frozen, same
 from workbench.runtime.context import Runtime, scoped
 from workbench.runtime.errors import ConfigError, require_choice
 from workbench.runtime.lock import LOCK
@@ -181,7 +182,7 @@ class Env:
                 self._cfg = frozen(self._cfg.replace(**{field: value}))
                 self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
-            self._runtime.note(f"{field} = {value:g}")
+            self._runtime.note(f"{field} = {value:g}", "task", subject=field)
 
     def set_reward_weight(self, name: str, weight: float) -> None:
         """In force from the next step on, without a recapture."""
@@ -223,7 +224,7 @@ class Env:
         """Switch one manager, 'default' for all of them, or 'scene'."""
         if self._runtime.modes.request({str(manager): mode}):
             self._runtime.invalidate(f"'{manager}' was switched to {mode}", structural=False)
-            self._runtime.note(self._runtime.cause)
+            self._runtime.note(self._runtime.cause, "mode")
 
     @property
     def capture_count(self) -> int:
@@ -357,74 +358,21 @@ class Env:
 
     @scoped
     def snapshot(self) -> Snapshot:
-        return Snapshot(self._runtime.steps, self.cfg, state.save(self.buffers), own_copy(self.log.extras))
+        """A copy of the state, the parameters and the config in force, in memory, for `restore`."""
+        return snapshots.take(self)
 
     @scoped
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to `snapshot`, undoing edits made since. On the CPU the run then repeats bit for bit."""
-        self._runtime.refuse_if_driven("A snapshot cannot be restored")
-        self._check_fits(snapshot)
-        self._load_cfg(snapshot.cfg)
-        self.buffers.refresh()
-        before = {name: holder.bindings for name, holder in self.buffers.holders.items() if self._may_be_captured(name)}
-        state.load(self.buffers, snapshot.buffers)
-        if not all(same(bound, self.buffers.holders[name].bindings) for name, bound in before.items()):
-            self._runtime.invalidate("a restore gave a term's attribute another array")
-        self._runtime.steps, self.log.extras = snapshot.step, own_copy(snapshot.extras)
-        self._runtime.version += 1
-        self._runtime.note(f"a snapshot of step {snapshot.step} was restored")
+        snapshots.restore(self, snapshot)
 
-    def _may_be_captured(self, name: str) -> bool:
-        owner = name.partition("/")[0]
-        return owner in list(self.modes) and self.modes[owner].effective == "captured"
-
-    def _check_fits(self, snapshot: Snapshot) -> None:
-        if not isinstance(snapshot, Snapshot):
-            raise ConfigError(f"Expected what env.snapshot() returned, got {snapshot!r}.")
-        if snapshot.cfg.scene.num_envs != self.num_envs:
-            raise ConfigError(
-                f"The snapshot is of {snapshot.cfg.scene.num_envs} envs, but this env has {self.num_envs}."
-            )
-        if type(snapshot.cfg) is not type(self._cfg):
-            raise ConfigError("The snapshot is of another kind of env.")
-        for part in ("scene", "sim"):
-            theirs, ours = getattr(snapshot.cfg, part), getattr(self._cfg, part)
-            fixed = field_names(type(ours)) - {"max_contacts", "max_constraints"}
-            if differing := [name for name in sorted(fixed) if not same(getattr(theirs, name), getattr(ours, name))]:
-                raise ConfigError(
-                    f"The snapshot is of another scene: its {part}.{differing[0]} differs from this env's."
-                )
-
-    @contextmanager
-    def sandbox(self, prefix: str = "") -> Iterator[None]:
+    def sandbox(self, prefix: str = "") -> AbstractContextManager[None]:
         """Whatever runs inside leaves no trace in the buffers under `prefix`, the counters or the log."""
-        extras = own_copy(self.log.extras)
-        try:
-            with self._runtime.sandbox(prefix):
-                yield
-        finally:
-            self.log.extras = extras
+        return snapshots.sandbox(self, prefix)
 
-    @contextmanager
-    def excursion(self) -> Iterator[None]:
+    def excursion(self) -> AbstractContextManager[None]:
         """A sandbox in which snapshots may be restored, terms edited and modes switched as well."""
-        runtime = self._runtime
-        with runtime.scope():
-            self.stages()  # probes fit their buffers to the present terms now, and keep them meanwhile
-            present, modes = self.snapshot(), {owner: state.requested for owner, state in self.modes.items()}
-            with self.sandbox():
-                outer, runtime.travelling, epoch = runtime.travelling, True, runtime.epoch
-                try:
-                    yield
-                finally:
-                    try:
-                        self.restore(present)
-                        for owner, mode in modes.items():
-                            self.set_mode(owner, mode)
-                    finally:
-                        runtime.travelling = outer
-                    if runtime.epoch != epoch:
-                        runtime.invalidate("a replay ran with other terms or modes", structural=False)
+        return snapshots.excursion(self)
 
     def close(self) -> None:
         """Let go of the graphs and buffers. Closing twice does no harm."""

@@ -130,7 +130,8 @@ class DirectEnv(Env):
     def set_reward_weight(self, name: str, weight: float) -> None:
         if checks.number(f"The weight of '{name}'", weight) != lookup("reward term", name, self._cfg.reward_weights):
             self._set_weights({**self._cfg.reward_weights, name: weight})
-            self._runtime.note(f"reward term '{name}': weight = {weight}")
+            label = f"reward term '{name}'"
+            self._runtime.note(f"{label}: weight = {weight}", "task", "reward", f"{label} weight")
 
     def _set_weights(self, weights: dict[str, float]) -> None:
         if list(weights) != list(self._cfg.reward_weights):

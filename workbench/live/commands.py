@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from workbench.live import tables
+from workbench.live import driving, tables
 from workbench.live.runner import Runner
 from workbench.live.settings import Setting
 from workbench.probes.explorer import explore_graph
@@ -173,12 +173,12 @@ def time_terms(runner: Runner) -> None:
 
 @_command
 def train(runner: Runner, iterations: int | None = None) -> None:
-    runner.train(iterations)
+    driving.train(runner, iterations)
 
 
 @_command
 def stop_training(runner: Runner) -> None:
-    runner.stop_training()
+    runner.session.stop_training()
 
 
 @_command

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from workbench.probes.statistics import Statistics
+from workbench.runtime.follower import Edit
 from workbench.runtime.report import Table
 
 _MAX_POINTS = 20_000
@@ -19,19 +20,18 @@ class Curves:
         self.unit, self.version = unit, 0
         self.points: list[dict[str, float]] = []
         self.marks: list[tuple[float, str]] = []
-        self._totals = Statistics(0)
+        self._totals, self._last_marked = Statistics(0), Edit("")
 
     def add(self, x: float, values: Mapping[str, float]) -> None:
         self.points = [*self.points[:: 2 if len(self.points) >= _MAX_POINTS else 1], {self.unit: x, **values}]
         self.version += 1
 
-    def mark(self, x: float, text: str) -> None:
+    def mark(self, x: float, edit: Edit) -> None:
         """A slider's drag leaves one mark, with its last value."""
-        before, setting = self.marks[-_MAX_MARKS:], text.partition(" = ")[0]
-        near = 3.0 if self.unit == "iteration" else 100.0
-        if before and before[-1][1].partition(" = ")[0] == setting and x - before[-1][0] <= near:
+        before, near = self.marks[-_MAX_MARKS:], 3.0 if self.unit == "iteration" else 100.0
+        if before and edit.supersedes(self._last_marked) and x - before[-1][0] <= near:
             before.pop()
-        self.marks = [*before, (x, text)]
+        self.marks, self._last_marked = [*before, (x, edit.text)], edit
         self.version += 1
 
     def add_counted(self, step: int, now: Statistics, step_dt: float) -> None:

@@ -8,8 +8,6 @@ from workbench.runtime.errors import ConfigError
 
 
 class Playback(Viewer):
-    views = ("replay", "buffers")
-
     def __init__(self, recording: Recording) -> None:
         if not recording.segments:
             raise ConfigError(f"'{recording.path}' has no steps.")

@@ -8,8 +8,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
 from workbench.live import topics
@@ -140,52 +139,13 @@ class Runner:
             raise ConfigError("This workbench was given an env, so it has no other task.")
         require_choice("task", name, self.tasks)
         with self.working_on(f"Building {name}."):
-            self._viewer, self.error = self._build(name), None
+            self._viewer, self.error, self.halt = self._build(name), None, None
         self.frames.clear()
         self.pace.history.clear()
         old.close()
 
-    def train(self, iterations: int | None = None, folder: Path | None = None) -> None:
-        """`trained` is done once the session has gone back to its own stepping."""
-        session, real_time, done = self.session, self.pace.real_time, Future[None]()
-        with self.working_on("Setting up the trainer."):
-            run = session.begin_training(iterations, folder)
-
-        def finish() -> None:
-            session._runtime.gate, self.pace.real_time = None, real_time
-            try:
-                session.end_training()
-            except Exception as error:
-                self.playing, self.error = False, describe(error)
-                done.set_exception(error)
-            else:
-                done.set_result(None)
-
-        session._runtime.gate = lambda: (
-            self._gate(run.stop.is_set) if threading.current_thread() is run.thread else nullcontext()
-        )
-        run.result.add_done_callback(lambda _: self.call(finish))
-        self.pace.real_time = False
-        self.set_playing(True)
-        self.trained = done
-        run.thread.start()
-
-    def stop_training(self) -> None:
-        """The iteration is finished and saved first."""
-        if (run := self.session.training) is not None:
-            run.stop.set()
-
-    @contextmanager
-    def _gate(self, released: Callable[[], bool] = lambda: False) -> Iterator[None]:
-        """Holds the thread of whoever drives the env while the run is paused or ahead of real time, then the lock."""
-        while True:
-            with LOCK:
-                if self.closing or released() or self._admits():
-                    yield
-                    return
-            time.sleep(0.002 if self.playing else 0.01)
-
-    def _admits(self) -> bool:
+    def admit_step(self) -> bool:
+        """Whether the driver may take a step now, which is then counted."""
         self._halt_if_due()
         admitted = bool(self._single_steps) or (self.playing and time.monotonic() >= self.pace.due)
         if admitted:
@@ -223,14 +183,11 @@ class Runner:
     def _work(self) -> None:
         try:
             with self.working_on("Building the scene."):
-                self._viewer = viewer = self._build()
+                self._viewer = self._build()
         except BaseException as error:
             self.error = describe(error)
             self.ready.set_exception(error)
             return
-        if isinstance(viewer, Session) and viewer.driver:
-            viewer._runtime.gate, self.playing, self.pace.real_time = self._gate, True, False
-        del viewer  # a task switch has to free it
         self.ready.set_result(None)
         while not self.closing:
             try:
@@ -261,18 +218,14 @@ class Runner:
             with LOCK:
                 if self.playing and not self.viewer.driver:
                     self.step()
-                    if self.pace.real_time and isinstance(self.viewer, Session):
-                        self.viewer._runtime.synchronize()
+                    if self.pace.real_time:
+                        self.viewer.wait_for_device()
                     self.pace.stepped(self.viewer.step_dt, time.monotonic() - start)
 
     def _shut_down(self) -> None:
-        viewer = self._viewer
-        if isinstance(viewer, Session) and viewer.training is not None and viewer.training.thread.is_alive():
-            viewer.training.stop.set()
-            viewer.training.thread.join()  # it saves a checkpoint
+        if (viewer := self._viewer) is not None:
+            viewer.wind_down()
         with LOCK:
-            if isinstance(viewer, Session):
-                viewer._runtime.gate = None
             if viewer is not None:
                 viewer.close()
             self._viewer, self._build, self.frames.listeners = None, Viewer, []

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 
 from workbench.envs.base import Env
-from workbench.envs.follower import Follower
 from workbench.live.curves import Curves
 from workbench.live.settings import Editor
 from workbench.live.training import TrainingRun
@@ -23,18 +22,16 @@ from workbench.probes.travel.timeline import Timeline
 from workbench.rl.choice import RANDOM, Actor, Choice, policies_for
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.follower import Edit, Follower
 from workbench.sim.geometry import scene_geometry
 from workbench.sim.tiers import true_values
 from workbench.tasks.registry import name_of
 
-OWN_LOOP = "your own loop"
 _CURVE_STEPS = 100
 
 
 class Session(Viewer, Follower):
     """`attached` says that the user's own loop steps the env. An env that is not `owned` is left open."""
-
-    views = ("scene", "modes", "buffers", "rewards", "terminations", "replay", "graph", "training")
 
     def __init__(
         self,
@@ -47,7 +44,7 @@ class Session(Viewer, Follower):
         attached: bool = False,
     ) -> None:
         self.env, self._runtime, self._owned = env, env._runtime, owned
-        self.actor, self.driver = Actor(env, policy), OWN_LOOP if attached else None
+        self.actor, self._attached = Actor(env, policy), attached
         with self._runtime.scope():
             self.nan_watch, self.telemetry, self.timeline = NanWatch(env), Telemetry(env), Timeline(env)
             super().__init__(title, self.timeline)
@@ -77,6 +74,10 @@ class Session(Viewer, Follower):
                 raise
 
     # As a viewer.
+
+    @property
+    def driver(self) -> str | None:
+        return "training" if self._runtime.training else "your own loop" if self._attached else None
 
     @property
     def step_dt(self) -> float:
@@ -122,6 +123,9 @@ class Session(Viewer, Follower):
             if before is not None:
                 before.synchronize()
 
+    def wait_for_device(self) -> None:
+        self._runtime.synchronize()
+
     def halted(self) -> str | None:
         """At the first NaN or overflow, which is then put on show."""
         if self._found == self._known:
@@ -143,19 +147,19 @@ class Session(Viewer, Follower):
     # As a follower.
 
     def after_step(self) -> None:
-        self._found, self.stepped_version = self.nan_watch._poll(), self._runtime.version
+        self._found, self.stepped_version = self.nan_watch.poll(), self._runtime.version
         self.resume()
-        if self.driver == OWN_LOOP and self.curves is not None and self._runtime.steps % _CURVE_STEPS == 0:
+        if self._attached and self.curves is not None and self._runtime.steps % _CURVE_STEPS == 0:
             self.curves.add_counted(self._runtime.steps, self.telemetry.read(), self.step_dt)
 
-    def edited(self, what: str) -> None:
+    def edited(self, edit: Edit) -> None:
         self.edits += 1
-        if "was switched" in what:
-            self.switches.append((time.monotonic(), what))
-        elif " term '" in what:
+        if edit.kind == "mode":
+            self.switches.append((time.monotonic(), edit.text))
+        elif edit.kind == "task":
             self.parity = self.profile = None
-        if self.driver and self.curves is not None and (" term '" in what or " = " in what):
-            self.curves.mark(self.training.progress if self.training else self._runtime.steps, what)
+            if self.driver and self.curves is not None:
+                self.curves.mark(self.training.progress if self.training else self._runtime.steps, edit)
 
     # Commands.
 
@@ -170,7 +174,7 @@ class Session(Viewer, Follower):
         self.env.reset()
         self.telemetry.clear()
         self.nan_watch.clear()
-        self._found = self._known = self.nan_watch._poll()
+        self._found = self._known = self.nan_watch.poll()
         self.notices = self.env.scene.overflows()
         self.resume()
 
@@ -190,20 +194,32 @@ class Session(Viewer, Follower):
         self.refuse_if_driven("Training cannot start")
         run = TrainingRun(self.env, name_of(self.env.cfg) or "", iterations, folder or self.new_path())
         self.training, self.curves = run, run.curves
-        self.driver = self._runtime.driver = "training"
+        self._runtime.training = True
         self.resume()
         return run
 
+    def stop_training(self) -> None:
+        """The iteration is finished and saved first."""
+        if self.training is not None:
+            self.training.stop.set()
+
     def end_training(self) -> None:
         """Go on under the policy as far as it was trained. Raises what ended the run, if anything did."""
-        run, self.driver, self._runtime.driver = self.training, None, None
+        run, self._runtime.training = self.training, False
         if run is not None and run.trainer.iteration:
             choice = Choice(f"trained {run.folder.name}", run.trainer.policy())
             self.policies[choice.label], self.actor = lambda: choice, Actor(self.env, choice)
         if run is not None:
             run.result.result()
 
+    def wind_down(self) -> None:
+        self.stop_training()
+        if self.training is not None and self.training.thread.is_alive():
+            self.training.thread.join()  # it saves a checkpoint
+
     def close(self) -> None:
+        if self._attached:
+            self._runtime.gate = None
         if self._owned:
             self.env.close()
         elif not self._runtime.closed:

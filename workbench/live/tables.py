@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from workbench.live.runner import Runner
-from workbench.live.topics.buffers import history
+from workbench.live.views.buffers import history
 from workbench.probes.statistics import LENGTH_BINS
 from workbench.runtime.errors import ConfigError, lookup
 from workbench.runtime.report import Report, Table, by_columns

@@ -34,16 +34,17 @@ def stored_moment(tape: Tape, step: int) -> Moment:
 class Viewer:
     """`cursor` is the past moment on show, or None for the present."""
 
-    views: tuple[str, ...]
-    # Someone else's loop takes the steps.
-    driver: str | None = None
-
     def __init__(self, title: str, tape: Tape) -> None:
         self.title, self.tape, self.num_envs = title, tape, tape.num_envs
         self.selected_env = 0
         self.cursor: Moment | None = None
         self._colors: dict[str, int] = {}
         self._cache: dict[str, tuple[object, Any]] = {}
+
+    @property
+    def driver(self) -> str | None:
+        """Whose loop takes the steps, if the worker's does not."""
+        return None
 
     @property
     def step_dt(self) -> float:
@@ -72,6 +73,12 @@ class Viewer:
 
     def resume(self) -> None:
         """Called before playing."""
+
+    def wait_for_device(self) -> None:
+        """Return once the steps that were issued have run."""
+
+    def wind_down(self) -> None:
+        """Called before `close`, without the lock, to let the viewer's own threads end."""
 
     def close(self) -> None:
         """Let go of what the viewer made."""

@@ -203,7 +203,7 @@ class Manager:
         if changed:
             term = self.terms[term_name]
             settings = ", ".join(_setting(term, key) for key in sorted(changed))
-            self._runtime.note(f"{term.label}: {settings}")
+            self._runtime.note(f"{term.label}: {settings}", "task", self.name, " ".join([term.label, *sorted(changed)]))
 
     def add_term(self, term_name: str, cfg: Any) -> None:
         with self._restructuring(f"{self.name} term '{term_name}' was added", term_name) as fresh:
@@ -211,13 +211,13 @@ class Manager:
                 raise ConfigError(f"There is a {self.name} term '{term_name}' already. Use set_term_cfg to change it.")
             fresh.append(self._make_term(term_name, cfg))
             self.terms = {**self.terms, term_name: fresh[0]}
-        self._runtime.note(self._runtime.cause)
+        self._runtime.note(self._runtime.cause, "task", self.name)
 
     def remove_term(self, term_name: str) -> None:
         with self._restructuring(f"{self.name} term '{term_name}' was removed", term_name):
             self._drop(self.term(term_name))
             self.terms = {name: term for name, term in self.terms.items() if name != term_name}
-        self._runtime.note(self._runtime.cause)
+        self._runtime.note(self._runtime.cause, "task", self.name)
 
     def edit(self, name: str, cfg: Any) -> set[str]:
         """Apply `cfg` and return the keys that changed. If it is invalid, nothing changes."""
@@ -357,7 +357,7 @@ class Manager:
                     yield fresh
                     self._arrange()
                     if shapes != self.env.observation_manager.group_obs_dim:
-                        self._runtime.refuse_if_driven("The shape of an observation cannot change")
+                        self._runtime.refuse_in_training("The shape of an observation cannot change")
                     affected = [self.terms.get(name), *self.env.curriculum_manager.terms.values()]
                     self.env.check_terms(None if self.has_dependants else filter(None, affected))
                     self._start_all(fresh)

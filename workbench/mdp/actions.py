@@ -18,6 +18,8 @@ from workbench.runtime.config import configclass
 from workbench.runtime.errors import ConfigError
 from workbench.sim.drives import CUSTOM
 
+__all__ = ["JointEffortActionCfg", "JointPositionActionCfg", "JointVelocityActionCfg", "RelativeJointPositionActionCfg"]
+
 
 def _per_joint(term: Term, name: str, value: Any) -> list[Any]:
     joints = term.instance.joint_names

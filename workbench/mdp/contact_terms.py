@@ -25,6 +25,17 @@ from workbench.mdp.common import (
 from workbench.runtime.errors import ConfigError
 from workbench.sim.sensors.contact import just_began
 
+__all__ = [
+    "contact_forces",
+    "desired_contacts",
+    "feet_air_time",
+    "feet_air_time_positive_biped",
+    "feet_air_time_variance",
+    "feet_slide",
+    "illegal_contact",
+    "undesired_contacts",
+]
+
 # Gait rewards count only while the commanded planar speed is above this [m/s].
 _MOVING = 0.1
 

@@ -26,6 +26,8 @@ from workbench.mdp.common import (
     planar_command,
 )
 
+__all__ = ["modify_reward_weight", "modify_term_param", "terrain_levels_vel"]
+
 
 class modify_reward_weight(Schedule):
     """Give the reward term `term_name` this `weight` once `num_steps` env steps have passed."""

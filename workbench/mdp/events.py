@@ -28,6 +28,15 @@ from workbench.mdp.common import (
 )
 from workbench.sim.wrenches import LOCAL_FORCE, LOCAL_TORQUE
 
+__all__ = [
+    "apply_external_force_torque",
+    "push_by_setting_velocity",
+    "reset_joints_by_offset",
+    "reset_joints_by_scale",
+    "reset_root_state_uniform",
+    "reset_scene_to_default",
+]
+
 
 def _reset_scene_warp(env: Env, env_mask: wp.array, reset_joint_targets: bool = False) -> None:
     for asset in env.scene.assets.values():

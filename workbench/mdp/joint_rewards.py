@@ -9,6 +9,18 @@ from workbench.managers.entity import ROBOT, SceneEntityCfg
 from workbench.managers.marks import warp_form
 from workbench.mdp.common import Env, Floats, Ids, Limits, Table, at_most, excess, joint_values, square, sum_of_squares
 
+__all__ = [
+    "applied_torque_limits",
+    "joint_acc_l2",
+    "joint_deviation_l1",
+    "joint_pos_limits",
+    "joint_pos_target_l2",
+    "joint_torques_l2",
+    "joint_vel_l1",
+    "joint_vel_l2",
+    "joint_vel_limits",
+]
+
 
 @wp.kernel
 def _joint_torques_l2(applied_torque: Table, joint_ids: Ids, out: Floats) -> None:

@@ -22,6 +22,21 @@ from workbench.mdp.common import (
     put3,
 )
 
+__all__ = [
+    "body_incoming_wrench",
+    "current_time_s",
+    "generated_commands",
+    "height_scan",
+    "joint_effort",
+    "joint_pos",
+    "joint_pos_limit_normalized",
+    "joint_pos_rel",
+    "joint_vel",
+    "joint_vel_rel",
+    "last_action",
+    "remaining_time_s",
+]
+
 
 @wp.kernel
 def _joint_pos(joint_pos: Table, joint_ids: Ids, out: Table) -> None:

@@ -20,6 +20,8 @@ from workbench.runtime import checks
 from workbench.runtime.config import Config, configclass
 from workbench.runtime.errors import ConfigError
 
+__all__ = ["UniformPoseCommandCfg", "pose_command_success"]
+
 
 def _threshold(_term: Term, name: str, value: Any) -> list[float]:
     return [pymath.inf if value is None else checks.number(name, value, at_least=0.0)]

@@ -34,6 +34,13 @@ from workbench.runtime import checks
 from workbench.runtime.errors import lookup
 from workbench.runtime.rng import Draw
 
+__all__ = [
+    "randomize_actuator_gains",
+    "randomize_rigid_body_com",
+    "randomize_rigid_body_mass",
+    "randomize_rigid_body_material",
+]
+
 _OPERATIONS = {"add": 0, "scale": 1, "abs": 2}
 _DISTRIBUTIONS = {"uniform": 0, "log_uniform": 1, "gaussian": 2}
 

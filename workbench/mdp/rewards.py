@@ -29,6 +29,21 @@ from workbench.mdp.common import (
     square,
 )
 
+__all__ = [
+    "action_l2",
+    "action_rate_l2",
+    "ang_vel_xy_l2",
+    "base_height_l2",
+    "body_lin_acc_l2",
+    "flat_orientation_l2",
+    "is_alive",
+    "is_terminated",
+    "is_terminated_term",
+    "lin_vel_z_l2",
+    "survival_success_rate",
+    "terminated_penalty",
+]
+
 
 @wp.kernel
 def _is_alive(terminated: Flags, out: Floats) -> None:

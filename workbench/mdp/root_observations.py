@@ -10,6 +10,19 @@ from workbench.managers.entity import ROBOT, SceneEntityCfg
 from workbench.managers.marks import io_descriptor, warp_form
 from workbench.mdp.common import XYZ, BodyPoses, Env, Ids, Poses, Table, Vectors, Velocities, data_of, put3
 
+__all__ = [
+    "base_ang_vel",
+    "base_lin_vel",
+    "base_pos_z",
+    "body_pose_w",
+    "body_projected_gravity_b",
+    "projected_gravity",
+    "root_ang_vel_w",
+    "root_lin_vel_w",
+    "root_pos_w",
+    "root_quat_w",
+]
+
 _QUAT = ("qx", "qy", "qz", "qw")
 
 

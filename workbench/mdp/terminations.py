@@ -23,6 +23,19 @@ from workbench.mdp.common import (
     open_bounds,
 )
 
+__all__ = [
+    "bad_orientation",
+    "command_resample",
+    "joint_effort_out_of_limit",
+    "joint_pos_out_of_limit",
+    "joint_pos_out_of_manual_limit",
+    "joint_vel_out_of_limit",
+    "joint_vel_out_of_manual_limit",
+    "root_height_below_minimum",
+    "terrain_out_of_bounds",
+    "time_out",
+]
+
 
 @wp.kernel
 def _time_out(episode_length: Steps, max_episode_length: int, out: Flags) -> None:

@@ -25,6 +25,17 @@ from workbench.mdp.common import (
 )
 from workbench.mdp.joint_rewards import deviation, joint_deviation_l1
 
+__all__ = [
+    "orientation_command_error",
+    "position_command_error",
+    "position_command_error_tanh",
+    "stand_still_joint_deviation_l1",
+    "track_ang_vel_z_exp",
+    "track_ang_vel_z_world_exp",
+    "track_lin_vel_xy_exp",
+    "track_lin_vel_xy_yaw_frame_exp",
+]
+
 
 @wp.func
 def _closeness(squared_error: float, std: float) -> float:

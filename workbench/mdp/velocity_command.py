@@ -30,6 +30,8 @@ from workbench.runtime import checks
 from workbench.runtime.config import Config, configclass, field_names
 from workbench.runtime.errors import ConfigError
 
+__all__ = ["UniformVelocityCommandCfg"]
+
 
 def encode_ranges(term: Term, name: str, ranges: Any) -> list[Range]:
     """A row per field of a `Ranges` config."""

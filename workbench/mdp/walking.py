@@ -19,6 +19,18 @@ from workbench.mdp.common import Env, Flags, Floats, Limits, Poses, Table, Vecto
 from workbench.runtime import checks, names
 from workbench.runtime.errors import ConfigError
 
+__all__ = [
+    "base_angle_to_target",
+    "base_heading_proj",
+    "base_up_proj",
+    "base_yaw_roll",
+    "joint_pos_limits_penalty_ratio",
+    "move_to_target_bonus",
+    "power_consumption",
+    "progress_reward",
+    "upright_posture_bonus",
+]
+
 Point = tuple[float, float, float]
 
 

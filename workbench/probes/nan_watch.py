@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-import torch
 import warp as wp
 
 from workbench.envs.base import Env
+from workbench.probes.attachment import Attachment
 from workbench.probes.sources import Source, Sources, element, present
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.context import scoped
+from workbench.runtime.mirror import Mirror
 from workbench.runtime.program import Stage
 
 _NONE = 2**62
@@ -101,17 +102,14 @@ class NanWatch:
         # A find keeps the labels that were in force, even if terms are added or removed afterwards.
         self._known: list[tuple[str, list[str]]] = []
         self._watched: list[list[Buffer]] = []
-        self._hooks = {"post_step": self._step_stages, "post_observation": self._observation_stages}
         with self._runtime.scope():
-            self._prefix = env.buffers.unused_prefix("telemetry")
+            self._attachment = Attachment(env)
+            prefix = self._attachment.prefix
             fill = [_NONE] * _RESETS + [0]
-            self._first = env.buffers.allocate(self._prefix + "first", len(fill), wp.int64, fill, role="telemetry")
-            self._bad = env.buffers.allocate(self._prefix + "bad", env.num_envs, int, role="telemetry")
-            # On a GPU the finds come over by a copy that nobody waits for.
-            self._host = torch.tensor(fill).pin_memory() if self._runtime.device.is_cuda else self._first.tensor
-            self._seen = self._host.numpy()
-            for point, stages in self._hooks.items():
-                env.add_hook(point, stages)
+            self._first = env.buffers.allocate(prefix + "first", len(fill), wp.int64, fill, role="telemetry")
+            self._bad = env.buffers.allocate(prefix + "bad", env.num_envs, int, role="telemetry")
+            self._seen = Mirror(self._first)
+            self._attachment.add(post_step=self._step_stages, post_observation=self._observation_stages)
 
     @property
     def reset_bad(self) -> bool:
@@ -163,11 +161,10 @@ class NanWatch:
             alone = not env.buffers["termination/values"].labels[0]
             wp.launch(_end_bad_episodes, env.num_envs, [alone, *(buffer.array for buffer in ends + sums)])
 
-    def _poll(self) -> tuple[int, int]:
+    def poll(self) -> tuple[int, int]:
         """The steps of the first NaN and the first overflow, without synchronising: on a GPU a step or two late."""
-        if self._runtime.device.is_cuda:
-            self._host.copy_(self._first.tensor, non_blocking=True)
-        nan, overflow = (int(self._seen[kind]) % _NONE for kind in (_NAN, _OVERFLOW))
+        self._seen.fetch()
+        nan, overflow = (int(self._seen.values[kind]) % _NONE for kind in (_NAN, _OVERFLOW))
         return nan, overflow
 
     @scoped
@@ -200,11 +197,8 @@ class NanWatch:
         self._first.tensor[: _OVERFLOW if self._env.scene.overflows() else _RESETS] = _NONE
         self._first.tensor[_RESETS] = 0
         self._bad.assign(0)
-        self._host.copy_(self._first.tensor)
+        self._seen.fetch(wait=True)
 
-    @scoped
     def close(self) -> None:
-        self._runtime.synchronize()
-        for point, stages in self._hooks.items():
-            self._env.remove_hook(point, stages)
-        self._env.buffers.release(self._prefix)
+        """Detach from the env."""
+        self._attachment.close()

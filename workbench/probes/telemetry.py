@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 
 from workbench.envs.base import Env
+from workbench.probes.attachment import Attachment
 from workbench.probes.statistics import BINS, EPISODES, FAILURES, FIXED, LENGTH_BINS, LENGTHS, STEP, Columns, Statistics
 from workbench.runtime.context import scoped
 from workbench.runtime.program import Stage
@@ -73,23 +74,23 @@ class Telemetry:
         self._env, self._runtime = env, env._runtime
         self._statistics = Statistics(window)
         self._columns: Columns | None = None
-        self._prefix = env.buffers.unused_prefix("telemetry")
+        self._attachment = Attachment(env)
         self._taken = self._unread = 0
         with self._runtime.scope():
             self._fit()
-            env.add_hook("post_step", self._stages)
+            self._attachment.add(post_step=self._stages)
 
     def _fit(self) -> bool:
         """Follow the env's terms. False on an excursion to other terms, which is not counted anyway."""
-        buffers = self._env.buffers
+        buffers, prefix = self._env.buffers, self._attachment.prefix
         rewards, causes = (buffers[f"{name}/values"].labels[0] or () for name in ("reward", "termination"))
         columns = Columns(rewards, causes, self._env.max_episode_length)
         if columns != self._columns and not self._runtime.travelling:
             self._drain()
-            buffers.release(self._prefix)
-            self._row = buffers.allocate(self._prefix + "row", columns.width, wp.float64, role="scratch")
+            buffers.release(prefix)
+            self._row = buffers.allocate(prefix + "row", columns.width, wp.float64, role="scratch")
             shape = (RING_STEPS + 1, columns.width)
-            self._ring = buffers.allocate(self._prefix + "ring", shape, wp.float64, role="telemetry")
+            self._ring = buffers.allocate(prefix + "ring", shape, wp.float64, role="telemetry")
             self._columns, self._taken = columns, 0
             self._drain()
         return columns == self._columns
@@ -135,8 +136,5 @@ class Telemetry:
         self._statistics = Statistics(self._statistics.window)
         self._drain()
 
-    @scoped
     def close(self) -> None:
-        self._runtime.synchronize()
-        self._env.remove_hook("post_step", self._stages)
-        self._env.buffers.release(self._prefix)
+        self._attachment.close()

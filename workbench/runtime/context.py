@@ -12,6 +12,7 @@ import warp as wp
 from workbench.runtime import checks, state
 from workbench.runtime.buffers import ROLES, Registry
 from workbench.runtime.errors import ConfigError, WorkbenchError
+from workbench.runtime.follower import Edit, EditKind, Follower
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import Modes
 from workbench.runtime.rng import RandomSource
@@ -56,7 +57,7 @@ class Runtime:
     `version` rises whenever the simulation's state changes, and dates the Tier-2 caches.
     `epoch` rises whenever the step program is outdated, and `cause` says why it last did;
     `structure` rises with it unless only a mode was switched. `uses` counts the calls from outside.
-    `driver` names a trainer that depends on the shapes and on the order of steps.
+    While `training`, a trainer depends on the shapes and on the order of steps.
     """
 
     def __init__(self, num_envs: int, device: Any, seed: int, modes: Modes) -> None:
@@ -65,12 +66,11 @@ class Runtime:
         self.modes = modes
         self.buffers = Registry(self.device)
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = 0
-        self.driver: str | None = None
-        self.followers: list[Any] = []
+        self.followers: list[Follower] = []
         # Around each step of a loop on another thread. Entering it blocks while the run is paused.
         self.gate: Callable[[], AbstractContextManager[None]] | None = None
         self.cause = "the first step"
-        self.closed = self.in_stage = self.travelling = False
+        self.closed = self.in_stage = self.travelling = self.training = False
         self._entered = False
         self._torch_stream: Any = None
         if self.device.is_cuda:
@@ -116,15 +116,15 @@ class Runtime:
         if self._torch_stream is not None:
             self._torch_stream.synchronize()
 
-    def note(self, what: str) -> None:
+    def note(self, text: str, kind: EditKind = "state", manager: str | None = None, subject: str | None = None) -> None:
         """Tell the followers of a change that no step would repeat."""
         if not self.in_stage and not self.sandboxed:
             for follower in self.followers:
-                follower.edited(what)
+                follower.edited(Edit(text, kind, manager, subject))
 
-    def refuse_if_driven(self, what: str) -> None:
-        if self.driver is not None and not self.sandboxed:
-            raise ConfigError(f"{what} during {self.driver}, which depends on it. Stop that first.")
+    def refuse_in_training(self, what: str) -> None:
+        if self.training and not self.sandboxed:
+            raise ConfigError(f"{what} during training, which depends on it. Stop that first.")
 
     def invalidate(self, cause: str, structural: bool = True) -> None:
         """Outdate the graphs. The next step runs eagerly and is followed by one capture."""

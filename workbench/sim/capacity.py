@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import newton
-import torch
 import warp as wp
 from mujoco_warp import OverflowType
 
 from workbench.runtime import checks
 from workbench.runtime.context import Runtime
 from workbench.runtime.errors import WorkbenchWarning
+from workbench.runtime.mirror import Mirror
 from workbench.sim.cfg import SimCfg
 from workbench.sim.parts import Part
 
@@ -74,11 +74,7 @@ class Overflow:
         self._any = runtime.buffers.allocate("scene/overflow_any", 1, int, role="telemetry")
         self.room: dict[str, int] = {}
         self._warned = self._polls = 0
-        # On a GPU the flags come over by a copy that nobody waits for.
-        self._host: Any = self._any.tensor
-        if runtime.device.is_cuda:
-            self._host = torch.zeros(1, dtype=torch.int32).pin_memory()
-        self._seen = self._host.numpy()
+        self._seen = Mirror(self._any)
 
     def gather(self, data: Any) -> None:
         """Note what did not fit into MuJoCo Warp's `data` in this substep."""
@@ -87,10 +83,10 @@ class Overflow:
 
     def poll(self) -> None:
         """Warn once of each kind of overflow, without synchronising. On a GPU that is some steps late."""
-        if self._runtime.device.is_cuda and self._polls % _POLL_STEPS == 0:
-            self._host.copy_(self._any.tensor, non_blocking=True)
+        if self._polls % _POLL_STEPS == 0:
+            self._seen.fetch()
         self._polls += 1
-        if new := int(self._seen[0]) & ~self._warned:
+        if new := int(self._seen.values[0]) & ~self._warned:
             self._warned |= sum(bits for bits in _FLAGS.values() if bits & new)
             for message in self._describe(new):
                 warnings.warn(message, WorkbenchWarning, stacklevel=2)
@@ -102,8 +98,8 @@ class Overflow:
     def clear(self) -> None:
         self.flags.assign(0)
         self._any.assign(0)
-        self._runtime.synchronize()
-        self._seen[0] = self._warned = 0
+        self._seen.fetch(wait=True)
+        self._warned = 0
 
     def _describe(self, found: int) -> list[str]:
         return [

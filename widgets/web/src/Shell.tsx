@@ -1,33 +1,15 @@
 // The frame around the views: tabs, theme, messages, and the states in which there is nothing to show.
 
-import type { FunctionComponent, VNode } from "preact";
+import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { type App, AppContext, type Status, useAnswer, useApp } from "./app";
 import { plural } from "./format";
 import type { Health, Link } from "./link";
 import { Picture } from "./scene/Picture";
 import { prefersDark } from "./theme";
-import { Buffers } from "./views/Buffers";
-import { Graph } from "./views/Graph";
+import { OF_A_RECORDING, VIEWS } from "./views/index";
 import { Header, Past, Problems } from "./views/Header";
-import { Modes } from "./views/Modes";
-import { Replay } from "./views/Replay";
-import { Rewards } from "./views/Rewards";
-import { Scene } from "./views/Scene";
-import { Terminations } from "./views/Terminations";
-import { Training } from "./views/Training";
 
-const VIEWS: Record<string, FunctionComponent> = {
-  scene: Scene,
-  modes: Modes,
-  buffers: Buffers,
-  rewards: Rewards,
-  terminations: Terminations,
-  replay: Replay,
-  graph: Graph,
-  training: Training,
-  "3d": Picture,
-};
 const THEME_KEY = "warp-workbench-theme";
 
 function save(file: string, text: string): void {
@@ -69,15 +51,16 @@ function Page(props: { only: string; tab: string; health: Health; fullPage: bool
     );
 
   const tabbed = props.only === "dashboard";
-  const name = !tabbed ? props.only : status.views.includes(props.tab) ? props.tab : status.views[0];
-  const View = VIEWS[name];
+  const tabs = status.recording ? OF_A_RECORDING : Object.keys(VIEWS);
+  const name = !tabbed ? props.only : tabs.includes(props.tab) ? props.tab : tabs[0];
+  const View = name === "3d" ? Picture : VIEWS[name];
   return (
     <>
       {tabbed && <Header onTheme={props.onTheme} />}
       <nav>
         {tabbed && (
           <div role="tablist">
-            {status.views.map((view) => (
+            {tabs.map((view) => (
               <button role="tab" aria-selected={view === name} onClick={() => open(view)}>
                 {view[0].toUpperCase() + view.slice(1)}
               </button>

@@ -13,7 +13,6 @@ export type Mark = [number, string];
 export interface Status {
   title: string;
   tasks: string[];
-  views: string[];
   device: string;
   num_envs: number;
   step: number;

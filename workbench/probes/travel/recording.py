@@ -22,6 +22,7 @@ from workbench.probes.travel.writer import FORMAT, VERSION
 from workbench.runtime import checks
 from workbench.runtime.config import frozen
 from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.follower import Edit
 from workbench.tasks.overrides import matched
 from workbench.tasks.registry import list_tasks, make, task_cfg
 
@@ -159,7 +160,8 @@ class Recording(Tape):
                 raise ValueError(f"it has fewer numbers of '{name}' than its journal lists")
         if "env/episode_length" not in tracks:
             raise ValueError("it has no episode lengths")
-        edits, start = tuple(map(str, entry["edits"])), entry["snapshot"] if entry["edits"] else entry.get("snapshot")
+        edits = tuple(Edit(str(text)) for text in entry["edits"])
+        start = entry["snapshot"] if edits else entry.get("snapshot")
         return _Stored(first, tracks, self, count, edits, dict(entry.get("modes", {})), start, offset)
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Any
 import warp as wp
 
 from workbench.envs.base import Env
+from workbench.probes.attachment import Attachment
 from workbench.probes.sources import Source, Sources, element, present
 from workbench.probes.travel.tape import Segment, Track
 from workbench.runtime.buffers import Buffer
@@ -38,15 +39,13 @@ class Tap:
     """The simulation and the terms are taken before the step's resets, the observations after."""
 
     def __init__(self, env: Env) -> None:
-        self.env, self._prefix = env, env.buffers.unused_prefix("telemetry")
+        self.env, self._attachment = env, Attachment(env)
         self._buffers: list[list[Buffer]] = []
-        self._hooks = {"post_step": partial(self._stages, 0), "post_observation": partial(self._stages, 1)}
         self._fit()
-        for point, stages in self._hooks.items():
-            env.add_hook(point, stages)
+        self._attachment.add(post_step=partial(self._stages, 0), post_observation=partial(self._stages, 1))
 
     def _fit(self) -> None:
-        env, entries = self.env, self.env.buffers.entries
+        env, entries, prefix = self.env, self.env.buffers.entries, self._attachment.prefix
         names = [*_OF_ENV, *(f"{asset}/{field}" for asset in env.scene.assets for field in _OF_ASSETS)]
         names += [name for name in entries if name.startswith("command/") and name.endswith("/published")]
         buffers = [present(env.buffers, names), list(env.observation_buffers().values())]
@@ -58,8 +57,8 @@ class Tap:
                 for sources in self._sources
                 for buffer, start in zip(sources.buffers, sources.starts, strict=True)
             }
-            env.buffers.release(self._prefix)
-            self.row = env.buffers.allocate(self._prefix + "row", (env.num_envs, self._sources[1].end), role="scratch")
+            env.buffers.release(prefix)
+            self.row = env.buffers.allocate(prefix + "row", (env.num_envs, self._sources[1].end), role="scratch")
 
     def _stages(self, which: int) -> list[Stage]:
         return [Stage(("store step", "store observations")[which], "scene", partial(self._run, which))]
@@ -84,7 +83,4 @@ class Tap:
         last.count += 1
 
     def close(self) -> None:
-        self.env._runtime.synchronize()
-        for point, stages in self._hooks.items():
-            self.env.remove_hook(point, stages)
-        self.env.buffers.release(self._prefix)
+        self._attachment.close()

@@ -12,6 +12,7 @@ from workbench.envs.base import Env
 from workbench.envs.snapshot import Snapshot
 from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError, lookup, unknown
+from workbench.runtime.follower import Edit
 from workbench.runtime.report import Report, Row, by_columns
 
 
@@ -47,7 +48,7 @@ class Segment:
     # (steps, envs, numbers), of which `count` steps are filled.
     rows: Any
     count: int = 0
-    edits: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
     modes: dict[str, str] = field(default_factory=dict)
     # The state before the first step; None if it has to be reached from the segment before.
     start: Any = None
@@ -92,7 +93,7 @@ class Tape(Report):
     @property
     def edits(self) -> list[tuple[int, str]]:
         """Each change from outside, with the first step that it applied to."""
-        return [(segment.first, edit) for segment in self.segments for edit in segment.edits]
+        return [(segment.first, edit.text) for segment in self.segments for edit in segment.edits]
 
     def find(self, step: int) -> Segment | None:
         index = bisect_right(self.segments, step, key=lambda segment: segment.first) - 1

@@ -9,17 +9,18 @@ from typing import Any, Self
 import torch
 
 from workbench.envs.base import Env
-from workbench.envs.follower import Follower
 from workbench.probes.travel.resimulation import Branch, Resimulation
 from workbench.probes.travel.tap import Tap
 from workbench.probes.travel.tape import Segment, Tape
 from workbench.probes.travel.writer import Writer
 from workbench.runtime import checks
 from workbench.runtime.context import scoped
+from workbench.runtime.follower import Edit, Follower
 from workbench.runtime.lock import LOCK
 
 # A snapshot is taken this often, and after every edit.
 SEGMENT_STEPS = 50
+_LISTED_EDITS = 100
 
 
 def _nbytes(segment: Segment) -> int:
@@ -39,7 +40,7 @@ class Timeline(Tape, Follower):
         if max_bytes is None:
             max_bytes = min(device.free_memory // 10, 2**32) if device.is_cuda else 2**28
         self._max_bytes = checks.integer("max_bytes", max_bytes, at_least=1, at_most=2**62)
-        self._edits: dict[str, None] = {}
+        self._edits: list[Edit] = []
         self._opening: dict[str, Any] = {}
         with self._runtime.scope():
             self._tap = Tap(env)
@@ -49,12 +50,9 @@ class Timeline(Tape, Follower):
     def nbytes(self) -> int:
         return sum(map(_nbytes, self.segments))
 
-    def edited(self, what: str) -> None:
+    def edited(self, edit: Edit) -> None:
         # Of the values that one setting was dragged through between two steps, only the last counts.
-        setting = what.partition(" = ")[0]
-        self._edits = {edit: None for edit in list(self._edits)[-20:] if edit.partition(" = ")[0] != setting} | {
-            what: None
-        }
+        self._edits = [*(earlier for earlier in self._edits if not edit.supersedes(earlier)), edit][-_LISTED_EDITS:]
 
     def _number(self) -> int:
         """The number of the step that was last taken."""
@@ -78,7 +76,7 @@ class Timeline(Tape, Follower):
         room = min(SEGMENT_STEPS, max(self._max_bytes // (4 * self._tap.row.nbytes), 1))
         with torch.inference_mode(False):
             self._tap.store(self.segments, step, room, **self._opening)
-        self._edits, self._opening = {}, {}
+        self._edits, self._opening = [], {}
         if self.segments[-1].count == 1:
             self._drop_oldest()
 

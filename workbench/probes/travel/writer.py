@@ -116,7 +116,8 @@ class Writer:
                 dataset, width = self._file[f"steps/{name}"], len(track.labels)
                 dataset.resize((end, dataset.shape[1], max(dataset.shape[2], width)))
                 dataset[self._rows :, :, :width] = rows[..., track.columns]
-            entry: dict[str, Any] = {"first": segment.first, "count": segment.count, "edits": segment.edits}
+            edits = [edit.text for edit in segment.edits]
+            entry: dict[str, Any] = {"first": segment.first, "count": segment.count, "edits": edits}
             if (labels := {name: {"labels": t.labels, "unit": t.unit} for name, t in tracks.items()}) != self._labels:
                 entry["tracks"] = self._labels = labels
             if segment.edits or not self._rows:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from workbench.live.topics import topic
 from workbench.rl.settings import settings_for
 from workbench.tasks.registry import name_of
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 _POINTS = 400
 
 
+@topic("training")
 def training(runner: Runner) -> dict[str, Any]:
     session = runner.session
     curves, run = session.curves, session.training

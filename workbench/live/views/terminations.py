@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.live.topics import topic
+
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
 
 _SMOOTHING_STEPS, _EPISODES = 20, 12
 
 
+@topic("terminations")
 def terminations(runner: Runner) -> dict[str, Any]:
     """A rate is in episodes per env and simulated minute, over the last `_SMOOTHING_STEPS` steps."""
     session = runner.session
@@ -40,6 +43,7 @@ def terminations(runner: Runner) -> dict[str, Any]:
     }
 
 
+@topic("episodes")
 def episodes(runner: Runner) -> dict[str, Any]:
     """The latest among the kept steps."""
     return {"episodes": [vars(episode) for episode in islice(runner.viewer.tape.episodes(), _EPISODES)]}

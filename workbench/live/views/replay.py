@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.live.topics import topic
+
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
 
 _POINTS = 600
 
 
+@topic("timeline")
 def timeline(runner: Runner) -> dict[str, Any]:
     """A long tape is thinned for the plot. Its terminations are summed, so that none goes missing."""
     viewer = runner.viewer
@@ -43,6 +46,7 @@ def timeline(runner: Runner) -> dict[str, Any]:
     }
 
 
+@topic("travel")
 def travel(runner: Runner) -> dict[str, Any]:
     session = runner.session
     replay, stage, branch = session.travel.replay, session.travel.stage, session.travel.branch

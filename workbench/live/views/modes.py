@@ -1,20 +1,21 @@
-"""The step program: modes, costs, graphs, and the reports about them."""
+"""The step program with its modes and costs, and the parity report."""
 
 from __future__ import annotations
 
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench.live.session import Session
-from workbench.live.topics.status import mode_choices
-from workbench.probes.explorer import current_spans, explore_graph, why_not_captured
+from workbench.live.status import mode_choices
+from workbench.live.topics import topic
+from workbench.live.views.graph import report_data
+from workbench.probes.explorer import current_spans, why_not_captured
 from workbench.probes.profiler import time_stage
 from workbench.runtime.program import Stage
-from workbench.runtime.report import Report
 
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
@@ -48,6 +49,7 @@ def _costs(runner: Runner, session: Session, stages: dict[str, Stage]) -> dict[s
     return {name: cost.ms for name, cost in costs.items()}
 
 
+@topic("modes")
 def modes(runner: Runner) -> dict[str, Any]:
     session, now = runner.session, time.monotonic()
     env, spans = session.env, current_spans(session.env)
@@ -91,26 +93,6 @@ def modes(runner: Runner) -> dict[str, Any]:
     }
 
 
-def _report(session: Session, name: str, report: Report | None) -> dict[str, Any]:
-    def read() -> dict[str, Any]:
-        return {"report": report and {"title": report.title, "ok": getattr(report, "ok", True), "rows": report.rows()}}
-
-    return session.cached(name, report, read)
-
-
+@topic("parity")
 def parity(runner: Runner) -> dict[str, Any]:
-    return _report(runner.session, "parity", runner.session.parity)
-
-
-def profile(runner: Runner) -> dict[str, Any]:
-    return _report(runner.session, "profile", runner.session.profile)
-
-
-def graph(runner: Runner) -> dict[str, Any]:
-    env = runner.session.env
-
-    def explore() -> dict[str, Any]:
-        program = explore_graph(env)
-        return {"title": program.title, "spans": [asdict(span) for span in program.spans]}
-
-    return runner.session.cached("graph", env._runtime.epoch, explore)
+    return report_data(runner.session, "parity", runner.session.parity)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from workbench.live.histograms import histograms
 from workbench.live.session import Session
-from workbench.live.topics.histograms import histograms
+from workbench.live.topics import topic
 from workbench.live.viewer import Viewer
 from workbench.probes.inspector import derived_from, describe, row_of, summaries
 from workbench.runtime import checks
@@ -55,6 +56,7 @@ def _about(viewer: Viewer, name: str, entry: Any) -> dict[str, Any]:
     return about if viewer.cursor is None else about | {"cache": None, "age": None}
 
 
+@topic("buffers")
 def listing(runner: Runner, group: str) -> dict[str, Any]:
     require_choice("group of buffers", group, ("tier1", "tier2", "managers", "solver"))
     viewer = runner.viewer
@@ -90,6 +92,7 @@ def history(viewer: Viewer, name: str) -> tuple[np.ndarray, np.ndarray, list[str
     return np.array([step for step, _ in samples]), rows, labels, False
 
 
+@topic("buffer")
 def detail(runner: Runner, name: str, element: int = 0) -> dict[str, Any]:
     """The heat map has the block of envs with the selected one in it, and the block of elements with `element`."""
     viewer = runner.viewer

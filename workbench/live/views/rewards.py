@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.live import settings
-from workbench.live.topics.histograms import histograms
+from workbench.live.histograms import histograms
+from workbench.live.topics import topic
 
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
 
 
+@topic("rewards")
 def rewards(runner: Runner, weighted: bool = True, detailed: bool = False) -> dict[str, Any]:
     """`detailed` adds each term's spread, the selected env's own values, and its distribution in the last step."""
     session = runner.session
@@ -32,10 +34,11 @@ def rewards(runner: Runner, weighted: bool = True, detailed: bool = False) -> di
                 selected[kept] = own[np.isin(steps, counted.at), labels.index(name)]
             spread = counted.spread[name] * (np.abs(counted.weights[name]) if weighted else 1.0)
             term |= {"spread": spread.astype(np.float32), "selected": selected, "histogram": histogram}
-    edits = [(step, text) for step, text in session.tape.edits if text.startswith("reward term")]
+    edits = [(s.first, edit.text) for s in session.tape.segments for edit in s.edits if edit.manager == "reward"]
     return {"steps": counted.at, "terms": terms, "counted": counted.steps, "edits": edits[-40:]}
 
 
+@topic("settings")
 def editable(runner: Runner) -> dict[str, Any]:
     session = runner.session
     values = {manager: settings.values(session.env, manager) for manager in ("reward", "termination")}

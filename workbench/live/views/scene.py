@@ -9,6 +9,7 @@ import torch
 
 from workbench import math
 from workbench.live.session import Session
+from workbench.live.topics import topic
 from workbench.live.viewer import Viewer
 from workbench.runtime import checks
 from workbench.sim.geometry import contact_forces
@@ -21,6 +22,7 @@ _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _MAX_CONTACTS = 64
 
 
+@topic("geometry")
 def geometry(runner: Runner) -> dict[str, Any]:
     return runner.viewer.cached("geometry", None, runner.viewer.geometry)
 
@@ -70,6 +72,7 @@ def _contacts(viewer: Viewer) -> np.ndarray:
     return viewer.cached("contacts", (env.common_step_counter, viewer.edits, chosen), read)
 
 
+@topic("scene", "smooth_scene")
 def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
     """The selected env comes first, and then those whose robots are nearest to its robot."""
     viewer, assets = runner.viewer, list(geometry(runner)["assets"])
@@ -90,6 +93,7 @@ def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
     }
 
 
+@topic("steering")
 def steering(runner: Runner) -> dict[str, Any]:
     """The velocity commands of the selected env, each with the ranges that it is drawn from."""
     session, found = runner.session, []

@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from workbench.live import settings
+from workbench.live.topics import topic
 
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
 
 
+@topic("status")
 def status(runner: Runner) -> dict[str, Any]:
     viewer = runner.viewer
     moment = viewer.moment
     return viewer.status() | {
         "title": viewer.title,
         "tasks": runner.tasks,
-        "views": viewer.views,
         "num_envs": viewer.num_envs,
         "step_dt": viewer.step_dt,
         "selected": viewer.selected_env,
@@ -29,6 +30,7 @@ def status(runner: Runner) -> dict[str, Any]:
     }
 
 
+@topic("controls")
 def controls(runner: Runner) -> dict[str, Any]:
     """For the native notebook widgets."""
     env = runner.session.env

@@ -1,0 +1,37 @@
+"""The kernels of each stage, and the profiler's report."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from workbench.live.session import Session
+from workbench.live.topics import topic
+from workbench.probes.explorer import explore_graph
+from workbench.runtime.report import Report
+
+if TYPE_CHECKING:
+    from workbench.live.runner import Runner
+
+
+def report_data(session: Session, name: str, report: Report | None) -> dict[str, Any]:
+    def read() -> dict[str, Any]:
+        return {"report": report and {"title": report.title, "ok": getattr(report, "ok", True), "rows": report.rows()}}
+
+    return session.cached(name, report, read)
+
+
+@topic("profile")
+def profile(runner: Runner) -> dict[str, Any]:
+    return report_data(runner.session, "profile", runner.session.profile)
+
+
+@topic("graph")
+def graph(runner: Runner) -> dict[str, Any]:
+    env = runner.session.env
+
+    def explore() -> dict[str, Any]:
+        program = explore_graph(env)
+        return {"title": program.title, "spans": [asdict(span) for span in program.spans]}
+
+    return runner.session.cached("graph", env._runtime.epoch, explore)

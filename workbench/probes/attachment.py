@@ -1,0 +1,30 @@
+"""A probe's hold on an env."""
+
+from collections.abc import Callable, Sequence
+
+from workbench.envs.base import Env
+from workbench.runtime.lock import LOCK
+from workbench.runtime.program import Stage
+
+
+class Attachment:
+    """Its stages at the env's hooks, and its buffers, whose names start with `prefix`."""
+
+    def __init__(self, env: Env) -> None:
+        self._env, self.prefix = env, env.buffers.unused_prefix("telemetry")
+        self._hooks: dict[str, Callable[[], Sequence[Stage]]] = {}
+
+    def add(self, **hooks: Callable[[], Sequence[Stage]]) -> None:
+        self._hooks |= hooks
+        for point, stages in hooks.items():
+            self._env.add_hook(point, stages)
+
+    def close(self) -> None:
+        """Doing so twice, or after the env was closed, does no harm."""
+        with LOCK:
+            hooks, self._hooks = self._hooks, {}
+            if hooks and not self._env._runtime.closed:
+                self._env._runtime.synchronize()
+                for point, stages in hooks.items():
+                    self._env.remove_hook(point, stages)
+                self._env.buffers.release(self.prefix)
