@@ -2,11 +2,14 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
+import yaml
 from helpers import busy_cfg, close, step
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from limits import capped
 
 import workbench as wb
 from workbench.cli.main import main
@@ -221,6 +224,32 @@ def test_any_file_or_setting_gives_a_config_or_a_clear_error(tmp_path_factory, d
         lambda: with_assignment(cfg, f"rewards.alive.params={text}"),
     ):
         try:
-            assert type(read()) is type(cfg)
+            with capped():
+                assert type(read()) is type(cfg)
         except wb.ConfigError as error:
             assert len(str(error)) < 2000
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated", "end", "message"),
+    [
+        ("a: ", "{a: ", "", "nested over 32 deep"),
+        ("", "- ", "", "nested over 32 deep"),
+        ("seed: ", "1", "x", "seed must be a number"),
+        ("seed: !!float ", "1:", "1", "too large"),
+        ("? ", "k", "\n: 1", "Unknown setting"),
+        ("sim:\n  gravity:\n", "  - 1\n", "", "passes 50,000 names and values"),
+    ],
+)
+def test_the_largest_files_get_a_short_answer(tmp_path, start, repeated, end, message):
+    (tmp_path / "large.yaml").write_text(start + repeated * (1_000_000 // len(repeated)) + end)
+    with capped(), pytest.raises(wb.ConfigError, match=message) as caught:
+        wb.load_config("Cartpole", tmp_path / "large.yaml")
+    assert len(str(caught.value)) < 2000
+
+
+def test_a_version_1_config_opens_whole():
+    path = Path(__file__).parent / "data" / "config-v1.yaml"
+    stored = yaml.safe_load(path.read_text())
+    assert (stored.pop("version"), stored["rewards"]["lin_vel_z_l2"]["weight"]) == (1, -3.0)
+    assert editable(wb.load_config("Velocity-Rough-Go1", path)) == stored

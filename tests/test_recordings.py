@@ -15,6 +15,7 @@ import torch
 from helpers import Reward, busy_cfg, close, random_actions, step
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from limits import capped
 
 import workbench as wb
 from workbench import mdp
@@ -196,10 +197,24 @@ def test_any_journal_gives_a_result_or_a_clear_error(tmp_path_factory, data):
 
     path = rewritten(tmp_path_factory.getbasetemp(), spoil)
     try:
-        with wb.open_recording(path) as recording:
+        with capped(), wb.open_recording(path) as recording:
             assert len(recording.rows()) == len(recording) <= 12
             list(recording.episodes())
             _ = recording._geometry
+    except wb.ConfigError as error:
+        assert str(path) in str(error)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(0, 600) | st.integers(0, FIXTURE.stat().st_size - 1), st.integers(0, 255))))
+def test_any_damaged_bytes_give_a_result_or_a_clear_error(tmp_path_factory, damage):
+    data, path = bytearray(FIXTURE.read_bytes()), tmp_path_factory.getbasetemp() / "damaged.h5"
+    for at, value in damage:
+        data[at] = value
+    path.write_bytes(data)
+    try:
+        with capped(), wb.open_recording(path) as recording:
+            assert len(recording.rows()) == len(recording) <= 12
     except wb.ConfigError as error:
         assert str(path) in str(error)
 

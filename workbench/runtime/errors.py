@@ -6,9 +6,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_LONGEST = 2000
+
 
 class WorkbenchError(Exception):
     """A mistake that the user can correct; the message says how."""
+
+    def __init__(self, message: str = "") -> None:
+        # A message may quote any value, and its start and end say what is wrong.
+        super().__init__(message if len(message) < _LONGEST else f"{message[:1300]} ... {message[-500:]}")
 
 
 class ConfigError(WorkbenchError, ValueError):
@@ -33,7 +39,7 @@ class WorkbenchWarning(UserWarning):
 def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
     by_lower = {candidate.lower(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    nearest = difflib.get_close_matches(str(name).lower()[:_LONGEST], by_lower, n=1)
     hint = f" Did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
     return UnknownNameError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(by_lower.values()) or 'none'}.")
 

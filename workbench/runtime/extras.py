@@ -19,4 +19,4 @@ def needs_extra(extra: str, *packages: str) -> Iterator[None]:
         if (package := (error.name or "").partition(".")[0]) not in packages:
             raise
         message = f"This needs {package}, from the '{extra}' extra. In the project's folder: pip install '.[{extra}]'"
-        raise MissingExtraError(message, name=package) from error
+        raise MissingExtraError(message) from error

@@ -13,8 +13,8 @@ from workbench.tasks import overrides
 from workbench.tasks.registry import task_cfg
 
 VERSION = 1
-MAX_BYTES = 2**20
-_FLOAT = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|INF))$|\.(nan|NaN|NAN)$")
+MAX_BYTES, MAX_VALUES, MAX_DEPTH = 2**20, 50_000, 32
+_FLOAT = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|INF))$|\.(nan|NaN|NAN)$")
 _INT = re.compile(r"[-+]?\d{1,30}$")
 
 
@@ -26,10 +26,20 @@ class _Loader(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    _values = _depth = 0
+
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.MarkedYAMLError(problem="aliases are not allowed", problem_mark=self.peek_event().start_mark)
-        return super().compose_node(parent, index)
+        self._values, self._depth = self._values + 1, self._depth + 1
+        for refused, problem in (
+            (self.check_event(yaml.AliasEvent), "aliases are not allowed"),
+            (self._values > MAX_VALUES, f"it passes {MAX_VALUES:,} names and values"),
+            (self._depth > MAX_DEPTH, f"it is nested over {MAX_DEPTH} deep"),
+        ):
+            if refused:
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
@@ -54,7 +64,7 @@ _Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader
 def _parse(text: bytes | str, origin: str) -> Any:
     try:
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"{getattr(error, 'problem', error)} in line {mark.line + 1}" if mark else " ".join(str(error).split())
         raise ConfigError(f"Cannot read {origin} as YAML: {cause}.") from None

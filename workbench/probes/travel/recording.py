@@ -76,7 +76,11 @@ class Recording(Tape):
             except OSError as error:
                 if "truncated" in str(error):
                     raise ConfigError(f"'{self.path}' is cut short. Copy it again.") from None
-                return h5py.File(self.path, "r", swmr=True)  # its writer still runs, or was killed
+                # Its writer still runs, or was killed. Any other file is not read so: in that mode HDF5 takes a
+                # bad checksum for a write under way, and waits a minute for it.
+                if "open for write" in str(error) or "lock" in str(error).split():
+                    return h5py.File(self.path, "r", swmr=True)
+                raise
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -210,6 +214,7 @@ class Recording(Tape):
         return f"{super().title}, of {self.task or 'a task of your own'} on {self.device}"
 
     def close(self) -> None:
+        """Close the file."""
         self._file.close()
 
     def __enter__(self) -> Self:
