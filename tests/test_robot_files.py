@@ -13,6 +13,7 @@ from helpers import close, random_actions, step
 
 import workbench as wb
 from workbench.sim.files import document
+from workbench.sim.geometry import scene_geometry
 
 ARM = """<?xml version="1.0" encoding="UTF-8"?>
 <mujoco model="bras">
@@ -98,6 +99,25 @@ def test_mjcf_with_includes_classes_a_keyframe_a_floor_and_awkward_bytes(make, t
     close(robot.data.joint_pos_target.torch[:, 0], 0.8)
     close(robot.data.applied_torque.torch[:, 1], 3.0)
     run(env)
+
+
+def test_a_urdf_is_drawn_by_its_visual_shapes_unless_one_is_unreadable(make, tmp_path):
+    red = '<material name="red"><color rgba="1 0 0 1"/><texture filename="absent.png"/></material>'
+    foot = '<visual><geometry><sphere radius="0.07"/></geometry><material name="red"/></visual>'
+    text = WALKER.replace('<link name="leg">', f'{red}<link name="leg">{foot}')
+    block(tmp_path / "meshes" / "block.stl")
+    trimesh.creation.box((0.5, 0.3, 0.1)).export(tmp_path / "meshes" / "hull.dae")
+    env = make(wb.task_from_robot(write(tmp_path / "walker.urdf", text)))
+    geometry = scene_geometry(env.scene)
+    robot = geometry["assets"]["robot"]
+    hull, leg = robot["visual"]
+    assert [robot["bodies"][shape["body"]] for shape in (hull, leg)] == ["hull", "leg"]
+    close(torch.tensor(geometry["meshes"][hull["mesh"]]["vertices"].max(axis=0)), [0.25, 0.15, 0.05])
+    assert (leg["kind"], leg["color"], leg["size"][0]) == ("sphere", [1.0, 0.0, 0.0], pytest.approx(0.07))
+    close(env.scene["robot"].data.body_mass.torch.sum(dim=1), 4.0, atol=1e-3)
+    write(tmp_path / "meshes" / "hull.dae", "<COLLADA")
+    robot = scene_geometry(env.scene)["assets"]["robot"]
+    assert (robot["visual"], len(robot["collision"])) == ([], 3)
 
 
 @pytest.mark.parametrize(("fix_base", "base"), [(None, "floating"), (True, "fixed")])

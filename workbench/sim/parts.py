@@ -106,8 +106,8 @@ def _object_xml(cfg: RigidObjectCfg) -> str:
 
 
 def with_visuals(part: Part, cfg: ArticulationCfg | RigidObjectCfg) -> Any:
-    """A builder with the part's bodies that also has an MJCF file's visual shapes, which the solver is spared."""
-    if isinstance(cfg, RigidObjectCfg) or part.file.kind != "mjcf" or part.file.mass_from_shapes:
+    """A builder with the part's bodies that also has the file's visual shapes, which the solver is spared."""
+    if isinstance(cfg, RigidObjectCfg) or (part.file.kind == "mjcf" and part.file.mass_from_shapes):
         return part.builder
     return _import(part.file, cfg, visuals=True)
 
@@ -133,7 +133,7 @@ def _import(file: RobotFile, cfg: ArticulationCfg, visuals: bool = False) -> Any
                 builder.default_shape_cfg.density = 0.0
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Skipped joint .* zero or negative mass")  # a frame, welded on
-                builder.add_urdf(file.xml, collapse_massless_fixed_root=True, **options)
+                builder.add_urdf(file.visual_xml if visuals else file.xml, collapse_massless_fixed_root=True, **options)
     except WorkbenchError:
         raise
     except Exception as error:

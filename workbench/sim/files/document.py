@@ -29,6 +29,8 @@ class RobotFile:
     kind: str
     name: str
     xml: str
+    # The same with visual shapes, if `xml` has had them taken out.
+    visual_xml: str | None = None
     floating: bool | None = None
     # Some body that moves has no inertia of its own.
     mass_from_shapes: bool = False

@@ -1,4 +1,4 @@
-"""URDF: mesh paths resolved and visuals taken out."""
+"""URDF: mesh paths resolved and visuals kept aside."""
 
 import os
 import xml.etree.ElementTree as ET
@@ -12,9 +12,7 @@ from workbench.sim.files.document import RobotFile
 
 def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     base = _root_link(root, name)
-    visuals = [mesh.get("filename", "") for mesh in root.iterfind("link/visual/geometry/mesh")]
-    if missing := sorted({uri for uri in visuals if _locate(uri, folder) is None}):
-        document.warn_of_missing_visuals(name, missing)
+    _locate_visuals(root, folder, name)
     for mesh in root.iterfind("link/collision/geometry/mesh"):
         uri = mesh.get("filename", "")
         path = _locate(uri, folder)
@@ -25,7 +23,10 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
             )
         document.check_size(path, document.MAX_MESH_BYTES)
         mesh.set("filename", str(path))
-    document.remove(root, [*root.iterfind("link/visual"), *(e for e in root if e.tag not in ("link", "joint"))])
+    document.remove(root, list(root.iterfind(".//material/texture")))  # they are not drawn, and may be URLs
+    document.remove(root, [e for e in root if e.tag not in ("link", "joint", "material")])
+    visual_xml = ET.tostring(root, encoding="unicode")
+    document.remove(root, [*root.iterfind("link/visual"), *root.iterfind("material")])
     moving = {
         child.get("link")
         for joint in root.iterfind("joint")
@@ -37,7 +38,19 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     from_shapes = weightless or bool(moving & without_inertia)
     # A base without mass, such as a link that only stands for the world, could not float.
     floating = base != "world" and _has_mass(root, base, from_shapes)
-    return RobotFile("urdf", name, xml, floating=floating, mass_from_shapes=from_shapes)
+    return RobotFile("urdf", name, xml, visual_xml, floating=floating, mass_from_shapes=from_shapes)
+
+
+def _locate_visuals(root: ET.Element, folder: Path, name: str) -> None:
+    """If any mesh is missing all visuals are left out, since a part of a robot would mislead."""
+    meshes = list(root.iterfind("link/visual/geometry/mesh"))
+    paths = {uri: _locate(uri, folder) for uri in (mesh.get("filename", "") for mesh in meshes)}
+    if missing := sorted(uri for uri, path in paths.items() if path is None):
+        document.warn_of_missing_visuals(name, missing)
+    if any(path is None or path.stat().st_size > document.MAX_MESH_BYTES for path in paths.values()):
+        document.remove(root, list(root.iterfind("link/visual")))
+    for mesh in meshes:
+        mesh.set("filename", str(paths[mesh.get("filename", "")]))
 
 
 def _has_mass(root: ET.Element, base: str, from_shapes: bool) -> bool:
