@@ -69,6 +69,20 @@ def test_the_run_outlives_its_tabs_trains_and_saves_on_ctrl_c(tmp_path):
     assert list(tmp_path.glob("Cartpole/*/checkpoint_*.pt"))
 
 
+def test_an_open_page_says_why_the_command_ended(tmp_path):
+    waits = (
+        "import os, time\ndef cfg():\n    while not os.path.exists('go'):\n        time.sleep(0.1)\n    return 1 / 0"
+    )
+    (tmp_path / "task.py").write_text(waits)
+    with server(*SERVE, "task.py:cfg", cwd=tmp_path) as (url, process), chromium() as page:
+        page.goto(url)
+        expect(page.get_by_role("status")).to_contain_text("Loading torch")
+        (tmp_path / "go").touch()
+        expect(page.get_by_role("alert")).to_contain_text("line 5: ZeroDivisionError")
+        page.close()
+        assert process.wait(60) == 2
+
+
 def test_a_recording_opens_in_the_dashboard():
     path = Path(__file__).parent / "data" / "recording-v1.h5"
     with server("workbench", "replay", path, "--port", "0", "--no-browser") as (url, _), chromium() as page:

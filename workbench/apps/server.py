@@ -2,10 +2,13 @@
 
 import asyncio
 import errno
+import math
 import threading
+import time
 import webbrowser
 from concurrent.futures import Future
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 from panel.io.server import get_server
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
@@ -14,10 +17,11 @@ from widgets.panel_view import PanelView
 from widgets.wire import Answer
 from workbench.apps.access import guard
 from workbench.runtime import checks
-from workbench.runtime.errors import WorkbenchError
+from workbench.runtime.errors import WorkbenchError, describe
 
 ADDRESS = "127.0.0.1"
 _USUAL_PORTS = range(5006, 5026)
+_FAREWELL_S = 0.5  # an idle page asks five times a second
 
 
 def _unless_a_tab_closed(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
@@ -39,22 +43,18 @@ def _send_at_once(application: Any) -> None:
             rule.target = Prompt
 
 
-def _still_loading(request: Any) -> dict[str, Any]:
+def _only_news(request: Any, **news: Any) -> dict[str, Any]:
+    """A reply without frames, for before there is a run and after."""
     asked = {key: request.get(key) for key in ("page", "number")} if isinstance(request, dict) else {}
-    return asked | {
-        "frames": {},
-        "done": {},
-        "busy": "Loading torch, Warp and Newton.",
-        "compiled": [],
-        "closed": False,
-    }
+    return asked | {"frames": {}, "done": {}, "busy": None, "compiled": [], "closed": False, "error": None} | news
 
 
 class Server:
     """Without a `port` it takes 5006, or the next that is free. Pages wait until `answer` is set to a `Link`."""
 
     def __init__(self, port: int | None) -> None:
-        self.answer: Answer = _still_loading
+        self.answer: Answer = partial(_only_news, busy="Loading torch, Warp and Newton.")
+        self._asked_at = -math.inf
         ports = _USUAL_PORTS if port is None else [checks.integer("The port", port, at_most=65535)]
         started: Future[str] = Future()
         self._thread = threading.Thread(
@@ -64,7 +64,11 @@ class Server:
         self.url = started.result()
 
     def _page(self) -> Any:
-        return PanelView(lambda request: self.answer(request), full_page=True)
+        return PanelView(self._reply, full_page=True)
+
+    def _reply(self, request: Any) -> dict[str, Any]:
+        self._asked_at = time.monotonic()
+        return self.answer(request)
 
     def _bind(self, ports: Any) -> Any:
         # Closed tabs are let go within seconds, or reloads would pile up.
@@ -105,8 +109,19 @@ class Server:
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
 
-    def close(self) -> None:
+    def close(self, error: str | None = None) -> None:
+        """Open pages are told first, so that they say why their numbers have gone."""
         if self._thread.is_alive():
+            outside = threading.current_thread() is not self._thread
+            self.answer = partial(_only_news, closed=True, error=error)
+            if outside and time.monotonic() - self._asked_at < 4 * _FAREWELL_S:
+                time.sleep(_FAREWELL_S)
             self._loop.call_soon_threadsafe(self._stop.set)
-            if threading.current_thread() is not self._thread:
+            if outside:
                 self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self.close(describe(error) if isinstance(error, Exception) else None)

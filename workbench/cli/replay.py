@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from argparse import Namespace
-from contextlib import closing, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from workbench.cli import options
@@ -27,7 +27,7 @@ def _show(recording: Recording, args: Namespace) -> None:
     from workbench.apps import foreground, server  # loads Panel, which verifying does not need
 
     playback = Playback(recording)
-    with closing(server.Server(args.port)) as serving:
+    with server.Server(args.port) as serving:
         serving.announce(not args.no_browser, "(Ctrl-C stops it)")
         foreground.run(serving, lambda: playback)
 

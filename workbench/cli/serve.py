@@ -1,7 +1,6 @@
 """`workbench serve`: run a task and serve its dashboard."""
 
 from argparse import Namespace
-from contextlib import closing
 
 from workbench.apps.server import Server
 from workbench.cli.loading import load
@@ -9,7 +8,7 @@ from workbench.cli.loading import load
 
 def run(args: Namespace) -> None:
     # The page comes first, so that the browser loads it while torch, Warp and Newton are imported.
-    with closing(Server(args.port)) as server:
+    with Server(args.port) as server:
         server.announce(not args.no_browser, "(Ctrl-C stops it)")
         options, launcher = load("workbench.cli.options"), load("workbench.live.launcher")
         title, cfg = options.cfg(args)
