@@ -164,6 +164,17 @@ def skrl_runner(env, folder, timesteps, value_input="OBSERVATIONS", **agent):
     return runner
 
 
+def test_skrl_warns_once_of_a_time_out_without_an_attached_agent(make):
+    pytest.importorskip("skrl")
+    from workbench.rl.skrl import SkrlEnv
+
+    wrapped = SkrlEnv(make(wb.task_cfg("Cartpole").replace(compute_final_obs=True, episode_length_s=0.05)))
+    with pytest.warns(wb.WorkbenchWarning, match="attach") as caught:
+        for _ in range(7):
+            wrapped.step(torch.zeros(4, 1))
+    assert len(caught) == 1
+
+
 def test_skrl_learns_and_logs(cartpole, tmp_path):
     runner = skrl_runner(cartpole, tmp_path, 480, rollouts=16, mini_batches=4, learning_epochs=5, learning_rate=3e-3)
     runner.run()

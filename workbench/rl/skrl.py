@@ -1,5 +1,6 @@
 """An env as skrl's PyTorch trainers take it."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from workbench.envs.base import Env
 from workbench.rl.adapting import logged_scalars, outside_inference_mode, require_final_obs, training_step
 from workbench.rl.observations import current, flat
 from workbench.rl.spaces import bounded_actions, group_space
+from workbench.runtime.errors import WorkbenchWarning
 from workbench.runtime.extras import needs_extra
 
 with needs_extra("skrl", "skrl"):
@@ -22,7 +24,7 @@ class SkrlEnv(Wrapper):
     def __init__(self, env: Env, *, max_action: float = 1.0) -> None:
         require_final_obs(env, "skrl")
         super().__init__(env)
-        self.env, self._latest = env, current(env)
+        self.env, self._latest, self._needs_warning = env, current(env), True
         self._observation_space, self._action_space = group_space(env), bounded_actions(env, max_action)
         self._state_space = group_space(env, "critic") if "critic" in self._latest else None
 
@@ -46,7 +48,7 @@ class SkrlEnv(Wrapper):
         """
         if hasattr(agent.cfg, "time_limit_bootstrap"):
             agent.cfg.time_limit_bootstrap = True
-        record = agent.record_transition
+        record, self._needs_warning = agent.record_transition, False
 
         def record_with_final_obs(**step: Any) -> None:
             ended, final = step["terminated"] | step["truncated"], step["infos"]["final_obs"]
@@ -66,6 +68,10 @@ class SkrlEnv(Wrapper):
         self._latest, reward, terminated, truncated, extras = training_step(self.env, actions)
         if (terminated | truncated).any():
             extras["episode"] = logged_scalars(extras)
+            if self._needs_warning and truncated.any():
+                self._needs_warning = False
+                message = "An episode timed out, but no agent is attached. If one trains, it values that step wrongly."
+                warnings.warn(f"{message} Call SkrlEnv.attach(agent) first.", WorkbenchWarning, stacklevel=2)
         return flat(self._latest), reward[:, None], terminated[:, None], truncated[:, None], extras
 
     def state(self) -> torch.Tensor | None:
