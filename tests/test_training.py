@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import onnx
 import pytest
@@ -47,6 +48,19 @@ def test_a_run_logs_every_term_resumes_and_is_never_written_over(tmp_path, capsy
     assert {f"Episode_Termination/{name}" for name in cfg.terminations} <= set(logged)
     assert main(["train", "Ant", *command[2:], "--resume"]) == 2
     assert "takes 4 observations and gives 1 actions, but the task has 60 and 8" in capsys.readouterr().err
+
+
+def test_a_version_1_checkpoint_acts_and_resumes_with_its_schedules(make):
+    path, cfg = Path(__file__).parent / "data" / "checkpoint-v1.pt", wb.task_cfg("Cartpole")
+    action = wb.load_policy(path)({"policy": torch.tensor([[0.1, -0.2, 0.3, -0.4]])})
+    assert float(action) == pytest.approx(0.6462766, abs=1e-6)
+    params = {"term_name": "alive", "weight": 3.0, "num_steps": 12}
+    cfg.curriculum["later"] = wb.CurriculumTermCfg(func=mdp.modify_reward_weight, params=params)
+    trainer = Trainer(env := make(cfg), SMALL)
+    trainer.resume(path)
+    trainer.iterate()
+    assert (trainer.iteration, env.common_step_counter, env.cfg.rewards["alive"].weight) == (3, 24, 3.0)
+    assert trainer.checkpoint().trainer["optimizer_state_dict"]["state"][0]["step"] == 60
 
 
 @pytest.mark.parametrize("normalize", [True, False])

@@ -39,16 +39,16 @@ def _signature(item: Any) -> str:
     return re.sub(r"<class '(\w+\.)*(\w+)'>", r"\2", str(inspect.Signature(plain))).replace("<factory>", "...")
 
 
-def _row(name: str, item: Any) -> str:
+def _row(name: str, item: Any, about: str | None = None) -> str:
     item = property(item.func) if isinstance(item, cached_property) else item
     item = item.func if type(item).__name__ == "Function" else item  # a Warp function
     own = item.__doc__ if callable(item) or isinstance(item, property) else None
-    summary = (
-        ""
-        if not own or own.startswith(f"{getattr(item, '__name__', '')}(")
-        else " ".join(own.partition("\n\n")[0].split())
-    )
-    return f"| `{name}{_signature(item)}` | {summary.replace('|', chr(92) + '|')} |"
+    # A dataclass without a docstring is given its signature as one.
+    if own and not own.startswith(f"{getattr(item, '__name__', '')}("):
+        about = " ".join(own.partition("\n\n")[0].split())
+    if not about:
+        raise ValueError(f"{name} is public, so it needs a docstring, or a description in api_members.yaml.")
+    return f"| `{name}{_signature(item)}` | {about.replace('|', chr(92) + '|')} |"
 
 
 def _member(owner: Any, name: str) -> Any:
@@ -56,16 +56,18 @@ def _member(owner: Any, name: str) -> Any:
     if hasattr(owner, name):
         return inspect.getattr_static(owner, name)
     sources = "".join(
-        inspect.getsource(base) for base in getattr(owner, "__mro__", ()) if base.__module__.startswith("workbench")
+        inspect.getsource(base)
+        for base in getattr(owner, "__mro__", ())
+        if base.__module__.startswith(("workbench", "widgets"))
     )
     if not re.search(rf"self\.{name}\b[^=\n(]*=[^=]|^    {name}:", sources, re.M):
         raise AttributeError(f"{owner.__name__} no longer has '{name}'.")
     return None
 
 
-def _rows(shown: str, place: str, members: str) -> list[str]:
-    owner = pkgutil.resolve_name(f"workbench.{place}")
-    return [_row(f"{shown}.{name}", _member(owner, name)) for name in members.split()]
+def _rows(shown: str, place: str, members: dict[str, str | None]) -> list[str]:
+    owner = pkgutil.resolve_name(place)
+    return [_row(f"{shown}.{name}", _member(owner, name), about) for name, about in members.items()]
 
 
 def _data() -> Iterator[str]:
@@ -80,7 +82,7 @@ def _data() -> Iterator[str]:
             for name in dir(data := env.scene[owner].data):
                 if (buffer := data.find(name)) is not None and (buffer.tier or name.startswith("default_")):
                     about = [
-                        buffer.tier and f"Tier {buffer.tier}",
+                        f"Tier {buffer.tier}" if buffer.tier else "The robot file's value, one row for all envs",
                         buffer.frame and f"{buffer.frame} frame",
                         buffer.unit,
                     ]

@@ -62,10 +62,12 @@ def unscale_transform(x: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
 
 
 def quat_conjugate(q: Tensor) -> Tensor:
+    """The inverse of a unit quaternion."""
     return torch.cat([-q[..., :3], q[..., 3:]], dim=-1)
 
 
 def quat_inv(q: Tensor, eps: float = 1e-9) -> Tensor:
+    """The inverse of a quaternion of any length."""
     return quat_conjugate(q) / q.square().sum(dim=-1, keepdim=True).clamp(min=eps)
 
 
@@ -92,15 +94,18 @@ def quat_apply_inverse(quat: Tensor, vec: Tensor) -> Tensor:
 
 
 def quat_apply_yaw(quat: Tensor, vec: Tensor) -> Tensor:
+    """Rotate `vec` by the yaw of `quat` alone."""
     return quat_apply(yaw_quat(quat), vec)
 
 
 def matrix_from_quat(quaternions: Tensor) -> Tensor:
+    """Rotation matrices, (..., 3, 3)."""
     basis = torch.eye(3, dtype=quaternions.dtype, device=quaternions.device)
     return quat_apply(normalize(quaternions).unsqueeze(-2), basis).transpose(-1, -2)
 
 
 def quat_from_angle_axis(angle: Tensor, axis: Tensor) -> Tensor:
+    """The turn by `angle` about `axis`, which need not have unit length."""
     half = 0.5 * angle.unsqueeze(-1)
     return torch.cat([normalize(axis) * half.sin(), half.cos()], dim=-1)
 
@@ -177,9 +182,11 @@ def sample_uniform(lower: Tensor | float, upper: Tensor | float, size: Size, dev
 
 
 def sample_log_uniform(lower: Tensor | float, upper: Tensor | float, size: Size, device: str) -> Tensor:
+    """Numbers whose logarithm is uniform, from torch's global generator."""
     low, high = (torch.as_tensor(end, dtype=torch.float32, device=device).log() for end in (lower, upper))
     return sample_uniform(low, high, size, device).exp()
 
 
 def sample_gaussian(mean: Tensor | float, std: Tensor | float, size: Size, device: str) -> Tensor:
+    """Normal numbers, from torch's global generator."""
     return mean + std * torch.randn(_shape(size), device=device)

@@ -43,21 +43,25 @@ def to_body(pose: wp.transform, vector: wp.vec3) -> wp.vec3:
 
 @wp.func
 def lin_vel_b(pose: wp.transform, velocity: wp.spatial_vector) -> wp.vec3:
+    """The linear velocity in the link's axes."""
     return to_body(pose, wp.spatial_top(velocity))
 
 
 @wp.func
 def ang_vel_b(pose: wp.transform, velocity: wp.spatial_vector) -> wp.vec3:
+    """The angular velocity in the link's axes."""
     return to_body(pose, wp.spatial_bottom(velocity))
 
 
 @wp.func
 def projected_gravity_b(pose: wp.transform, gravity_direction: wp.vec3) -> wp.vec3:
+    """The direction of gravity in the link's axes."""
     return to_body(pose, gravity_direction)
 
 
 @wp.func
 def com_pose_w(pose: wp.transform, com: wp.vec3) -> wp.transform:
+    """The pose of the centre of mass in the world."""
     return wp.transform(wp.transform_point(pose, com), pose.q)
 
 
@@ -70,11 +74,13 @@ def link_vel_w(pose: wp.transform, velocity: wp.spatial_vector, com: wp.vec3) ->
 
 @wp.func
 def yaw_of(q: wp.quat) -> float:
+    """The yaw among the angles of `quat_from_euler_xyz`."""
     return wp.atan2(2.0 * (q[3] * q[2] + q[0] * q[1]), 1.0 - 2.0 * (q[1] * q[1] + q[2] * q[2]))
 
 
 @wp.func
 def roll_of(q: wp.quat) -> float:
+    """The roll among the angles of `quat_from_euler_xyz`."""
     return wp.atan2(2.0 * (q[3] * q[0] + q[1] * q[2]), 1.0 - 2.0 * (q[0] * q[0] + q[1] * q[1]))
 
 
@@ -86,6 +92,7 @@ def heading_w(pose: wp.transform) -> float:
 
 @wp.func
 def wrap_to_pi(angle: float) -> float:
+    """An angle in [-pi, pi]. Odd multiples of pi keep their sign."""
     turned = wp.mod(angle + _PI, _TAU)
     if turned < 0.0:
         turned += _TAU
@@ -100,11 +107,13 @@ def scale_transform(x: float, limits: wp.vec2) -> float:
 
 @wp.func
 def quat_from_euler_xyz(roll: float, pitch: float, yaw: float) -> wp.quat:
+    """Roll about x, then pitch about y, then yaw about z, all fixed axes."""
     return wp.quat_rpy(roll, pitch, yaw)
 
 
 @wp.func
 def quat_unique(q: wp.quat) -> wp.quat:
+    """The same rotation with w >= 0."""
     return wp.where(q[3] < 0.0, -q, q)
 
 

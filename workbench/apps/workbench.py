@@ -63,14 +63,17 @@ class Workbench:
 
     @property
     def timeline(self) -> Timeline:
+        """The run's last steps."""
         return self._runner.session.timeline
 
     @property
     def nan_watch(self) -> NanWatch:
+        """The run's watch for NaNs and overflows."""
         return self._runner.session.nan_watch
 
     @property
     def playing(self) -> bool:
+        """Whether the run goes on by itself."""
         return self._runner.playing
 
     @property
@@ -79,9 +82,11 @@ class Workbench:
         return self._runner.error
 
     def play(self) -> None:
+        """Let the run go on in the background."""
         self._runner.call(partial(self._runner.set_playing, True))
 
     def pause(self) -> None:
+        """Once this returns, no further step is taken."""
         self._runner.call(partial(self._runner.set_playing, False))
 
     def step(self, count: int = 1) -> None:
@@ -97,6 +102,7 @@ class Workbench:
         self._runner.call(self._runner.session.reset)
 
     def set_mode(self, manager: str, mode: ModeLike) -> None:
+        """`env.set_mode`, shown in the views at once."""
         self._runner.call(partial(self.env.set_mode, manager, mode))
 
     def scrub(self, step: int, env_idx: int | None = None) -> None:

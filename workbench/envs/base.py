@@ -18,7 +18,7 @@ from workbench.managers.log import EpisodeLog
 from workbench.runtime import checks, guard
 from workbench.runtime.buffers import Buffer, Registry
 from workbench.runtime.config import frozen, same
-from workbench.runtime.context import Runtime, scoped
+from workbench.runtime.context import Runtime, editing, scoped
 from workbench.runtime.errors import ConfigError, require_choice
 from workbench.runtime.lock import LOCK
 from workbench.runtime.masks import EnvMask, as_tensor, resolve_mask
@@ -138,22 +138,27 @@ class Env:
 
     @property
     def unwrapped(self) -> Self:
+        """The env itself, for code that was written for wrapped ones."""
         return self
 
     @property
     def action_dim(self) -> int:
+        """The width of one env's action."""
         return self._input.array.shape[1]
 
     @property
     def physics_dt(self) -> float:
+        """Simulated seconds per physics step."""
         return float(self._cfg.sim.dt)
 
     @property
     def step_dt(self) -> float:
+        """Simulated seconds per env step."""
         return self.physics_dt * self.decimation
 
     @property
     def decimation(self) -> int:
+        """Physics steps per env step. It can be assigned."""
         self.timing_reads += 1
         return self._cfg.decimation
 
@@ -163,6 +168,7 @@ class Env:
 
     @property
     def max_episode_length_s(self) -> float:
+        """The episode's length in seconds. It can be assigned."""
         self.timing_reads += 1
         return float(self._cfg.episode_length_s)
 
@@ -190,6 +196,7 @@ class Env:
 
     @property
     def episode_length_buf(self) -> torch.Tensor:
+        """The steps that each env's episode has lasted. It can be assigned."""
         return self._episode_length.tensor
 
     @episode_length_buf.setter
@@ -200,8 +207,14 @@ class Env:
 
     @property
     def common_step_counter(self) -> int:
+        """The steps taken so far."""
         guard.forbid("common_step_counter was read on the host", "Kernels read env.buffers['env/step_count'].warp.")
         return self._runtime.steps
+
+    @editing("the step counter was set")
+    def skip_to_step(self, step: int) -> None:
+        self._step_count.assign(step)
+        self._runtime.steps = step
 
     @property
     def extras(self) -> dict[str, Any]:
@@ -217,6 +230,7 @@ class Env:
 
     @property
     def modes(self) -> Mapping[str, ModeState]:
+        """The mode of each manager and of 'scene', by name."""
         return self._runtime.modes
 
     @scoped
@@ -228,6 +242,7 @@ class Env:
 
     @property
     def capture_count(self) -> int:
+        """How often the step has been captured."""
         return self._program.capture_count
 
     @property

@@ -140,6 +140,7 @@ class ManagerBasedEnv(Env):
 
     @scoped
     def set_reward_weight(self, name: str, weight: float) -> None:
+        """In force from the next step on, without a recapture."""
         self.reward_manager.set_term_cfg(name, self.reward_manager.get_term_cfg(name).replace(weight=weight))
 
     def stages(self) -> list[Stage]:

@@ -74,10 +74,12 @@ class ActionManager(Manager):
 
     @property
     def prev_action(self) -> Any:
+        """The action of the step before, in the same form as `action`."""
         return _in_callers_form(self._previous)
 
     @property
     def action_term_dim(self) -> list[int]:
+        """Each term's share of that width."""
         return [columns.stop - columns.start for columns in self._columns.values()]
 
     def columns(self, name: str | None) -> slice:
@@ -88,6 +90,7 @@ class ActionManager(Manager):
         return self._action.array if name is None else self._action.array[:, self.columns(name)]
 
     def get_term(self, name: str) -> Any:
+        """The `ActionTerm` of that name."""
         return self.term(name).instance
 
     def io_descriptors(self) -> list[dict[str, Any]]:
@@ -128,6 +131,7 @@ class ActionManager(Manager):
 
     @editing("an action was applied by hand")
     def apply_action(self) -> None:
+        """Have every term set its targets."""
         for term in self.terms.values():
             self.apply_term(term)
 

@@ -82,6 +82,7 @@ class Manager:
 
     @property
     def active_terms(self) -> Any:
+        """The terms' names. Observations and events give them by group and by mode."""
         return list(self.terms)
 
     @property
@@ -92,6 +93,7 @@ class Manager:
         return lookup(f"{self.name} term", name, self.terms)
 
     def find_terms(self, name_keys: str | Sequence[str]) -> list[str]:
+        """The names of the terms that match a pattern, or any of several."""
         known = list(self.terms)
         return [known[index] for index in names.find(name_keys, known, f"{self.name} term")]
 
@@ -206,6 +208,7 @@ class Manager:
             self._runtime.note(f"{term.label}: {settings}", "task", self.name, " ".join([term.label, *sorted(changed)]))
 
     def add_term(self, term_name: str, cfg: Any) -> None:
+        """Add a term to the running env. It is tried first, and if it fails nothing changes."""
         with self._restructuring(f"{self.name} term '{term_name}' was added", term_name) as fresh:
             if term_name in self.terms:
                 raise ConfigError(f"There is a {self.name} term '{term_name}' already. Use set_term_cfg to change it.")
@@ -214,6 +217,7 @@ class Manager:
         self._runtime.note(self._runtime.cause, "task", self.name)
 
     def remove_term(self, term_name: str) -> None:
+        """Take a term out of the running env, unless another depends on it."""
         with self._restructuring(f"{self.name} term '{term_name}' was removed", term_name):
             self._drop(self.term(term_name))
             self.terms = {name: term for name, term in self.terms.items() if name != term_name}

@@ -61,12 +61,16 @@ class RecorderTermCfg(ManagerTermBaseCfg):
 
 @configclass
 class ActionTermCfg(Config):
+    """`class_type` is an `ActionTerm` class, which drives the asset `asset_name`."""
+
     class_type: type
     asset_name: str = "robot"
 
 
 @configclass
 class CommandTermCfg(Config):
+    """`class_type` is a `CommandTerm` class. A command lasts for a time drawn from the range, in seconds."""
+
     class_type: type
     resampling_time_range: tuple[float, float]
 
@@ -88,23 +92,31 @@ class NoiseCfg(Config):
 
 @configclass
 class ConstantNoiseCfg(NoiseCfg):
+    """The same `bias` in every step."""
+
     bias: PerElement = 0.0
 
 
 @configclass
 class UniformNoiseCfg(NoiseCfg):
+    """Uniform noise, drawn for each element and step."""
+
     n_min: PerElement = -1.0
     n_max: PerElement = 1.0
 
 
 @configclass
 class GaussianNoiseCfg(NoiseCfg):
+    """Normal noise, drawn for each element and step."""
+
     mean: PerElement = 0.0
     std: PerElement = 1.0
 
 
 @configclass
 class NoiseModelCfg(Config):
+    """Plain noise, in the form of Isaac Lab's noise models."""
+
     noise_cfg: NoiseCfg
 
 

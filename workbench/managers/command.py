@@ -70,6 +70,7 @@ class CommandManager(Manager):
         self.compute_term(term)
 
     def get_term(self, name: str) -> Any:
+        """The `CommandTerm` of that name."""
         return self.term(name).instance
 
     def published(self, name: str) -> Buffer:
@@ -106,6 +107,7 @@ class CommandManager(Manager):
 
     @editing("commands were computed by hand")
     def compute(self, dt: float | None = None) -> None:
+        """Let `dt` pass for every command, by default one step."""
         for term in self.terms.values():
             self.compute_term(term, dt)
 

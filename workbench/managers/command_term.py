@@ -77,6 +77,7 @@ class CommandTerm(ManagerTermBase):
 
     @property
     def time_left(self) -> torch.Tensor:
+        """The seconds until each env's command is drawn anew."""
         return self._time_left.tensor
 
     @time_left.setter
@@ -89,6 +90,7 @@ class CommandTerm(ManagerTermBase):
         return self._counter.tensor
 
     def _resample_command(self, env_ids: Any) -> None:
+        """Draw new commands for some envs. A subclass defines it."""
         raise NotImplementedError(f"{type(self).__name__} must define _resample_command.")
 
     @_does_nothing

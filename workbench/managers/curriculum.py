@@ -56,6 +56,7 @@ class CurriculumManager(Manager):
 
     @editing("the curriculum was computed by hand")
     def compute(self, env_ids: Any = None, env_mask: Any = None) -> None:
+        """Run the terms outside a step, for some envs or all."""
         self._run(EnvMask(Buffer("mask", self.env.resolve_env_mask(env_ids=env_ids, env_mask=env_mask))))
         self.env.log.finish()
 

@@ -121,6 +121,7 @@ class ObservationManager(Manager):
 
     @property
     def group_obs_term_dim(self) -> dict[str, list[tuple[int, ...]]]:
+        """For each group, one env's shape of each term."""
         return {name: [span.out_shape for span in group.spans.values()] for name, group in self.groups.items()}
 
     @property
@@ -159,6 +160,7 @@ class ObservationManager(Manager):
 
     @scoped
     def compute_group(self, group_name: str, update_history: bool = False) -> Any:
+        """`compute` for one group."""
         group = lookup("observation group", group_name, self.groups)
         if not update_history:
             return group.shaped(group.peek())

@@ -33,10 +33,12 @@ class ManagerTermBase(Stateful):
 
     @property
     def num_envs(self) -> int:
+        """The env's count of copies."""
         return self._env.num_envs
 
     @property
     def device(self) -> str:
+        """The env's device."""
         return self._env.device
 
     @cached_property
@@ -71,6 +73,7 @@ class ActionTerm(ManagerTermBase):
 
     @property
     def action_dim(self) -> int:
+        """The width of its share of the action. A subclass defines it."""
         raise NotImplementedError(f"{type(self).__name__} must define action_dim.")
 
     def process_actions(self, actions: torch.Tensor) -> None:

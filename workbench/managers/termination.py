@@ -86,26 +86,32 @@ class TerminationManager(ColumnManager):
 
     @property
     def dones(self) -> torch.Tensor:
+        """Which envs ended in the last step, for any reason."""
         return self._dones.tensor
 
     @property
     def terminated(self) -> torch.Tensor:
+        """Which envs ended by a term that is no time-out."""
         return self._terminated.tensor
 
     @property
     def time_outs(self) -> torch.Tensor:
+        """Which envs ended by a time-out."""
         return self._time_outs.tensor
 
     @property
     def dones_wp(self) -> wp.array:
+        """`dones` as a Warp array."""
         return self._dones.array
 
     @property
     def terminated_wp(self) -> wp.array:
+        """`terminated` as a Warp array."""
         return self._terminated.array
 
     @property
     def time_outs_wp(self) -> wp.array:
+        """`time_outs` as a Warp array."""
         return self._time_outs.array
 
     @property

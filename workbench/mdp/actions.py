@@ -96,11 +96,13 @@ class JointAction(ActionTerm):
 
     @property
     def raw_actions(self) -> Tensor:
+        """Its share of the last action, as given."""
         manager = self._env.action_manager
         return manager.action[:, manager.columns(self._term.name)]
 
     @property
     def processed_actions(self) -> Tensor:
+        """The same after scale, offset and clip."""
         return self.processed.torch
 
     def describe(self) -> dict[str, Any]:

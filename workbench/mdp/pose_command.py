@@ -133,6 +133,8 @@ class UniformPoseCommandCfg(CommandTermCfg):
 
     @configclass
     class Ranges(Config):
+        """(low, high) of each part, in metres and radians, in the root's frame."""
+
         pos_x: Range = (0.0, 0.0)
         pos_y: Range = (0.0, 0.0)
         pos_z: Range = (0.0, 0.0)

@@ -180,6 +180,8 @@ class UniformVelocityCommandCfg(CommandTermCfg):
 
     @configclass
     class Ranges(Config):
+        """(low, high) of each part, in m/s, rad/s and rad."""
+
         lin_vel_x: Range = (0.0, 0.0)
         lin_vel_y: Range = (0.0, 0.0)
         ang_vel_z: Range = (0.0, 0.0)

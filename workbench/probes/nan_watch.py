@@ -113,6 +113,7 @@ class NanWatch:
 
     @property
     def reset_bad(self) -> bool:
+        """Whether an env with such a value is reset. It can be assigned."""
         return self._reset_bad
 
     @reset_bad.setter

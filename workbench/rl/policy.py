@@ -25,6 +25,7 @@ class Policy:
         self.observations, self.actions = widths[0], widths[-1]
 
     def __call__(self, observations: Mapping[str, Any]) -> torch.Tensor:
+        """The mean actions for what `env.step` observed."""
         x = flat(observations)
         if x.shape[1] != self.observations:
             raise ConfigError(f"The policy takes {self.observations} observations, but the task now has {x.shape[1]}.")

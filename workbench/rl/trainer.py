@@ -130,3 +130,4 @@ class Trainer:
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise ConfigError(f"'{path}' does not fit this task's networks: {' '.join(str(error).split())}") from None
         self.iteration = checkpoint.iteration
+        self.env.env.skip_to_step(self.iteration * self.settings.steps_per_env)  # schedules go by the step counter

@@ -81,10 +81,12 @@ class Buffer:
 
     @property
     def warp(self) -> wp.array:
+        """A Warp array over the same memory."""
         return self.array
 
     @property
     def torch(self) -> Any:
+        """A tensor over the same memory. Reading it during capture raises."""
         guard.forbid(f"'{self.name}' was read through torch", "Pass its .warp view to a kernel instead.")
         return self.tensor
 
@@ -95,10 +97,12 @@ class Buffer:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """That of its tensor."""
         return tuple(self.tensor.shape)
 
     @property
     def nbytes(self) -> int:
+        """The size of its numbers."""
         return self.tensor.numel() * self.tensor.element_size()
 
     def assign(self, values: Any) -> None:

@@ -16,17 +16,21 @@ class Report:
 
     @property
     def title(self) -> str:
+        """One line that sums it up."""
         raise NotImplementedError
 
     def rows(self) -> list[Row]:
+        """A dict for each row."""
         raise NotImplementedError
 
     def to_pandas(self) -> Any:
+        """The rows as a DataFrame."""
         import pandas  # takes half a second, which most runs can spare
 
         return pandas.DataFrame(self.rows())
 
     def to_csv(self, path: str | Path) -> None:
+        """Write the rows as CSV."""
         write_atomically(path, csv_table(self.rows()).encode())
 
     def _shown(self) -> tuple[str, list[Row]]:

@@ -99,6 +99,7 @@ class Draw:
         return low + (high - low) * self._unit(self._indices(count, start))
 
     def normal(self, count: int, mean: Any = 0.0, std: Any = 1.0, *, start: int = 0) -> torch.Tensor:
+        """Normal numbers in the same shape, independent of the uniform ones."""
         index = self._indices(count, start)
         radius = torch.sqrt(-2.0 * torch.log(1.0 - self._unit(-1 - 2 * index)))
         return mean + std * radius * torch.cos(2.0 * math.pi * self._unit(-2 - 2 * index))

@@ -131,33 +131,43 @@ class Articulation(RigidObject):
         writes.write_by_mask(self._buffers[field], name, values, env_mask, joint_mask)
 
     def write_joint_position_to_sim_index(self, position: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set joint positions, from values for the listed envs and joints."""
         self._by_index("joint_pos", "position", position, joint_ids, env_ids)
 
     def write_joint_position_to_sim_mask(self, position: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked joint positions, from values for all. It can be captured."""
         self._by_mask("joint_pos", "position", position, joint_mask, env_mask)
 
     def write_joint_velocity_to_sim_index(self, velocity: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set joint velocities, from values for the listed envs and joints."""
         self._by_index("joint_vel", "velocity", velocity, joint_ids, env_ids)
 
     def write_joint_velocity_to_sim_mask(self, velocity: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked joint velocities, from values for all. It can be captured."""
         self._by_mask("joint_vel", "velocity", velocity, joint_mask, env_mask)
 
     def set_joint_position_target_index(self, target: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' position targets, from values for the listed envs and joints."""
         self._by_index("joint_pos_target", "target", target, joint_ids, env_ids)
 
     def set_joint_position_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked position targets, from values for all. It can be captured."""
         self._by_mask("joint_pos_target", "target", target, joint_mask, env_mask)
 
     def set_joint_velocity_target_index(self, target: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' velocity targets, from values for the listed envs and joints."""
         self._by_index("joint_vel_target", "target", target, joint_ids, env_ids)
 
     def set_joint_velocity_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked velocity targets, from values for all. It can be captured."""
         self._by_mask("joint_vel_target", "target", target, joint_mask, env_mask)
 
     def set_joint_effort_target_index(self, target: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the efforts added to the drives', from values for the listed envs and joints."""
         self._by_index("joint_effort_target", "target", target, joint_ids, env_ids)
 
     def set_joint_effort_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked added efforts, from values for all. It can be captured."""
         self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
 
     def before_physics(self) -> None:

@@ -167,11 +167,13 @@ class RigidObject:
 
     @scoped
     def write_root_pose_to_sim_index(self, root_pose: Any, env_ids: Any = None) -> None:
+        """Set the link's pose in the world, from a row per listed env."""
         self.require_base("write the root pose", "floating", "fixed")
         writes.write_by_index(self._runtime.buffers, self.data.root_link_pose_w, "root_pose", root_pose, env_ids)
 
     @scoped
     def write_root_pose_to_sim_mask(self, root_pose: Any, env_mask: Any = None) -> None:
+        """Set the link's pose in the masked envs, from a row for every env. It can be captured."""
         self.require_base("write the root pose", "floating", "fixed")
         writes.write_by_mask(self.data.root_link_pose_w, "root_pose", root_pose, env_mask)
 
@@ -183,6 +185,7 @@ class RigidObject:
 
     @scoped
     def write_root_velocity_to_sim_mask(self, root_velocity: Any, env_mask: Any = None) -> None:
+        """Set the centre of mass's velocity in the masked envs, from a row for every env. It can be captured."""
         self.require_base("write the root velocity", "floating", "fixed")
         writes.write_by_mask(self.data.root_com_vel_w, "root_velocity", root_velocity, env_mask)
 

@@ -61,7 +61,7 @@ class Data:
         )
 
     def __dir__(self) -> Iterable[str]:
-        return ["derive", *(name for name in (*self._buffers, *_ALIASES, *_SLICES) if self.find(name) is not None)]
+        return ["derive", *(name for name in {*self._buffers, *_ALIASES, *_SLICES} if self.find(name) is not None)]
 
     @scoped
     def derive(self, name: str) -> wp.array:

@@ -26,6 +26,7 @@ class DerivedBuffer(Buffer):
 
     @property
     def cache_state(self) -> str:
+        """'fresh', 'stale' or 'never read'."""
         if self._stamp is None:
             return "never read"
         return "fresh" if self._stamp == self._runtime.version else "stale"
@@ -83,7 +84,9 @@ class Slice(Buffer):
             "labels": parent.labels,
             "frame": parent.frame,
         }
-        super().__init__(name, view, alias=True, on_write=parent.on_write, **about)
+        # The parent's unit is the linear part's, and then the angular part's if that has one.
+        unit = [*parent.unit.split(", "), ""][start > 0]
+        super().__init__(name, view, alias=True, unit=unit, on_write=parent.on_write, **about)
         self.parent = parent
 
     @property

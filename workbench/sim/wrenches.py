@@ -124,6 +124,7 @@ class WrenchComposer:
         env_ids: Any = None,
         is_global: bool = False,
     ) -> None:
+        """Add wrenches, (listed envs, listed bodies, 3), in link axes or with `is_global` in the world's."""
         self._stage((forces, torques, positions), is_global, clear=False, body_ids=body_ids, env_ids=env_ids)
 
     def set_forces_and_torques_index(
@@ -135,6 +136,7 @@ class WrenchComposer:
         env_ids: Any = None,
         is_global: bool = False,
     ) -> None:
+        """Clear all bodies of the listed envs, then add."""
         self._stage((forces, torques, positions), is_global, clear=True, body_ids=body_ids, env_ids=env_ids)
 
     def add_forces_and_torques_mask(
@@ -146,6 +148,7 @@ class WrenchComposer:
         env_mask: Any = None,
         is_global: bool = False,
     ) -> None:
+        """Add the masked ones of wrenches for all envs and bodies. It can be captured."""
         self._stage((forces, torques, positions), is_global, clear=False, body_mask=body_mask, env_mask=env_mask)
 
     def set_forces_and_torques_mask(
@@ -157,10 +160,12 @@ class WrenchComposer:
         env_mask: Any = None,
         is_global: bool = False,
     ) -> None:
+        """Clear all bodies of the masked envs, then add. It can be captured."""
         self._stage((forces, torques, positions), is_global, clear=True, body_mask=body_mask, env_mask=env_mask)
 
     @editing("a wrench was changed")
     def reset(self, env_ids: Any = None, env_mask: Any = None) -> None:
+        """Clear the wrenches of some envs, all by default."""
         zero_rows(resolve_mask(self._runtime.buffers, self._envs, env_ids, env_mask), [self.parts])
 
     @property

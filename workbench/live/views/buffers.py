@@ -74,7 +74,7 @@ def history(viewer: Viewer, name: str) -> tuple[np.ndarray, np.ndarray, list[str
     entry, tape, env = lookup("buffer", name, _catalogue(viewer)), viewer.tape, viewer.selected_env
     last = min(viewer.moment.step + _STEPS // 2, tape.last or 0)
     sources = [source.name for source in getattr(entry, "inputs", ())] or [name]
-    if all(tape.labels(source) for source in sources):
+    if all(map(tape.stores, sources)):
         steps, inputs = zip(*(tape.series(source, env, last - _STEPS, last) for source in sources), strict=True)
         if not isinstance(entry, DerivedBuffer) or not len(steps[0]):
             return steps[0], inputs[0], list(tape.labels(sources[0])), True

@@ -55,6 +55,7 @@ class Recorder(Timeline):
                 raise
 
     def close(self) -> None:
+        """Write the last steps, and detach from the env."""
         with LOCK:
             atexit.unregister(self.close)
             self.flush()

@@ -15,6 +15,10 @@ from workbench.runtime.errors import ConfigError, lookup, unknown
 from workbench.runtime.follower import Edit
 from workbench.runtime.report import Report, Row, by_columns
 
+_LAST_STEP = 2**62
+# A task without such terms stores nothing under these names.
+TERM_TRACKS = ("reward/values", "reward/weighted", "termination/values")
+
 
 @dataclass(frozen=True)
 class Track:
@@ -84,10 +88,12 @@ class Tape(Report):
 
     @property
     def first(self) -> int | None:
+        """The first step kept, or None."""
         return self.segments[0].first if self.segments else None
 
     @property
     def last(self) -> int | None:
+        """The last step kept, or None."""
         return self.segments[-1].last if self.segments else None
 
     @property
@@ -100,13 +106,18 @@ class Tape(Report):
         return self.segments[index] if index >= 0 and step <= self.segments[index].last else None
 
     def segment(self, step: int) -> Segment:
-        if (found := self.find(checks.integer("The step", step, at_most=2**62))) is None:
+        if (found := self.find(checks.integer("The step", step, at_most=_LAST_STEP))) is None:
             kept = f"steps {self.first} to {self.last} are" if self.segments else "none is"
             raise ConfigError(f"Step {step} is not kept: {kept}.")
         return found
 
+    def stores(self, name: str) -> bool:
+        return any(name in segment.tracks for segment in reversed(self.segments))
+
     def labels(self, name: str) -> tuple[str, ...]:
         """The names of a stored buffer's numbers, as of the last step that has it."""
+        if self.segments and name not in TERM_TRACKS and not self.stores(name):
+            raise unknown("stored buffer", name, self.segments[-1].tracks)
         return next((s.tracks[name].labels for s in reversed(self.segments) if name in s.tracks), ())
 
     def tensor(self, step: int, name: str) -> torch.Tensor:
@@ -118,11 +129,13 @@ class Tape(Report):
         return self.tensor(step, name).cpu().numpy().copy()
 
     def series(
-        self, name: str, env_idx: int | None = None, first: int = 0, last: int = 2**62
+        self, name: str, env_idx: int | None = None, first: int | None = None, last: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Step numbers, and (steps, `labels(name)`) of one env or of the mean. NaN where a term did not exist."""
         if env_idx is not None:
             checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
+        first = 0 if first is None else checks.integer("first", first, -_LAST_STEP, _LAST_STEP)
+        last = _LAST_STEP if last is None else checks.integer("last", last, -_LAST_STEP, _LAST_STEP)
         labels = self.labels(name)
         steps, parts = [np.zeros(0, dtype=np.int64)], [np.zeros((0, len(labels)), dtype=np.float32)]
         for segment in (s for s in self.segments if s.last >= first and s.first <= last):
@@ -164,6 +177,7 @@ class Tape(Report):
                     yield Episode(segment.first + row, env, int(lengths[env, 0]), ended)
 
     def last_termination(self, cause: str | None = None) -> Episode | None:
+        """The newest of `episodes`, or None."""
         return next(self.episodes(cause), None)
 
     @property

@@ -48,6 +48,7 @@ class Timeline(Tape, Follower):
 
     @property
     def nbytes(self) -> int:
+        """What it takes on the device."""
         return sum(map(_nbytes, self.segments))
 
     def edited(self, edit: Edit) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from workbench import __version__
 from workbench.envs.base import Env
 from workbench.probes.travel.packing import pack, snapshot_to_plain
-from workbench.probes.travel.tape import Segment, Track
+from workbench.probes.travel.tape import TERM_TRACKS, Segment, Track
 from workbench.runtime.errors import ConfigError, WorkbenchError
 from workbench.runtime.files import cause_of, require_room
 from workbench.sim.geometry import scene_geometry
@@ -63,7 +63,7 @@ class Writer:
         for name in ("journal", "arrays"):
             file.create_dataset(name, (0,), np.uint8, maxshape=(None,), chunks=(_CHUNK_BYTES,))
         # No dataset can be added later, so there is one for terms even while there are none.
-        widths = dict.fromkeys(("reward/values", "reward/weighted", "termination/values"), 1)
+        widths = dict.fromkeys(TERM_TRACKS, 1)
         for name, width in (widths | {name: len(track.labels) for name, track in tracks.items()}).items():
             row = (env.num_envs, width)
             chunks = (min(max(_CHUNK_BYTES // (4 * env.num_envs * width), 1), 10), *row)

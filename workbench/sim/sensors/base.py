@@ -48,6 +48,7 @@ class Sensor:
         raise NotImplementedError
 
     def find_bodies(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices, among the sensor's own bodies, and the names of those that match."""
         ids = names.find(name_keys, self.body_names, "body", preserve_order)
         return ids, [self.body_names[index] for index in ids]
 
