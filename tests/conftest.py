@@ -17,12 +17,23 @@ def pytest_addoption(parser):
     parser.addoption("--task-steps", type=int, default=60, help="how long each task runs; 1000 is the full form")
     parser.addoption("--task-envs", type=int, default=4)
     parser.addoption("--warp-debug", action="store_true", help="compile kernels with Warp's bounds checks")
+    parser.addoption(
+        "--sanitizer", action="store_true", help="keep loop nodes, which crash compute-sanitizer, out of graphs"
+    )
     parser.addoption("--golden", default=str(Path(__file__).parent / "data" / "isaaclab-3.0.0.json"))
 
 
 def pytest_configure(config):
     if config.getoption("--warp-debug"):
         wp.config.mode = "debug"
+    if config.getoption("--sanitizer"):
+        from workbench.sim.solver import Solver
+
+        def advance(solver, *arguments, plain=Solver.advance):
+            solver.mjw_model.opt.graph_conditional = not solver.model.device.is_capturing
+            plain(solver, *arguments)
+
+        Solver.advance = advance
 
 
 @pytest.fixture(scope="session")
