@@ -64,6 +64,10 @@ def write(path, text, encoding="utf-8"):
     return path
 
 
+def hopper_with(section):
+    return HOPPER.replace("</mujoco>", f"{section}</mujoco>")
+
+
 def block(path):
     write(path, "")
     trimesh.creation.box((0.2, 0.2, 0.1)).export(path, file_type="stl")
@@ -149,6 +153,11 @@ def test_a_planar_base_is_left_undriven_and_stays_at_its_own_origin(make, tmp_pa
         robot.write_root_pose_to_sim_index([0, 0, 1, 0, 0, 0, 1])
 
 
+def test_a_keyframe_may_leave_out_the_last_joints(make, tmp_path):
+    path = write(tmp_path / "hopper.xml", hopper_with('<keyframe><key qpos="0 0.1 0.2"/></keyframe>'))
+    close(make(wb.task_from_robot(path)).scene["robot"].data.default_joint_pos.torch[0], [0.0, 0.1, 0.2, 0.0])
+
+
 def test_a_lone_body_has_no_actions(make, tmp_path):
     ball = '<mujoco><worldbody><body><freejoint/><geom size="0.1"/></body></worldbody></mujoco>'
     env = make(wb.task_from_robot(write(tmp_path / "ball.xml", ball)))
@@ -181,6 +190,12 @@ def test_files_that_ship_with_newton(make, name):
         ("a.xml", ARM, "There is no file '.*arm.xml'"),
         ("a.xml", '<mujoco><include file="a.xml"/></mujoco>', "includes itself"),
         ("a.xml", HOPPER.replace("capsule", "banana"), "not valid MJCF.*banana"),
+        ("a.xml", hopper_with('<actuator><motor joint="kne"/></actuator>'), "target 'kne'. Did you mean 'knee'"),
+        ("a.xml", hopper_with('<keyframe><key qpos="0 0 0 0 0"/></keyframe>'), "5 positions for 4 coordinates"),
+        ("a.xml", HOPPER.replace('name="knee"', 'name="tilt"'), "repeated name 'tilt'"),
+        ("a.urdf", WALKER.replace('name="mount"', 'name="hip"'), "two joints named 'hip'"),
+        ("a.urdf", WALKER.replace('value="3"', 'value="-3"'), "<mass> in link 'hull' must be a number of at least 0"),
+        ("a.urdf", WALKER.replace("0 0 -0.3", "0 -0.3"), "xyz of <origin> in joint 'hip' must be 3 numbers"),
         ("a.xml", "<mujoco/>", "has no body"),
         ("a.sdf", "<sdf/>", "neither MJCF nor URDF"),
         ("a.urdf", WALKER.replace('child link="leg"', 'child link="foot"'), "'foot', which is no link"),

@@ -67,7 +67,7 @@ def parse(data: bytes | str, name: str) -> ET.Element:
 def read(path: Path) -> ET.Element:
     try:
         if not path.is_file():
-            raise ConfigError(f"There is no file '{path}'.")
+            raise ConfigError(f"'{path}' is a folder, not a file." if path.is_dir() else f"There is no file '{path}'.")
         check_size(path, MAX_XML_BYTES)
         return parse(path.read_bytes(), str(path))
     except OSError as error:

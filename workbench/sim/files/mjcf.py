@@ -8,7 +8,7 @@ from typing import Any
 
 import mujoco
 
-from workbench.runtime.errors import ConfigError, WorkbenchWarning
+from workbench.runtime.errors import ConfigError, WorkbenchWarning, unknown
 from workbench.sim.files import document
 from workbench.sim.files.document import Drive, RobotFile
 
@@ -44,7 +44,7 @@ def read_mjcf(root: ET.Element, folder: Path, name: str) -> RobotFile:
         mass_from_shapes=any(body.geoms and not body.explicitinertial for body in bodies),
         body_joints={body: [joint.name for joint in joints] for body, joints in slides_first.items()},
         drives=_drives(spec, name),
-        keyframe=_keyframe(spec, [joint for body in bodies for joint in body.joints]),
+        keyframe=_keyframe(spec, [joint for body in bodies for joint in body.joints], name),
     )
 
 
@@ -132,6 +132,11 @@ def _drives(spec: Any, name: str) -> dict[str, Drive]:
     """Each joint's actuators, summed into one drive. One on a fixed tendon is shared out among its joints."""
     drives: dict[str, Drive] = {}
     for actuator in spec.actuators:
+        targets = {mujoco.mjtTrn.mjTRN_JOINT: spec.joints, mujoco.mjtTrn.mjTRN_TENDON: spec.tendons}
+        if actuator.trntype in targets and actuator.target not in (
+            known := [t.name for t in targets[actuator.trntype]]
+        ):
+            raise ConfigError(f"In '{name}': {unknown('actuator target', actuator.target, known)}")
         gear = float(actuator.gear[0])
         servo = actuator.biastype == mujoco.mjtBias.mjBIAS_AFFINE
         # A positive third bias is a damping ratio, which has no meaning without the inertia.
@@ -165,14 +170,19 @@ def _driven_joints(spec: Any, actuator: Any) -> list[tuple[str, float]]:
     return [(wrap.target.name, abs(float(wrap.coef))) for wrap in wraps]
 
 
-def _keyframe(spec: Any, joints: list[Any]) -> dict[str, list[float]]:
+def _keyframe(spec: Any, joints: list[Any], name: str) -> dict[str, list[float]]:
+    """As in MuJoCo, a keyframe may leave out the last joints."""
     keys = sorted((key for key in spec.keys if len(key.qpos)), key=lambda key: key.name != "home")
-    if not keys or len(keys[0].qpos) != sum(_COORDINATES[joint.type] for joint in joints):
-        return {}
-    values, pose = list(keys[0].qpos), {}
+    values, pose = list(keys[0].qpos) if keys else [], {}
+    if len(values) > (room := sum(_COORDINATES[joint.type] for joint in joints)):
+        raise ConfigError(
+            f"In '{name}', the keyframe '{keys[0].name}' has {len(values)} positions for {room} coordinates."
+        )
     for joint in joints:
         count = _COORDINATES[joint.type]
         own, values = values[:count], values[count:]
+        if len(own) < count:
+            break
         if count == 1:
             in_degrees = spec.compiler.degree and joint.type == _JOINT.mjJNT_HINGE
             own = [own[0] - joint.ref * (mujoco.mjPI / 180.0 if in_degrees else 1.0)]

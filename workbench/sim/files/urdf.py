@@ -1,5 +1,6 @@
 """URDF: mesh paths resolved and visuals kept aside."""
 
+import math
 import os
 import xml.etree.ElementTree as ET
 from pathlib import Path
@@ -9,8 +10,15 @@ from workbench.runtime.errors import ConfigError
 from workbench.sim.files import document
 from workbench.sim.files.document import RobotFile
 
+# How many numbers an attribute holds, and those that cannot be negative.
+_COUNTS = {"xyz": 3, "rpy": 3, "size": 3} | dict.fromkeys(
+    ("value", "radius", "length", "ixx", "iyy", "izz", "ixy", "ixz", "iyz"), 1
+)
+_SIZES = ("size", "value", "radius", "length")
+
 
 def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
+    _check(root, name)
     base = _root_link(root, name)
     _locate_visuals(root, folder, name)
     for mesh in root.iterfind("link/collision/geometry/mesh"):
@@ -39,6 +47,32 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     # A base without mass, such as a link that only stands for the world, could not float.
     floating = base != "world" and _has_mass(root, base, from_shapes)
     return RobotFile("urdf", name, xml, visual_xml, floating=floating, mass_from_shapes=from_shapes)
+
+
+def _check(root: ET.Element, name: str) -> None:
+    """Newton would drop a joint whose name is taken, and does not say where a bad number is."""
+    for tag, parts in (("link", ("inertial//", "collision//")), ("joint", ("origin", "axis"))):
+        seen = set()
+        for owner in root.iterfind(tag):
+            if (label := owner.get("name")) in seen:
+                raise ConfigError(f"'{name}' has two {tag}s named '{label}'.")
+            seen.add(label)
+            for element in (element for part in parts for element in owner.iterfind(part)):
+                for key in element.attrib.keys() & _COUNTS.keys():
+                    if not _are_numbers(element.attrib[key], _COUNTS[key], 0.0 if key in _SIZES else -math.inf):
+                        wanted = "a number" if _COUNTS[key] == 1 else f"{_COUNTS[key]} numbers"
+                        raise ConfigError(
+                            f"In '{name}', {key} of <{element.tag}> in {tag} '{label}' must be {wanted}"
+                            f"{' of at least 0' * (key in _SIZES)}, got {element.attrib[key]!r}."
+                        )
+
+
+def _are_numbers(text: str, count: int, least: float) -> bool:
+    try:
+        numbers = [float(word) for word in text.split()]
+    except ValueError:
+        return False
+    return len(numbers) == count and all(math.isfinite(number) and number >= least for number in numbers)
 
 
 def _locate_visuals(root: ET.Element, folder: Path, name: str) -> None:
