@@ -156,3 +156,13 @@ def test_a_closed_env_says_so(make):
     for use in (lambda: env.step(torch.zeros(4, 1)), env.reset, env.snapshot):
         with pytest.raises(wb.WorkbenchError, match="closed"):
             use()
+
+
+def test_a_part_of_the_scene_that_is_of_the_wrong_kind_is_named(make):
+    with pytest.raises(wb.ConfigError, match=r"cfg\.scene must be a SceneCfg"):
+        make(wb.task_cfg("Cartpole").replace(scene=None))
+    for field, value, kind in (("actuators", [], "dict"), ("init_state", (0, 0, 1), "InitialStateCfg")):
+        cfg = wb.task_cfg("Cartpole")
+        setattr(cfg.scene.assets["robot"], field, value)
+        with pytest.raises(wb.ConfigError, match=rf"cfg\.scene\.assets\['robot'\]\.{field} must be a {kind}"):
+            make(cfg)

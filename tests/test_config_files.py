@@ -37,6 +37,24 @@ def test_the_values_in_force_are_saved_and_reach_a_new_env(make, tmp_path):
     close(again.buffers["reward/weighted"].torch[:, 0], 1e-7, atol=0.0)
 
 
+def test_terms_that_are_off_stay_off_in_a_saved_config(make, tmp_path):
+    cfg = wb.task_cfg("Cartpole")
+    cfg.rewards["alive"] = cfg.observations["policy"].terms["joint_vel"] = None
+    env = make(cfg)
+    env.termination_manager.remove_term("cart_out_of_bounds")
+    wb.save_config(env.cfg, tmp_path / "off.yaml")
+    again = make(wb.load_config("Cartpole", tmp_path / "off.yaml"))
+    for manager in ("reward", "observation", "termination"):
+        assert again.managers[manager].active_terms == env.managers[manager].active_terms
+    assert (len(again.reward_manager.active_terms), again.termination_manager.active_terms) == (4, ["time_out"])
+    again.restore(env.snapshot())
+
+
+def test_a_name_whose_lines_were_commented_out_turns_nothing_off(tmp_path):
+    (tmp_path / "a.yaml").write_text("rewards:\n  alive:\n    # weight: 2\nterminations:\n  # time_out: null\n")
+    assert same(wb.load_config("Cartpole", tmp_path / "a.yaml"), wb.task_cfg("Cartpole"))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_partial_file_as_people_write_it(tmp_path, encoding):
     text = (
@@ -65,6 +83,7 @@ def test_a_partial_file_as_people_write_it(tmp_path, encoding):
         ("sim:\n\tdt: 1", "line 2"),
         ("compute_final_obs: 1", "true or false"),
         ("version: 2", "format version 2"),
+        ("version: '1'", "must be a whole number from 1, got '1'"),
         ("- 1", "settings by name"),
         ("[" * 5000, "Cannot read"),
         ("#" * 2**20 + "\n", "past the limit"),

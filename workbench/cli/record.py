@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from workbench.cli import options
 from workbench.probes.travel.recorder import record
-from workbench.probes.travel.writer import require_new
 from workbench.rl.choice import Actor, choose_policy
 from workbench.runtime import checks
+from workbench.runtime.compiling import compile_progress
+from workbench.runtime.files import require_new
 
 
 def run(args: Namespace) -> None:
@@ -15,8 +16,8 @@ def run(args: Namespace) -> None:
         checks.integer("--steps", args.steps, at_least=1),
         choose_policy(args.policy, None if args.robot else title),
     )
-    require_new(args.output)  # now, before the wait for the env
-    with options.compile_progress(), build() as env:
+    require_new(args.output, "a recording")  # now, before the wait for the env
+    with compile_progress(), build() as env:
         env.reset()
         actor = Actor(env, policy)
         with record(env, args.output) as recorder:

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from workbench.cli import options
 from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.files import require_new
 from workbench.runtime.text import table
 from workbench.tasks.config_files import save_config
 from workbench.tasks.registry import BUILT_IN, all_tasks, task_cfg
@@ -21,11 +22,11 @@ def _on_disk(name: str) -> bool | None:
 
 def run(args: Namespace) -> None:
     if args.export:
-        save_config(options.cfg(args)[1], args.export)
+        save_config(options.cfg(args)[1], require_new(args.export, "--export"))
         print(f"Wrote {args.export}")
         return
-    if args.robot or args.config or args.set:
-        raise ConfigError("--robot, --config and --set need --export here.")
+    if args.robot or args.config or args.set or ".py" in (args.task or "").lower():
+        raise ConfigError("A task file, --robot, --config and --set need --export here.")
     listed = all_tasks() if args.task is None else {args.task: lookup("task", args.task, all_tasks())}
     rows = [
         {"task": name, "observations": task.observations, "actions": task.actions, "robot_on_disk": _on_disk(name)}

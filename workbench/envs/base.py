@@ -17,12 +17,12 @@ from workbench.envs.snapshot import Snapshot
 from workbench.managers.log import EpisodeLog
 from workbench.runtime import checks, guard
 from workbench.runtime.buffers import Buffer, Registry
-from workbench.runtime.config import frozen, same
+from workbench.runtime.config import check_structure, frozen, same
 from workbench.runtime.context import Runtime, editing, scoped
 from workbench.runtime.errors import ConfigError, require_choice
 from workbench.runtime.lock import LOCK
 from workbench.runtime.masks import EnvMask, as_tensor, resolve_mask
-from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment
+from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment, parse_mode
 from workbench.runtime.program import Graph, Program, Stage
 from workbench.runtime.text import html_table
 from workbench.sim.cfg import SceneCfg, SimCfg
@@ -66,6 +66,7 @@ class Env:
         for name, kind in (("sim", SimCfg), ("scene", SceneCfg)):
             if not isinstance(getattr(cfg, name), kind):
                 raise ConfigError(f"cfg.{name} must be a {kind.__name__}, got {getattr(cfg, name)!r}.")
+        check_structure(cfg.scene, "cfg.scene")
         checks.integer("decimation", cfg.decimation, at_least=1, at_most=1000)
         checks.number("episode_length_s", cfg.episode_length_s, above=0.0)
         owners.limit({} if max_modes is None else max_modes)
@@ -237,7 +238,8 @@ class Env:
     def set_mode(self, manager: str, mode: ModeLike) -> None:
         """Switch one manager, 'default' for all of them, or 'scene'."""
         if self._runtime.modes.request({str(manager): mode}):
-            self._runtime.invalidate(f"'{manager}' was switched to {mode}", structural=False)
+            who = "every manager" if str(manager).lower() == "default" else f"'{manager}'"
+            self._runtime.invalidate(f"{who} was switched to {parse_mode(mode)}", structural=False)
             self._runtime.note(self._runtime.cause, "mode")
 
     @property

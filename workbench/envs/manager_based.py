@@ -1,6 +1,6 @@
 """The manager-based env."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from workbench.managers.schedule import Schedule
 from workbench.managers.term import Term
 from workbench.managers.termination import TerminationManager
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import same
+from workbench.runtime.config import FrozenDict, frozen, same
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.files import write_atomically
@@ -45,6 +45,10 @@ _FIELDS: dict[type[Manager], str] = {
 }
 # As in Isaac Lab: a reward's reset still sees the command of the episode that ended.
 _RESET_ORDER = ("observation", "action", "reward", "curriculum", "command", "event", "termination", "recorder")
+
+
+def _with_those_off(running: Mapping[str, Any], configured: Mapping[str, Any]) -> FrozenDict:
+    return FrozenDict({**running, **{name: None for name in configured if name not in running}})
 
 
 class ManagerBasedEnv(Env):
@@ -106,12 +110,16 @@ class ManagerBasedEnv(Env):
 
     @property
     def cfg(self) -> ManagerBasedEnvCfg:
-        """The config in force, read-only."""
+        """The config in force, read-only. A term that was turned off or removed is None, and stays off if saved."""
         with self._runtime.scope():
-            cfg = object.__new__(type(self._cfg))
-            vars(cfg).update(vars(super().cfg), **{_FIELDS[type(m)]: m.term_cfgs() for m in self.managers.values()})
-            if "observation" in self.managers:
-                vars(cfg)["observations"] = self.observation_manager.group_cfgs()
+            cfg, first = object.__new__(type(self._cfg)), super().cfg
+            parts = {_FIELDS[type(manager)]: manager.term_cfgs() for manager in self.managers.values()}
+            if "observations" in parts:
+                parts["observations"] = {
+                    name: frozen(group.replace(terms=_with_those_off(group.terms, first.observations[name].terms)))
+                    for name, group in self.observation_manager.group_cfgs().items()
+                }
+            vars(cfg).update(vars(first), **{f: _with_those_off(on, getattr(first, f)) for f, on in parts.items()})
             return cfg
 
     def _load_cfg(self, cfg: ManagerBasedEnvCfg) -> None:
@@ -123,6 +131,9 @@ class ManagerBasedEnv(Env):
         wanted = {kind.name: getattr(cfg, field) for kind, field in _FIELDS.items()}
         wanted["observation"] = {
             f"{name}/{short}": term for name, g in cfg.observations.items() if g for short, term in g.terms.items()
+        }
+        wanted = {
+            name: {key: term for key, term in terms.items() if term is not None} for name, terms in wanted.items()
         }
         if all([manager.differs_only_live(wanted[name]) for name, manager in self.managers.items()]):
             for name, manager in self.managers.items():

@@ -15,7 +15,7 @@ from workbench.managers.observation_group import Group
 from workbench.managers.term import Convention, Term
 from workbench.runtime import guard, state
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import FrozenDict, frozen, same, to_plain
+from workbench.runtime.config import frozen, same, to_plain
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError, lookup
 from workbench.runtime.masks import EnvMask
@@ -107,12 +107,7 @@ class ObservationManager(Manager):
 
     def group_cfgs(self) -> dict[str, Any]:
         self.term_cfgs()
-        return FrozenDict(
-            {
-                name: frozen(g.cfg.replace(terms={s: t.cfg for s, t in g.terms.items()}))
-                for name, g in self.groups.items()
-            }
-        )
+        return {name: g.cfg.replace(terms={s: t.cfg for s, t in g.terms.items()}) for name, g in self.groups.items()}
 
     @property
     def active_terms(self) -> dict[str, list[str]]:

@@ -12,21 +12,20 @@ from workbench.envs.export import FORMAT, VERSION
 from workbench.runtime import checks
 from workbench.runtime.context import resolve_device
 from workbench.runtime.errors import ConfigError
-from workbench.runtime.files import cause_of
+from workbench.runtime.files import cause_of, require_version
 from workbench.runtime.lock import LOCK
 
 
 def _description(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ConfigError(f"There is no file '{path}'.")
     try:
         about = json.loads(Path(f"{path}.json").read_bytes())
     except (OSError, ValueError) as error:
         raise ConfigError(f"Cannot read '{path}.json', which describes the graph: {cause_of(error)}.") from None
     if not isinstance(about, dict) or about.get("format") != FORMAT:
         raise ConfigError(f"'{path}.json' was not written by env.export_graph.")
-    if about.get("version") != VERSION:
-        raise ConfigError(
-            f"'{path}' has format version {about.get('version')!r}, but this release reads version {VERSION}."
-        )
+    require_version(path, about.get("version"), VERSION)
     return about
 
 

@@ -10,7 +10,7 @@ import torch
 
 from workbench.rl.policy import Policy
 from workbench.runtime.errors import ConfigError
-from workbench.runtime.files import write_atomically
+from workbench.runtime.files import require_version, write_atomically
 
 FORMAT, VERSION = "warp-workbench checkpoint", 1
 
@@ -47,8 +47,7 @@ def load_checkpoint(path: str | Path) -> Checkpoint:
         raise ConfigError(f"'{path}' is damaged, is no checkpoint, or holds pickled code, which is not run.") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise ConfigError(f"'{path}' is not a checkpoint of `workbench train`.")
-    if (version := content.get("version")) != VERSION:
-        raise ConfigError(f"'{path}' has format version {version!r}, but this release reads version {VERSION}.")
+    require_version(path, content.get("version"), VERSION)
     try:
         return Checkpoint(Policy(**content["policy"]), int(content["iteration"]), content["trainer"])
     except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -38,6 +38,10 @@ def starting_checkpoint(folder: Path, resume: bool) -> Path | None:
         raise ConfigError(f"There is no checkpoint in '{folder}' to resume from.")
     if found and not resume:
         raise ConfigError(f"'{folder}' already holds a run. Go on with --resume, or choose another --log-dir.")
+    # A run that failed before its first checkpoint has left TensorBoard's file beside these.
+    theirs = [name for name in ("config.yaml", "io_descriptors.yaml", "policy.onnx") if (folder / name).is_file()]
+    if theirs and not found and not any(folder.glob("events.out.tfevents.*")):
+        raise ConfigError(f"A run would write over '{folder / theirs[0]}'. Choose another --log-dir.")
     return found
 
 

@@ -13,7 +13,8 @@ INT32_MAX = 2**31 - 1
 def number(name: str, value: Any, *, above: float | None = None, at_least: float | None = None) -> float:
     """A real number that stays finite as a float32."""
     if isinstance(value, bool) or not isinstance(value, Real) or not abs(cast(float, value)) <= FLOAT32_MAX:
-        raise ConfigError(f"{name} must be a finite number, got {value!r}.")
+        too_large = isinstance(value, Real) and FLOAT32_MAX < abs(cast(float, value)) < math.inf
+        raise ConfigError(f"{name} must be a finite number{' within ±3.4e38' * too_large}, got {value!r}.")
     if above is not None and not float(value) > above:
         raise ConfigError(f"{name} must be above {above:g}, got {value!r}.")
     if at_least is not None and float(value) < at_least:

@@ -6,7 +6,8 @@ from collections.abc import Hashable
 from functools import partial
 from numbers import Number
 from pathlib import Path
-from typing import Any, NoReturn, Self, TypeVar, dataclass_transform
+from types import NoneType, UnionType
+from typing import Any, NoReturn, Self, TypeVar, cast, dataclass_transform, get_args, get_origin
 
 import numpy as np
 
@@ -85,6 +86,20 @@ def configclass(cls: type[T]) -> type[T]:
             setattr(cls, name, dataclasses.field(default_factory=partial(thawed, value)))
     cls.__annotations__ = annotations
     return dataclasses.dataclass(kw_only=True)(cls)
+
+
+def check_structure(cfg: Config, path: str) -> None:
+    """Raise if a field that is declared as a dict or a config, here or further down, holds something else."""
+    for field in dataclasses.fields(cast(Any, cfg)):
+        value, where = getattr(cfg, field.name), f"{path}.{field.name}"
+        kinds: Any = get_args(field.type) if isinstance(field.type, UnionType) else (field.type,)
+        kinds = tuple(get_origin(kind) or kind for kind in kinds)
+        nested = all(isinstance(kind, type) and issubclass(kind, dict | Config | NoneType) for kind in kinds)
+        if nested and not isinstance(value, kinds):
+            raise ConfigError(f"{where} must be a {kinds[0].__name__}, got {value!r}.")
+        for key, item in value.items() if isinstance(value, dict) else [(None, value)]:
+            if isinstance(item, Config):
+                check_structure(item, where if key is None else f"{where}[{key!r}]")
 
 
 def _copy(value: Any, freeze: bool) -> Any:

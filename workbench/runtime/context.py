@@ -69,7 +69,7 @@ class Runtime:
         self.followers: list[Follower] = []
         # Around each step of a loop on another thread. Entering it blocks while the run is paused.
         self.gate: Callable[[], AbstractContextManager[None]] | None = None
-        self.cause = "the first step"
+        self.cause = ""
         self.closed = self.in_stage = self.travelling = self.training = False
         self._entered = False
         self._torch_stream: Any = None

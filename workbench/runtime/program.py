@@ -131,7 +131,8 @@ class Program:
         self._spans = [(span, graphs.get(span)) for span, _ in spans]
         self._epoch, self._failures = self._runtime.epoch, 0
         if graphs:
-            self.capture_count, self.capture_cause = self.capture_count + 1, self._runtime.cause
+            self.capture_cause = self._runtime.cause if self.capture_count else "the first step"
+            self.capture_count += 1
 
     def record(self, span: tuple[Stage, ...], saveable: bool = False) -> Graph:
         """Capture stages that have run before. Nothing is executed."""

@@ -151,7 +151,7 @@ class RandomSource:
 
     def reseed(self, seed: int) -> None:
         """Start every stream again from `seed`."""
-        seed = checks.integer("seed", seed, at_most=2**64)
+        seed = checks.integer("seed", seed, at_most=2**64 - 1)
         self._seed.assign(zlib.crc32(str(seed).encode()) >> 1)
         for stream in self._streams.values():
             stream.count.assign(0)

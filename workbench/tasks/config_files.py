@@ -8,7 +8,7 @@ import yaml
 
 from workbench.runtime.config import Config
 from workbench.runtime.errors import ConfigError
-from workbench.runtime.files import write_atomically
+from workbench.runtime.files import require_version, write_atomically
 from workbench.tasks import overrides
 from workbench.tasks.registry import task_cfg
 
@@ -59,6 +59,7 @@ for _kind in (_Loader, _Dumper):
     _kind.add_implicit_resolver("tag:yaml.org,2002:int", _INT, list("-+0123456789"))
     _kind.add_implicit_resolver("tag:yaml.org,2002:float", _FLOAT, list("-+0123456789."))
 _Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader.construct_scalar(node)))  # type: ignore[arg-type]
+_Loader.add_constructor("tag:yaml.org,2002:null", lambda _, node: None if node.value else overrides.BLANK)
 
 
 def _parse(text: bytes | str, origin: str) -> Any:
@@ -99,10 +100,7 @@ def load_config(task: Any, path: str | Path) -> Any:
     values = _parse(data, f"'{path}'")
     if not isinstance(values, dict):
         raise ConfigError(f"'{path}' must hold settings by name, such as 'decimation: 2'.")
-    if (version := values.pop("version", VERSION)) != VERSION:
-        raise ConfigError(
-            f"'{path}' has format version {version!r}, but this release reads version {VERSION}. Upgrade it."
-        )
+    require_version(path, values.pop("version", VERSION), VERSION)
     cfg = _cfg_of(task)
     try:
         return overrides.overlaid(cfg, values)

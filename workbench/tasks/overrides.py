@@ -12,6 +12,15 @@ _CODE = ("func", "class_type", "source")
 _OMIT = object()
 
 
+class _Blank:
+    def __repr__(self) -> str:
+        return "nothing"
+
+
+# A name with nothing after it, as when the lines under it were commented out. Unlike None it turns nothing off.
+BLANK = _Blank()
+
+
 def editable(value: Any) -> Any:
     """Numbers, flags and text, in dicts and lists. Whatever else a config holds is left out."""
     if isinstance(value, Config):
@@ -64,6 +73,10 @@ class _Place:
 
     def store(self, key: Any, new: Any) -> None:
         child = self.child(key)
+        if new is BLANK:
+            if child.is_group or isinstance(child.value, dict) or self.holds_terms:
+                return
+            raise ConfigError(f"{child.path} needs a value.")
         if new is None and child.declared and not any(word in child.declared for word in ("None", "Optional", "Any")):
             raise ConfigError(f"{child.path} needs a value.")
         if self.holds_terms and child.value is None and new is not None:

@@ -16,6 +16,7 @@ from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.errors import ConfigError, describe, lookup
 from workbench.runtime.modes import ModeSpec
+from workbench.sim.cfg import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
 from workbench.tasks.direct.cartpole import cartpole_direct_cfg
 from workbench.tasks.direct.reorient import reorient_cfg
@@ -102,6 +103,8 @@ def task_cfg(task: str) -> Any:
     file, _, function = str(task).rpartition(":")
     if str(task).lower().endswith(".py"):
         raise ConfigError(f"Name the function that returns the config as well: {task}:make_cfg")
+    if str(task).lower().endswith((".xml", ".urdf", ".mjcf")):
+        raise ConfigError(f"'{task}' looks like a robot file. Give it with --robot, or to wb.task_from_robot.")
     if not file.lower().endswith(".py"):
         cfg = (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg()
         cfg._task = str(task)
@@ -135,7 +138,7 @@ def make(
     if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
         raise ConfigError(f"Expected a task's name or config, got {task!r}.")
     cfg = cfg.replace() if seed is None else cfg.replace(seed=seed)
-    if num_envs is not None:
+    if num_envs is not None and isinstance(cfg.scene, SceneCfg):  # the env names any other kind
         cfg.scene.num_envs = num_envs
     kind: Any = cfg.class_type if isinstance(cfg, DirectEnvCfg) else ManagerBasedEnv
     if not {DirectEnv, ManagerBasedEnv}.intersection(getattr(kind, "__mro__", ())):

@@ -22,6 +22,7 @@ from workbench.probes.travel.writer import FORMAT, VERSION
 from workbench.runtime import checks
 from workbench.runtime.config import frozen
 from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.files import require_version
 from workbench.runtime.follower import Edit
 from workbench.tasks.overrides import matched
 from workbench.tasks.registry import list_tasks, make, task_cfg
@@ -122,10 +123,7 @@ class Recording(Tape):
         attributes = self._file.attrs
         if "format" not in attributes or attributes["format"] != FORMAT.encode():
             raise ConfigError(f"'{self.path}' is an HDF5 file, but not a recording of Warp Workbench.")
-        if (version := int(attributes["version"])) != VERSION:
-            raise ConfigError(
-                f"'{self.path}' has format version {version}, but this release reads version {VERSION}. Upgrade it."
-            )
+        require_version(self.path, int(attributes["version"]), VERSION)
         self._allowance = self._size
         # What follows the last line end was being written when the recorder died.
         self._about, *entries = map(

@@ -15,8 +15,8 @@ from workbench import __version__
 from workbench.envs.base import Env
 from workbench.probes.travel.packing import pack, snapshot_to_plain
 from workbench.probes.travel.tape import TERM_TRACKS, Segment, Track
-from workbench.runtime.errors import ConfigError, WorkbenchError
-from workbench.runtime.files import cause_of, require_room
+from workbench.runtime.errors import WorkbenchError
+from workbench.runtime.files import cause_of, make_folder_for, require_new, require_room
 from workbench.sim.geometry import scene_geometry
 from workbench.tasks.registry import name_of
 
@@ -24,12 +24,6 @@ FORMAT, VERSION = "warp-workbench recording", 1
 _CHUNK_BYTES = 2**14
 # HDF5 can crash the process once a write has failed, so room is tried for first: for the data and this much more.
 _SPARE_BYTES = 2**22
-
-
-def require_new(path: str | Path) -> Path:
-    if os.path.lexists(target := Path(path).expanduser()):
-        raise ConfigError(f"'{target}' exists, and a recording never writes over a file. Choose another name.")
-    return target
 
 
 class Writer:
@@ -41,13 +35,13 @@ class Writer:
     def __init__(self, path: str | Path, env: Env, tracks: dict[str, Track]) -> None:
         import h5py  # only now, so that a workbench which saves nothing starts sooner
 
-        self.path, self._rows, self._room = require_new(path), 0, 0
+        self.path, self._rows, self._room = require_new(path, "a recording"), 0, 0
         self._labels: dict[str, Any] = {}
         partial = self.path.with_name(f".{self.path.name}.{uuid.uuid4().hex[:8]}.partial")
         self._file: Any = None
         try:
             with self._writing():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
+                make_folder_for(self.path)
                 require_room(self.path, 0, _SPARE_BYTES)
                 self._file = h5py.File(partial, "x", libver=("v110", "v110"))
                 self._lay_out(env, tracks)
