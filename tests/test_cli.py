@@ -45,6 +45,10 @@ def test_bench_reports_each_mode_and_the_physics(capsys, device):
         (["bench", "--num-envs", "0"], "num_envs must be"),
         (["bench", "Cartpole", "--num-envs", "2", "--steps", "0"], "steps must be"),
         (["bench", "--device", "cuda:77"], "cuda:77"),
+        (["parity", "my_robot.urdf"], "Give it with --robot"),
+        (["tasks", "mine.py:cfg"], "need --export"),
+        (["tasks", "--export", f"{__file__}/ant.yaml"], "is a file, not a folder"),
+        (["replay", "absent.wrp"], "There is no file 'absent.wrp'"),
         (["train", "--modes", "reward=fast=now"], "--modes takes"),
     ],
 )
@@ -52,6 +56,26 @@ def test_a_mistake_gives_one_message_and_status_2(capsys, arguments, message):
     assert main(arguments) == 2
     (line,) = [line for line in capsys.readouterr().err.splitlines() if "compil" not in line]
     assert message in line
+
+
+def test_an_empty_value_is_not_taken_for_the_default(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["parity", "--robot", ""])
+    assert "given for robot is empty" in capsys.readouterr().err
+
+
+def test_no_command_writes_over_a_users_file(tmp_path, capsys):
+    (mine := tmp_path / "config.yaml").write_text("# mine\nseed: 3\n")
+    for command in (["tasks", "--export", str(mine)], ["train", "--config", str(mine), "--log-dir", str(tmp_path)]):
+        assert main([*command, "Cartpole"]) == 2
+        assert str(mine) in capsys.readouterr().err
+    assert mine.read_text() == "# mine\nseed: 3\n"
+
+
+def test_a_sweep_reports_the_counts_before_one_that_does_not_fit(capsys, device):
+    short = ["--blocks", "1", "--steps", "1", "--warmup", "0", "--device", device, "--json"]
+    assert main(["bench", "Cartpole", "--sweep", "2,2000000000", *short]) == 2
+    assert [result["num_envs"] for result in json.loads(capsys.readouterr().out)] == [2]
 
 
 def test_serve_names_a_busy_port_and_a_wrong_mode(capsys):

@@ -85,6 +85,7 @@ def test_the_transport_plays_pauses_steps_resets_and_selects(tab, served):
     expect(named(tab, "message")).to_contain_text("must be at most 7")
     expect(tab.get_by_label("Env", exact=True)).to_have_value("5")
     click(tab, "Reset")
+    expect(named(tab, "message")).to_have_count(0)  # the next success clears an error
     expect(named(tab, "episode-length")).to_have_text("no data")
     click(tab, "Dark theme")
     tab.reload()
@@ -261,7 +262,7 @@ def test_the_scrubber_drives_the_views_and_a_branch_leaves_the_run_alone(tab, se
     expect(named(tab, "overlay")).to_have_attribute("data-points", "5")
     overlay = bench.table("branch").to_pandas()
     assert overlay["edited/progress"].tolist() == pytest.approx((3 * overlay["stored/progress"]).tolist())
-    click(tab, "Jump to the last")
+    click(tab, "Last episode ended by")
     expect(named(tab, "message")).to_contain_text("No episode ended in the 30 steps kept")
     click(tab, "Save recording")
     expect(named(tab, "message")).to_contain_text("Saved 30 steps")
@@ -273,6 +274,33 @@ def test_the_scrubber_drives_the_views_and_a_branch_leaves_the_run_alone(tab, se
     click(tab, "Back to live")
     shows(named(tab, "elements").locator("td").nth(1), bench.env.scene["robot"].data.joint_pos.numpy()[0, 0])
     assert (bench.env.common_step_counter, bench.env.reward_manager.get_term_cfg("progress").weight) == (30, 1.0)
+
+
+def test_kept_steps_are_watched_and_the_rewards_follow_the_scrubber_and_zoom(tab, served):
+    bench = served(steps=60)
+    show(tab, "Replay")
+    tab.get_by_label("Scrubber").fill("5")
+    expect(named(tab, "moment")).to_contain_text("Stored step 5")
+    tab.get_by_label("Speed of watching").select_option(index=1)
+    click(tab, "Watch")
+    expect(named(tab, "moment")).to_contain_text(re.compile(r"Stored step [1-5]\d"))
+    expect(named(tab, "moment")).to_contain_text("Stored step 60")
+    expect(tab.get_by_role("button", name="Watch")).to_be_visible()
+    assert bench.env.common_step_counter == 60
+    type_into(tab, "The step on show", "7")
+    show(tab, "Terminations")
+    expect(named(tab, "moment")).to_contain_text("This view stays live")
+    show(tab, "Rewards")
+    shows(named(term(tab, "terms", "pole_pos"), "mean"), bench.timeline.at(7, "reward/weighted")[:, 2].mean())
+    chart = named(tab, "reward-chart")
+    box = chart.locator(".u-over").bounding_box()
+    tab.mouse.move(box["x"] + box["width"] * 9.5 / 59, box["y"] + 20)
+    tab.mouse.down()
+    tab.mouse.move(box["x"] + box["width"] * 29.5 / 59, box["y"] + 20, steps=4)
+    tab.mouse.up()
+    expect(chart).to_have_attribute("data-points", "20")
+    click(tab, "Zoom out")
+    expect(chart).to_have_attribute("data-points", "60")
 
 
 def test_the_graph_is_explored_timed_and_exported(tab, served):
@@ -326,6 +354,20 @@ CLIPPED = """root => [...root.querySelectorAll('.card, .top > *, nav > *, .card 
     const below = !element.closest('.scroll, .curves, .latest') && box.bottom > outer.bottom + 1;
     return box.right > outer.right + 1 || box.left < outer.left - 1 || below;
   }).map(element => element.outerHTML.slice(0, 120))"""
+
+
+CUT_NAMES = """root => [...root.querySelectorAll('h2, .causes .term, .lists td:first-child')]
+  .filter(element => element.scrollWidth > element.clientWidth).map(element => element.textContent)"""
+
+
+def test_names_are_whole_at_the_width_of_a_notebook(tab, served):
+    served(steps=3)
+    tab.set_viewport_size({"width": 860, "height": 1400})  # the narrow layouts scroll
+    for view, last in (("Buffers", "elements"), ("Terminations", "causes"), ("Modes", "strip"), ("Graph", "kernels")):
+        show(tab, view)
+        expect(named(tab, last)).to_be_visible()
+        assert [tab.locator(".workbench").evaluate(check) for check in (CUT_NAMES, CLIPPED)] == [[], []], view
+    tab.set_viewport_size({"width": 1280, "height": 720})
 
 
 def test_forty_terms_fit_in_every_view_at_both_sizes(tab, served):

@@ -232,6 +232,26 @@ def test_a_task_switch_that_fails_leaves_the_run_going(bench, monkeypatch):
     assert (type(bench.env) is not type(first), bench.env.num_envs, first._runtime.closed) == (True, 8, True)
 
 
+def test_edits_are_there_again_after_a_visit_to_another_task(bench):
+    command(bench, "edit", manager="reward", term="alive", name="weight", value=2.0)
+    for task, weight in (("Cartpole-Direct", 1.0), ("Cartpole", 2.0)):
+        command(bench, "task", name=task)
+        assert read(bench, "settings")["reward"]["alive"]["weight"] == weight
+    command(bench, "undo")
+    assert bench.env.cfg.rewards["alive"].weight == 1.0
+
+
+def test_a_drag_leaves_one_mark_and_a_new_decimation_outdates_the_parity_report(bench):
+    for weight, steps in ((1.5, 2), (2.0, 2), (2.5, 40), (3.0, 1)):
+        bench.env.set_reward_weight("alive", weight)
+        bench.step(steps)
+    assert [(at, text[-3:]) for at, text in read(bench, "rewards")["edits"]] == [(5, "2.5"), (45, "3.0")]
+    command(bench, "parity")
+    assert read(bench, "parity")["report"]["ok"]
+    bench.env.decimation = 3
+    assert read(bench, "parity")["report"] is None
+
+
 def test_a_workbench_that_is_dropped_ends_its_thread_and_frees_its_env(device):
     threads, bench = threading.active_count(), wb.Workbench("Cartpole", num_envs=2, device=device)
     bench.play()

@@ -95,7 +95,10 @@ def test_the_explorer_lists_kernels_and_says_what_split_the_graph(make):
 def test_the_profile_has_every_stage_and_term_in_every_mode_that_it_can_run(make):
     env = make("Cartpole", max_modes={"termination": "eager"})
     step(env)
-    timings = {(t.stage, t.term): t for t in wb.profile(env).timings}
+    costs = wb.profile(env)
+    timings = {(t.stage, t.term): t for t in costs.timings}
+    whole = [t for t in costs.timings if t.term is None]
+    assert costs.total("eager") == sum(t.ms["captured" if t.owner == "scene" else "eager"] for t in whole)
     assert {stage for stage, _ in timings} == {stage.name for stage in env.stages()}
     assert list(timings["rewards", "pole_pos"].ms) == ["stable", "eager", "captured"]
     assert list(timings["terminations", None].ms) == ["stable", "eager"]
@@ -164,6 +167,21 @@ def test_statistics_have_spreads_shares_hints_and_lengths(make):
     env.restore(snapshot)
     step(env)
     assert telemetry.read().at.tolist() == list(range(1, 12))
+    env.set_reward_weight("big", 0.0)
+    step(env)
+    assert telemetry.read().shares() == {"big": 0.0, "flat": 1.0, "zero": 0.0}  # nothing lingers of the old weight
+
+
+def test_a_weighted_term_that_overflows_is_named_and_a_watch_closes_twice(make):
+    env = make("Cartpole")
+    env.reward_manager.add_term("huge", Reward(func=scripted_reward, weight=1e30, params={"name": "huge"}))
+    watch = wb.NanWatch(env)
+    script(env, "huge", [0.0, 0.0, 1e30, 0.0])
+    step(env)
+    assert str(watch.report()) == "In step 1, 'huge' of reward/weighted was not finite in env 2."
+    for _ in range(2):
+        watch.close()
+    assert not any("NaN" in stage.name for stage in env.stages())
 
 
 def test_probes_undo_what_a_curriculum_does_to_other_terms(make):

@@ -172,3 +172,17 @@ def test_every_public_way_to_change_an_env_counts_as_an_edit(make):
         assert timeline.edits[-1][0] == timeline.last
     assert env.cfg.sim.max_contacts == 77
     env.restore(start)
+
+
+def test_a_tape_names_a_buffer_that_it_does_not_store_and_keeps_each_settings_last_value(make):
+    env = make("Cartpole")
+    timeline = wb.Timeline(env)
+    pole = env.reward_manager.get_term_cfg("pole_pos")
+    env.reward_manager.set_term_cfg("pole_pos", pole.replace(weight=-2.0, params=pole.params | {"target": 0.1}))
+    for target in (0.2, 0.3):
+        env.reward_manager.set_term_cfg("pole_pos", pole.replace(weight=-2.0, params=pole.params | {"target": target}))
+    step(env, 3)
+    assert [text.partition(": ")[2] for _, text in timeline.edits] == ["target = 0.1, weight = -2.0", "target = 0.3"]
+    assert timeline.series("reward/total", first=2)[0].tolist() == [2, 3]
+    with pytest.raises(wb.ConfigError, match="Did you mean 'reward/total'"):
+        timeline.series("rewards/total")

@@ -9,14 +9,14 @@ from functools import partial
 from workbench.apps.link import Link
 from workbench.apps.server import Server
 from workbench.live import driving
-from workbench.live.runner import Runner, report_progress
+from workbench.live.runner import Runner
 from workbench.live.viewer import Viewer
 
 
 def run(server: Server, build: Callable[..., Viewer], train: bool = False) -> None:
     """The page shows progress while `build` runs."""
     stop = threading.Event()
-    with closing(Runner(build, report_progress)) as runner:
+    with closing(Runner(build)) as runner:
         before = signal.signal(signal.SIGTERM, lambda *_: stop.set())
         try:
             server.answer = Link(runner)

@@ -13,7 +13,7 @@ from workbench.apps.link import Link
 from workbench.envs.base import Env
 from workbench.live import driving, tables
 from workbench.live.launcher import Launcher
-from workbench.live.runner import Runner, report_progress
+from workbench.live.runner import Runner
 from workbench.live.views import VIEWS
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.travel.timeline import Timeline
@@ -45,7 +45,7 @@ class Workbench:
         if LOCK.held:
             raise ConfigError("A Workbench cannot be made inside `paused()` or a term: its worker would wait for ever.")
         notebook.close_earlier_ones()
-        self._title, self._runner = launcher.title, Runner(launcher, report_progress)
+        self._title, self._runner = launcher.title, Runner(launcher)
         self._undo = ExitStack()
         self.url: str | None = None
         weakref.finalize(self, self._runner.close, wait=False).atexit = False

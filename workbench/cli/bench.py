@@ -9,6 +9,7 @@ from typing import Any
 from workbench.cli import options
 from workbench.probes.benchmark import benchmark
 from workbench.probes.benchmark_plot import plot_format, save_plot, times_ms
+from workbench.runtime.compiling import compile_progress
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.text import table
 
@@ -18,7 +19,16 @@ def run(args: Namespace) -> None:
         raise ConfigError("Give either --sweep or --num-envs.")
     if args.plot:
         plot_format(args.plot)
-    results = [_measure(args, count) for count in args.sweep or [args.num_envs]]
+    results = []
+    try:
+        for count in args.sweep or [args.num_envs]:
+            results.append(_measure(args, count))
+    finally:
+        if results:  # also those before a count that does not fit, or before Ctrl-C
+            _report(args, results)
+
+
+def _report(args: Namespace, results: list[dict[str, Any]]) -> None:
     first = results[0]
     envs = "" if args.sweep else f", {first['num_envs']} envs"
     title = f"{first['task']}{envs} on {first['device']} ({first['device_name']})"
@@ -35,7 +45,7 @@ def run(args: Namespace) -> None:
 
 def _measure(args: Namespace, num_envs: int | None) -> dict[str, Any]:
     task, build = options.task(Namespace(**vars(args) | {"num_envs": num_envs}), "captured")
-    with redirect_stdout(sys.stderr), options.compile_progress():
+    with redirect_stdout(sys.stderr), compile_progress():
         return {"task": task, **benchmark(build, args.blocks, args.steps, args.warmup)}
 
 

@@ -33,5 +33,6 @@ def run(args: Namespace) -> None:
         f"--LabApp.default_url=/lab/tree/{notebooks[0].name}",
         "--ip=127.0.0.1",
     ]
-    options += ["--no-browser"] * args.no_browser + [f"--port={args.port}"] * (args.port is not None)
+    options += ["--no-browser"] * args.no_browser + ["--allow-root"] * args.allow_root
+    options += [f"--port={args.port}"] * (args.port is not None)
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *options, *args.jupyter])

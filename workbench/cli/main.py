@@ -74,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command(
         "lab", "copy the notebooks into a folder and open them in JupyterLab, which gets any options after --", server
     )
+    add("--allow-root", action="store_true", help="let JupyterLab run as root, as in a container")
     add("folder", nargs="?", default="workbench-notebooks", metavar="DIR", help="default: %(default)s")
 
     add = command("tasks", "list the tasks, or export one's values", _task_options())
@@ -121,13 +122,17 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _show_warning(message: Any, *_where: Any, **_more: Any) -> None:
-    print(f"workbench: warning: {message}", file=sys.stderr)
+    from tqdm import tqdm
+
+    tqdm.write(f"workbench: warning: {message}", file=sys.stderr)  # above any progress bar
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     cut = words.index("--") if words[:1] == ["lab"] and "--" in words else len(words)
-    args = _parser().parse_args(words[:cut])
+    args = (parser := _parser()).parse_args(words[:cut])
+    if blank := [name for name, value in vars(args).items() if value == ""]:  # as from an unset shell variable
+        parser.error(f"the value given for {blank[0].replace('_', '-')} is empty")
     args.jupyter = words[cut + 1 :]
     warnings.showwarning = _show_warning
     # Torch's threads otherwise spin while they wait, which is ruinous on cores that a browser shares.

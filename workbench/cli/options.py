@@ -1,15 +1,12 @@
 """What the commands share: reading the options that name a task, and showing progress."""
 
 import json
-import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
-from workbench.runtime.compiling import WHY_SLOW, watch_compiler
 from workbench.runtime.context import resolve_device
 from workbench.runtime.errors import ConfigError
 from workbench.tasks.config_files import load_config, with_assignment
@@ -46,14 +43,3 @@ def task(args: Namespace, modes: Any = "captured") -> tuple[str, Callable[[], An
     """The task's title and a function that builds it. What can be checked quickly is checked now."""
     title, chosen = cfg(args)
     return title, partial(make, chosen, **make_options(args, modes))
-
-
-def compile_progress() -> AbstractContextManager[None]:
-    compiled: list[str] = []
-
-    def progress(module: str, was_compiled: bool) -> None:
-        if was_compiled:
-            print(f"  compiled {module}" if compiled else WHY_SLOW, file=sys.stderr)
-            compiled.append(module)
-
-    return watch_compiler(progress)

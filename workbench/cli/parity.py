@@ -8,11 +8,12 @@ from contextlib import redirect_stdout
 
 from workbench.cli import options
 from workbench.probes.parity import check_parity
+from workbench.runtime.compiling import compile_progress
 
 
 def run(args: Namespace) -> int:
     title, build = options.task(args)
-    with redirect_stdout(sys.stderr), options.compile_progress(), build() as env:
+    with redirect_stdout(sys.stderr), compile_progress(), build() as env:
         env.reset()
         report = check_parity(env, samples=args.samples, tolerance=args.tolerance)
     if args.json:

@@ -11,6 +11,7 @@ from workbench.cli import options
 from workbench.live.playback import Playback
 from workbench.probes.exported import replay_exported
 from workbench.probes.travel.recording import Recording, open_recording
+from workbench.runtime.compiling import compile_progress
 from workbench.runtime.errors import ConfigError
 
 
@@ -47,7 +48,7 @@ def run(args: Namespace) -> None:
         if not args.verify:
             _show(recording, args)
             return
-        with redirect_stdout(sys.stderr), options.compile_progress():
+        with redirect_stdout(sys.stderr), compile_progress():
             found = recording.verify(options.cfg(args)[1] if args.task or args.robot else None, args.device)
         result = {"steps": len(recording), **vars(found), "value": found.value if math.isfinite(found.value) else None}
         print(json.dumps(result, indent=2) if args.json else f"Simulated {len(recording):,} steps again. {found}")

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from workbench.live.runner import Runner
-from workbench.runtime.errors import describe
 from workbench.runtime.lock import LOCK
 
 
@@ -41,7 +40,7 @@ def train(runner: Runner, iterations: int | None = None, folder: Path | None = N
         try:
             session.end_training()
         except Exception as error:
-            runner.playing, runner.error = False, describe(error)
+            runner.fail(error)
             done.set_exception(error)
         else:
             done.set_result(None)

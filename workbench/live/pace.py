@@ -1,5 +1,6 @@
 """When the next step is due, and how fast steps have been."""
 
+import math
 import time
 from collections import deque
 
@@ -7,7 +8,10 @@ _SAMPLE_S, _CATCH_UP_S = 0.5, 0.1
 
 
 class Pace:
-    """`history` has rows of time, steps per second, and what that would be if the run never waited."""
+    """`history` has rows of time, steps per second, and what that would be if the run never waited.
+
+    A row of NaN rates stands for a pause.
+    """
 
     def __init__(self) -> None:
         self.real_time = True
@@ -17,6 +21,8 @@ class Pace:
     def restart(self) -> None:
         self.due = self._since = time.monotonic()
         self.rate, self._steps, self._busy = 0.0, 0, 0.0
+        if self.history and not math.isnan(self.history[-1][1]):
+            self.history.append((self._since, math.nan, math.nan))
 
     def stepped(self, step_dt: float, busy: float = 0.0) -> None:
         """Count a step that took `busy` seconds, if that is known."""
@@ -25,5 +31,5 @@ class Pace:
         self._steps, self._busy = self._steps + 1, self._busy + busy
         if now - self._since >= _SAMPLE_S:
             self.rate = self._steps / (now - self._since)
-            self.history.append((now, self.rate, self._steps / self._busy if self._busy else float("nan")))
+            self.history.append((now, self.rate, self._steps / self._busy if self._busy else math.nan))
             self._since, self._steps, self._busy = now, 0, 0.0

@@ -15,8 +15,9 @@ from workbench.live import topics
 from workbench.live.frames import Frames
 from workbench.live.pace import Pace
 from workbench.live.session import Session
+from workbench.live.settings import Setting
 from workbench.live.viewer import Viewer
-from workbench.runtime.compiling import WHY_SLOW, watch_compiler
+from workbench.runtime.compiling import WHY_SLOW, compile_progress
 from workbench.runtime.errors import ConfigError, WorkbenchError, describe, require_choice
 from workbench.runtime.lock import LOCK
 
@@ -24,8 +25,9 @@ FRAME_S = 0.09  # a little under a tenth, so that a page gets ten frames a secon
 _IDLE_S = 0.05
 
 
-def report_progress(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+def _tell(cause: str) -> None:
+    """For whoever has no page open."""
+    print(f"{cause} The run is paused.", file=sys.stderr, flush=True)
 
 
 class Runner:
@@ -34,8 +36,8 @@ class Runner:
     `build` makes the viewer; if it has `tasks`, it makes theirs when called with a name.
     """
 
-    def __init__(self, build: Callable[..., Viewer], report: Callable[[str], None] | None = None) -> None:
-        self._build, self._report, self.tasks = build, report, list(getattr(build, "tasks", ()))
+    def __init__(self, build: Callable[..., Viewer]) -> None:
+        self._build, self.tasks = build, list(getattr(build, "tasks", ()))
         self.frames, self.pace = Frames(), Pace()
         self.ready: Future[None] = Future()
         self.trained: Future[None] = Future()
@@ -50,6 +52,7 @@ class Runner:
         self._viewer: Viewer | None = None
         self._commands: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._changes = self._single_steps = 0
+        self._left: dict[str, dict[Setting, float]] = {}
         self._thread = threading.Thread(target=self._work, name="workbench", daemon=True)
         self._thread.start()
         _RUNNERS.add(self)
@@ -92,7 +95,7 @@ class Runner:
     def working_on(self, what: str) -> Iterator[None]:
         self.busy = what
         try:
-            with watch_compiler(self._on_module):
+            with compile_progress(self._on_module):
                 yield
         finally:
             self.busy, self.compiled = None, ()
@@ -127,19 +130,26 @@ class Runner:
         if (cause := self.viewer.halted()) is not None:
             self.set_playing(False)
             self.halt = cause
-            if self._report is not None:
-                self._report(f"{cause} The run is paused.")
+            _tell(cause)
         return cause is not None
 
+    def fail(self, error: Exception) -> None:
+        self.playing, before, self.error = False, self.error, describe(error)
+        self._changes += 1
+        if self.error != before:
+            _tell(self.error)
+
     def switch_task(self, name: str) -> None:
-        """The present run goes on if the other task cannot be built."""
+        """The present run goes on if the other task cannot be built. Its edits are made again on coming back."""
         old = self.session
         old.refuse_if_driven("The task cannot be changed")
         if not self.tasks:
             raise ConfigError("This workbench was given an env, so it has no other task.")
         require_choice("task", name, self.tasks)
+        self._left[old.title] = old.editor.changes()
         with self.working_on(f"Building {name}."):
             self._viewer, self.error, self.halt = self._build(name), None, None
+            self.session.editor.make_again(self._left.get(name, {}))
         self.frames.clear()
         self.pace.history.clear()
         old.close()
@@ -162,11 +172,8 @@ class Runner:
 
     # The worker.
 
-    def _on_module(self, name: str, compiled: bool) -> None:
-        if compiled:
-            if self._report is not None:
-                self._report(WHY_SLOW if not self.compiled else f"  compiled {name}")
-            self.busy, self.compiled = WHY_SLOW, (*self.compiled, name)
+    def _on_module(self, name: str) -> None:
+        self.busy, self.compiled = WHY_SLOW, (*self.compiled, name)
 
     def _state(self) -> object:
         return self._changes, self._viewer and self._viewer.signature()
@@ -193,8 +200,7 @@ class Runner:
             try:
                 self._turn()
             except Exception as error:
-                self.playing, self.error = False, describe(error)
-                self._changes += 1
+                self.fail(error)
         self._shut_down()
 
     def _turn(self) -> None:

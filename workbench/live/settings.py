@@ -1,6 +1,7 @@
 """The numbers that the dashboard can edit: weights and the numeric parameters of terms, with undo."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from workbench.runtime.errors import ConfigError, lookup
 _MANAGERS = ("reward", "termination")
 _ONE_DRAG_S = 1.0
 _UNDO_DEPTH = 200
+# Far below what float32 holds, so that no edit alone overflows a sum.
+_LARGEST = 1e12
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ def values(env: Env, manager: str) -> dict[str, dict[str, float]]:
 def apply(env: Env, setting: Setting, value: float) -> float:
     """Put `value` in force, and return the one before."""
     old = lookup("setting", setting.name, lookup(f"{setting.manager} term", setting.term, values(env, setting.manager)))
-    value = checks.number(f"The {setting.name} of '{setting.term}'", value)
+    what = f"The {setting.name} of '{setting.term}'"
+    if abs(value := checks.number(what, value)) > max(_LARGEST, abs(old)):
+        raise ConfigError(f"{what} must lie within ±{_LARGEST:g}, got {value:g}.")
     if setting.name == "weight":
         env.set_reward_weight(setting.term, value)
         return old
@@ -68,6 +73,7 @@ class Editor:
         self._env = env
         self._done: list[tuple[Setting, float]] = []
         self._last_at = 0.0
+        self._first_values: dict[Setting, float] = {}
 
     def edit(self, setting: Setting, value: float) -> None:
         old, now = apply(self._env, setting, value), time.monotonic()
@@ -75,6 +81,17 @@ class Editor:
         if old != value and not same_drag:
             self._done = [*self._done[-_UNDO_DEPTH:], (setting, old)]
         self._last_at = now
+        self._first_values.setdefault(setting, old)
+
+    def changes(self) -> dict[Setting, float]:
+        """The values in force of the settings that edits here have left changed."""
+        now = {s: values(self._env, s.manager).get(s.term, {}).get(s.name) for s in self._first_values}
+        return {s: value for s, value in now.items() if value is not None and value != self._first_values[s]}
+
+    def make_again(self, changes: dict[Setting, float]) -> None:
+        for setting, value in changes.items():
+            with suppress(ConfigError):  # its term was added in Python, and is not part of the task
+                self.edit(setting, value)
 
     @property
     def next_undo(self) -> str | None:

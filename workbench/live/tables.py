@@ -22,7 +22,7 @@ def _reward_shares(runner: Runner) -> Report:
     counted = runner.session.telemetry.read()
     hints = counted.hints()
     rows = [{"term": name, "share": share, "hint": hints.get(name)} for name, share in counted.shares().items()]
-    return Table(f"Each term's share of the return over {counted.steps:,} steps", rows)
+    return Table(f"Each term's share of the return over the last {len(counted.at):,} steps", rows)
 
 
 def _terminations(runner: Runner) -> Report:
@@ -56,6 +56,7 @@ def _episode_lengths(runner: Runner) -> Report:
 
 def _throughput(runner: Runner) -> Report:
     rows = np.array(runner.pace.history).reshape(-1, 3)
+    rows = rows[np.isfinite(rows[:, 1])]
     return by_columns(
         "Steps per second", {"time [s]": rows[:, 0] - rows[:1, 0], "actual": rows[:, 1], "flat out": rows[:, 2]}
     )

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import torch
 
 from workbench.probes.travel.tape import Tape
 from workbench.runtime import checks
+
+_MARKS, _DRAG_STEPS = 40, 30
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,18 @@ class Viewer:
 
     def colors(self, *names: str) -> dict[str, int]:
         """A number for each term's colour, which it keeps when others come and go."""
-        for name in names:
+        for name in (name for name in names if name != "time_out"):  # that one is grey in every task
             self._colors.setdefault(name, len(self._colors))
         return dict(self._colors)
+
+    def marks(self, manager: str | None = None) -> list[tuple[int, str]]:
+        """The latest edits on the tape, or those of one manager. A slider's drag gives one, with its last value."""
+        edits = [(s.first, edit) for s in self.tape.segments for edit in s.edits if manager in (None, edit.manager)]
+        return [
+            (step, edit.text)
+            for (step, edit), later in zip_longest(edits, edits[1:])
+            if not (later and later[1].supersedes(edit) and later[0] - step <= _DRAG_STEPS)
+        ][-_MARKS:]
 
     def select(self, env: int) -> None:
         self.selected_env = checks.integer("The env to show", env, at_most=self.num_envs - 1)

@@ -129,7 +129,7 @@ class NanWatch:
         state = [f"{asset}/{field}" for asset in env.scene.assets for field in ("joint_vel", "root_com_vel_w")]
         groups = env.observation_buffers()
         finals = present(env.buffers, [f"observation/{name}.final" for name in groups])
-        in_step = present(env.buffers, ["action/action", *state, "reward/values"])
+        in_step = present(env.buffers, ["action/action", *state, "reward/values", "reward/weighted"])
         watched = [in_step + finals, list(groups.values())]
         if watched != self._watched:
             self._watched, self._sources = watched, [Sources(buffers) for buffers in watched]

@@ -50,15 +50,16 @@ class Finding:
 
 
 class ParityReport(Report):
-    def __init__(self, findings: Sequence[Finding], steps: Sequence[int]) -> None:
-        self.findings, self.steps = tuple(findings), tuple(steps)
+    def __init__(self, findings: Sequence[Finding], steps: Sequence[int], tolerance: float) -> None:
+        self.findings, self.steps, self._tolerance = tuple(findings), tuple(steps), tolerance
         self.failures = tuple(finding for finding in findings if finding.cause)
         self.ok = not self.failures
 
     @property
     def title(self) -> str:
         names = ", ".join(f"{failure.manager} '{failure.term}'" for failure in self.failures)
-        return f"{'All modes agree' if self.ok else f'Mismatch in {names}'}, at {len(self.steps)} sampled steps"
+        verdict = "All modes agree" if self.ok else f"Mismatch in {names}"
+        return f"{verdict}, at {len(self.steps)} sampled steps and a tolerance of {self._tolerance:g}"
 
     def rows(self) -> list[Row]:
         return [
@@ -226,4 +227,4 @@ def check_parity(env: Env, *, samples: int = 4, stride: int = 7, tolerance: floa
                 for _ in range(stride):
                     env.step(action())
                 steps.append(checker.sample(action()))
-        return ParityReport(list(checker.findings.values()), steps)
+        return ParityReport(list(checker.findings.values()), steps, tolerance)

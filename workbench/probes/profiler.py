@@ -47,12 +47,19 @@ class Profile(Report):
         self.timings, self.modes = tuple(timings), tuple(modes)
 
     def total(self, mode: str) -> float:
-        """The sum over the stages, with the scene captured where it has no such mode."""
-        return sum(t.ms.get(mode, t.ms.get("captured", 0.0)) for t in self.timings if t.term is None)
+        """The sum over the stages, with every manager in `mode` or as near as it gets, and the scene captured."""
+
+        def cost(timing: Timing) -> float:
+            wanted = "captured" if timing.owner == "scene" else mode
+            return timing.ms.get(wanted, [*timing.ms.values()][-1])
+
+        return sum(cost(timing) for timing in self.timings if timing.term is None)
 
     @property
     def title(self) -> str:
-        return "Milliseconds per step: " + ", ".join(f"{self.total(mode):.3f} {mode}" for mode in self.modes)
+        return "Milliseconds per step, the scene captured: " + ", ".join(
+            f"{self.total(mode):.3f} {mode}" for mode in self.modes
+        )
 
     def rows(self) -> list[Row]:
         return [
@@ -69,14 +76,11 @@ def profile(env: Env, modes: Sequence[ModeLike] | None = None) -> Profile:
         runs = Counter(stage.name for stage in stages)
         for stage in {stage.name: stage for stage in stages}.values():
             for part in (stage, *stage.parts):
-                ms = {}
-                for mode in (
-                    names if stage.owner != "scene" else [name for name in names if name != "stable"] or ["captured"]
-                ):
+                ms: dict[str, float] = {}
+                for mode in names if stage.owner != "scene" else [*["eager"] * ("eager" in names), "captured"]:
                     with env._runtime.modes.trying({stage.owner: mode}):
                         cost = time_stage(env, part)
-                        if env.modes[stage.owner].effective == mode:
-                            ms[mode] = cost * runs[stage.name]
+                        ms.setdefault(env.modes[stage.owner].effective.value, cost * runs[stage.name])
                 timings.append(
                     Timing(stage.name, stage.owner, None if part is stage else part.name, runs[stage.name], ms)
                 )

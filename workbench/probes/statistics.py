@@ -90,9 +90,13 @@ class Statistics:
         self.failures += int(rows[:, FAILURES].sum())
 
     def shares(self) -> dict[str, float]:
-        """Each term's part of the return so far, signed. The sizes add up to 1."""
-        whole = sum(map(abs, self.earned.values()))
-        return {name: earned / whole if whole else 0.0 for name, earned in self.earned.items()}
+        """Each term's part of the return over the window, at the latest weights, signed. The sizes add up to 1."""
+        rates = {}
+        for name, series in self.raw.items():
+            finite = series[np.isfinite(series)]
+            rates[name] = float(finite.mean() * self.weights[name][-1]) if len(finite) else 0.0
+        whole = sum(map(abs, rates.values()))
+        return {name: rate / whole if whole else 0.0 for name, rate in rates.items()}
 
     def hints(self) -> dict[str, str]:
         """'not finite', 'always zero', 'constant' or 'dominant', for the terms that have been so in the window."""

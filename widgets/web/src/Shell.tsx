@@ -7,7 +7,7 @@ import { plural } from "./format";
 import type { Health, Link } from "./link";
 import { Picture } from "./scene/Picture";
 import { prefersDark } from "./theme";
-import { OF_A_RECORDING, VIEWS } from "./views/index";
+import { FOLLOW_THE_SCRUBBER, OF_A_RECORDING, VIEWS } from "./views/index";
 import { Header, Past, Problems } from "./views/Header";
 
 const THEME_KEY = "warp-workbench-theme";
@@ -68,7 +68,7 @@ function Page(props: { only: string; tab: string; health: Health; fullPage: bool
           </div>
         )}
         {health.busy && !health.silent && <Progress health={health} />}
-        <Past />
+        <Past followed={FOLLOW_THE_SCRUBBER.includes(name)} />
       </nav>
       {health.silent && (
         <p class="banner warn" role="alert">
@@ -110,6 +110,7 @@ export function Shell({ link, only, fullPage }: { link: Link; only: string; full
       const outcome = await link.send(name, args, series);
       const { error, result } = outcome;
       if (error || result?.message) say(error ?? result!.message!, !!error);
+      else setMessage((shown) => (shown?.isError ? null : shown));
       if (result?.file) save(result.file, result.text!);
       return outcome;
     };

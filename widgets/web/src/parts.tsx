@@ -38,7 +38,7 @@ export const TermName = (props: { name: string }): VNode => (
 );
 
 /** Each term's value in one step. */
-export const Latest = (props: { values: [string, number | undefined][] }): VNode => (
+export const Latest = (props: { values: [string, number | null][] }): VNode => (
   <div class="latest" data-name="latest">
     {props.values.map(([name, value]) => (
       <div key={name} data-term={name}>
@@ -133,7 +133,7 @@ export function Select(props: {
   return (
     <select
       aria-label={props.label}
-      title={props.label}
+      title={`${props.label}: ${props.value}`}
       disabled={props.disabled}
       value={picked ?? props.value}
       onChange={(event) => pick(event.currentTarget.value)}
@@ -208,6 +208,8 @@ export function Slider(props: {
   return (
     <input
       type="range"
+      class={props.min === -props.max ? "centred" : ""}
+      title={`${num(props.min)} to ${num(props.max)}`}
       aria-label={props.label}
       min={props.min}
       max={props.max}
@@ -222,7 +224,7 @@ export type Row = Record<string, string | number | null>;
 
 /** A report's rows, as Python's `Report.rows` gives them. */
 export function ReportTable(props: { name: string; rows: Row[]; failed?(row: Row): boolean }): VNode {
-  const keys = Object.keys(props.rows[0] ?? {});
+  const keys = Object.keys(props.rows[0] ?? {}).filter((key) => props.rows.some((row) => row[key] !== null));
   const kind = (key: string): string => (props.rows.some((row) => typeof row[key] === "number") ? "right" : "");
   return (
     <div class="scroll">

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from workbench.live.histograms import histograms
+from workbench.live.histograms import histogram
 from workbench.live.session import Session
 from workbench.live.topics import topic
 from workbench.live.viewer import Viewer
@@ -56,13 +56,21 @@ def _about(viewer: Viewer, name: str, entry: Any) -> dict[str, Any]:
     return about if viewer.cursor is None else about | {"cache": None, "age": None}
 
 
+def _are_open_limits(name: str, values: torch.Tensor) -> bool:
+    """Whether what is not finite in a buffer only says that a joint, a clip or a bound has no end."""
+    return name.endswith(("_limits", ".settings", "clip", "bounds", "_threshold")) and not values.isnan().any()
+
+
 @topic("buffers")
 def listing(runner: Runner, group: str) -> dict[str, Any]:
     require_choice("group of buffers", group, ("tier1", "tier2", "managers", "solver"))
     viewer = runner.viewer
     chosen = {name: entry for name, entry in _catalogue(viewer).items() if _group(name, entry) == group}
     known = {name: values for name, entry in chosen.items() if (values := _values(viewer, name, entry)) is not None}
-    statistics = dict(zip(known, map(vars, summaries(list(known.values()))), strict=True))
+    statistics = {
+        name: vars(summary) | {"open_limits": bool(summary.non_finite) and _are_open_limits(name, values)}
+        for (name, values), summary in zip(known.items(), summaries(list(known.values())), strict=True)
+    }
     return {"buffers": [_about(viewer, name, entry) | statistics.get(name, {}) for name, entry in chosen.items()]}
 
 
@@ -120,7 +128,7 @@ def detail(runner: Runner, name: str, element: int = 0) -> dict[str, Any]:
         "heat": rows[first_env : first_env + _ENVS, shown].float().cpu().numpy().copy(),
         "values": rows[row, shown].tolist(),
         "cached": entry.tensor.reshape(rows.shape)[row, shown].tolist() if has_cache else None,
-        "histogram": histograms(rows[:, element : element + 1].cpu().numpy())[0],
+        "histogram": histogram(rows[:, element].cpu().numpy()),
         "steps": steps.astype(np.float64),
         "lines": {label: series[:, line + k].copy() for k, label in enumerate(series_labels[line : line + _LINES])},
         "every_step": every_step,

@@ -34,7 +34,7 @@ def timeline(runner: Runner) -> dict[str, Any]:
             "steps": steps[starts].astype(np.float64),
             "rewards": {name: rewards[starts, k] for k, name in enumerate(tape.labels("reward/weighted"))},
             "ends": {name: np.rint(counts[:, k]) for k, name in enumerate(tape.labels("termination/values"))},
-            "edits": tape.edits[-40:],
+            "edits": viewer.marks(),
         }
 
     data = viewer.cached("timeline", (tape.segments[-1:], tape.last, viewer.selected_env), read)

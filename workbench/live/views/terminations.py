@@ -39,6 +39,7 @@ def terminations(runner: Runner) -> dict[str, Any]:
         "failures": counted.failures,
         "mean_s": None if length is None else length * session.step_dt,
         "lengths": {"low": 0.0, "high": counted.limit * session.step_dt, "counts": counted.lengths.astype(np.float32)},
+        "edits": session.marks("termination"),
         "smoothing": _SMOOTHING_STEPS,
     }
 

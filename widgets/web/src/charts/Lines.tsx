@@ -33,6 +33,8 @@ interface Props {
   onPick?(x: number): void;
 }
 
+type Zoom = [number, number];
+
 const FONT = "11px system-ui, sans-serif";
 const SMALL_POINTS = 200;
 const MAX_TIP_LINES = 12;
@@ -77,6 +79,7 @@ function options(
   current: () => Props,
   dark: boolean,
   onHover: (index: number | null, left: number) => void,
+  onZoom: (range: Zoom) => void,
 ): uPlot.Options {
   const { lines, xLabel, yLabel, bridge, fromZero, marks } = current();
   const ink = inks(dark);
@@ -97,7 +100,7 @@ function options(
     width: 100,
     height: 100,
     legend: { show: false },
-    padding: xLabel ? [marks ? 16 : 8, 14, 0, 0] : [6, 4, 6, 0],
+    padding: xLabel ? [marks ? 16 : 8, 24, 0, 0] : [6, 4, 6, 0],
     scales: {
       x: {
         time: false,
@@ -105,7 +108,7 @@ function options(
       },
       y: { range },
     },
-    cursor: { y: false, points: { show: false }, drag: { x: false, y: false, setScale: false } },
+    cursor: { y: false, points: { show: false }, drag: { x: !!xLabel, y: false, dist: 8, setScale: false } },
     axes: [
       {
         ...axis,
@@ -140,6 +143,13 @@ function options(
     })),
     hooks: {
       draw: [(plot) => drawMarks(plot, current(), dark)],
+      setSelect: [
+        (plot) => {
+          const { left, width } = plot.select;
+          if (width) onZoom([plot.posToVal(left, "x"), plot.posToVal(left + width, "x")]);
+          plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+        },
+      ],
       setCursor: [(plot) => onHover(plot.cursor.idx ?? null, plot.cursor.left ?? 0)],
     },
   };
@@ -175,23 +185,35 @@ function Tip({ chart, index, onLeft }: { chart: Props; index: number; onLeft: bo
   );
 }
 
+type Points = Pick<Props, "x" | "lines">;
+
+function only({ x, lines }: Points, keep: (k: number) => boolean): Points {
+  const kept = (values: Numbers): Numbers => values.filter((_, k) => keep(k));
+  return {
+    x: kept(x),
+    lines: lines.map((line) => ({ ...line, values: kept(line.values), spread: line.spread && kept(line.spread) })),
+  };
+}
+
 /** A small chart has fewer pixels than points. It keeps the same steps from frame to frame, and the newest. */
-function thinned(props: Props): Props {
-  const stride = Math.ceil(props.x.length / SMALL_POINTS);
-  const kept = (values: Numbers): Numbers =>
-    values.filter((_, k) => props.x[k] % stride === 0 || k === values.length - 1);
-  const lines = props.lines.map((line) => ({
-    ...line,
-    values: kept(line.values),
-    spread: line.spread && kept(line.spread),
-  }));
-  return { ...props, x: kept(props.x), lines };
+function thinned(all: Points): Points {
+  const stride = Math.ceil(all.x.length / SMALL_POINTS);
+  return only(all, (k) => all.x[k] % stride === 0 || k === all.x.length - 1);
+}
+
+/** Nothing once the run has moved on past the range. */
+function zoomed(all: Points, [from, to]: Zoom): Points | null {
+  const inside = only(all, (k) => all.x[k] >= from && all.x[k] <= to);
+  return inside.x.length > 1 ? inside : null;
 }
 
 export function Lines(given: Props): VNode {
-  const props =
-    useMemo(() => (given.xLabel ? null : thinned(given)), [given.x, given.lines[0]?.values, given.lines[0]?.color]) ??
-    given;
+  const [zoom, setZoom] = useState<Zoom | null>(null);
+  const shown = useMemo(
+    () => (!given.xLabel ? thinned(given) : zoom && zoomed(given, zoom)),
+    [given.x, given.lines[0]?.values, given.lines[0]?.color, zoom],
+  );
+  const props = { ...given, ...shown };
   const { dark } = useApp();
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);
@@ -211,7 +233,7 @@ export function Lines(given: Props): VNode {
     const onHover = (index: number | null, left: number): void =>
       setHover(index === null ? null : { index, onLeft: left > element.clientWidth / 2 - 50 });
     const made = (plot.current = new uPlot(
-      options(() => latest.current, dark, onHover),
+      options(() => latest.current, dark, onHover, setZoom),
       data(latest.current),
       element,
     ));
@@ -219,6 +241,7 @@ export function Lines(given: Props): VNode {
       "click",
       () => made.cursor.idx != null && latest.current.onPick?.(latest.current.x[made.cursor.idx]),
     );
+    made.over.addEventListener("dblclick", () => setZoom(null));
     const sizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: element.clientHeight }));
     const views = new IntersectionObserver((entries) => setInView(entries.at(-1)!.isIntersecting), {
       rootMargin: "200px",
@@ -241,6 +264,11 @@ export function Lines(given: Props): VNode {
       data-marks={props.marks?.length}
     >
       <div ref={box} class="fill" />
+      {zoom && shown && (
+        <button class="unzoom" onClick={() => setZoom(null)}>
+          Zoom out
+        </button>
+      )}
       {hover && hover.index < props.x.length && <Tip chart={props} {...hover} />}
     </div>
   );

@@ -80,6 +80,7 @@ export function Picture(): VNode {
       <div class="over bottom">
         <b>Env {frame?.envs[0]}</b>
         <Legend lines={keys} />
+        {!!frame?.targets.length && <span class="muted">Axes: the target pose</span>}
         <span class="muted hint">Drag to orbit, click a robot to select it. Grid: 1 m.</span>
       </div>
     </div>

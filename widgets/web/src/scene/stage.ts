@@ -225,7 +225,7 @@ export class Stage {
       const force = new THREE.Vector3().fromArray(contacts, at + 3);
       markers.arrow(
         new THREE.Vector3().fromArray(contacts, at),
-        force.setLength((this.size * Math.log10(1 + force.length() / 10)) / 2),
+        force.setLength((this.size * Math.log10(1 + force.length())) / 3),
         radius,
         MARKER_COLORS.contact,
       );

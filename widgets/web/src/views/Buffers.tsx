@@ -7,7 +7,7 @@ import { count, num } from "../format";
 import { Badge, Card, Empty, Loading, Segmented } from "../parts";
 import { type About, BufferDetail, CacheBadge } from "./BufferDetail";
 
-type Listed = About & { minimum?: number; mean?: number; maximum?: number; non_finite?: number };
+type Listed = About & { minimum?: number; mean?: number; maximum?: number; non_finite?: number; open_limits?: boolean };
 type Listing = { buffers: Listed[] };
 interface Choice {
   search: string;
@@ -47,11 +47,9 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
             <thead>
               <tr>
                 <th>Buffer</th>
-                <th style="width:112px">{group === "tier2" ? "Cache" : ""}</th>
+                <th style="width:104px">{group === "tier2" ? "Cache" : ""}</th>
                 {["Min", "Mean", "Max"].map((name) => (
-                  <th class="right" style="width:80px">
-                    {name}
-                  </th>
+                  <th class={`right statistic ${name === "Mean" ? "" : "extreme"}`}>{name}</th>
                 ))}
               </tr>
             </thead>
@@ -67,28 +65,28 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
                     <button class="plain">{buffer.name}</button>
                   </td>
                   <td>
-                    {buffer.non_finite ? (
-                      <Badge
-                        kind={buffer.role === "parameter" ? "open" : "bad"}
-                        title="In a parameter, ∞ is an open limit"
-                      >
-                        {count(buffer.non_finite)} not finite
-                      </Badge>
+                    {buffer.non_finite && !buffer.open_limits ? (
+                      <Badge kind="bad">{count(buffer.non_finite)} not finite</Badge>
                     ) : buffer.cache ? (
                       <CacheBadge about={buffer} />
                     ) : (
-                      <span class="muted">
+                      <span
+                        class="muted"
+                        title={buffer.open_limits ? "The statistics leave out its open limits, ±∞" : undefined}
+                      >
                         {choice.related(buffer) && group === "tier1" ? "→ an input" : buffer.role}
                       </span>
                     )}
                   </td>
-                  {buffer.mean === undefined ? (
-                    <td colSpan={3} class="right muted">
-                      not kept for past steps
-                    </td>
-                  ) : (
-                    [buffer.minimum, buffer.mean, buffer.maximum].map((value) => <td class="right">{num(value, 3)}</td>)
-                  )}
+                  {buffer.mean === undefined
+                    ? [0, 1, 2].map((k) => (
+                        <td class={`right muted ${k === 1 ? "" : "extreme"}`} title="It is not kept for past steps">
+                          {k === 1 && "not kept"}
+                        </td>
+                      ))
+                    : [buffer.minimum, buffer.mean, buffer.maximum].map((value, k) => (
+                        <td class={`right ${k === 1 ? "" : "extreme"}`}>{num(value, 3)}</td>
+                      ))}
                 </tr>
               ))}
             </tbody>

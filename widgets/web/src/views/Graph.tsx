@@ -42,7 +42,7 @@ function Kernels({ stage }: { stage: Stage }): VNode {
                   <td>{term?.replace(/^\w+ term '|'$/g, "")}</td>
                   <td class="code">{name}</td>
                   <td class="right">{dim.join(" × ")}</td>
-                  <td class="muted" style="width:50%">
+                  <td class="muted" style="width:45%">
                     {buffers.join(", ")}
                   </td>
                 </tr>

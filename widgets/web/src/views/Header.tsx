@@ -36,7 +36,11 @@ export function Header(props: { onTheme(): void }): VNode {
         )
       )}
       <span class="group">
-        <button class="primary play" onClick={() => send("play", { on: !playing })}>
+        <button
+          class="primary play"
+          title={status.moment.kind === "live" || recording ? undefined : "Go on from the live step"}
+          onClick={() => send("play", { on: !playing })}
+        >
           {playing ? "Pause" : "Play"}
         </button>
         <button onClick={() => send("step")}>Step</button>
@@ -91,11 +95,12 @@ export function Problems(): VNode {
 }
 
 /** Says so whenever what is on show is not the present. */
-export function Past(): VNode | null {
+export function Past({ followed }: { followed: boolean }): VNode | null {
   const { moment, recording } = useStatus();
   if (moment.kind === "live") return null;
   return (
     <span class="group past" data-name="moment">
+      {!followed && <span class="muted">This view stays live.</span>}
       <span class={`badge ${moment.kind}`}>
         {recording ? "Recorded" : moment.kind === "stored" ? "Stored" : "Re-simulation of"} step {count(moment.step)}
       </span>

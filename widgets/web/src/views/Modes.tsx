@@ -151,7 +151,7 @@ export function Modes(): VNode {
   const { seconds, actual, flat_out } = data.throughput;
   const lines = [
     { name: "actual", color: ACCENT, values: actual },
-    { name: "stepping alone, without waits or views", color: NEUTRAL, values: flat_out, dashed: true },
+    { name: "without waits and views", color: NEUTRAL, values: flat_out, dashed: true },
   ];
   const launches = plural(data.spans.filter((span) => span.captured).length, "graph launch", "graph launches");
   return (
@@ -167,8 +167,9 @@ export function Modes(): VNode {
       >
         <Strip spans={data.spans} />
         <p class="muted note">
-          Widths are times, each stage measured by itself. {plural(data.captures, "capture")} so far
-          {data.cause && `; the last followed: ${data.cause}`}.
+          Widths are each stage's best time by itself, without Python's share or the policy.{" "}
+          {plural(data.captures, "capture")} so far
+          {data.captures > 1 && `; the last followed: ${data.cause}`}.
         </p>
       </Card>
       <Card class="tall" title="Mode of each manager">
@@ -190,7 +191,7 @@ export function Modes(): VNode {
             lines={lines}
             marks={data.switches}
             xLabel="time from now [s]"
-            yLabel="steps per second"
+            yLabel="steps/s"
             fromZero
           />
         ) : (

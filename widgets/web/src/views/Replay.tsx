@@ -8,6 +8,7 @@ import { count } from "../format";
 import { Action, Card, Download, Empty, Loading, NumberField, Select, Slider, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
 import { Resimulate } from "./Resimulate";
+import { Watch } from "./Watch";
 
 interface Timeline {
   first: number | null;
@@ -53,6 +54,7 @@ export function Replay(): VNode {
   const lines = Object.entries(data.rewards).map(([name, values]) => ({ name, color: color(name), values }));
   const tools = (
     <>
+      <Watch first={data.first} last={data.last} />
       <button aria-label="Step before" disabled={moment.step <= data.first} onClick={() => scrub(moment.step - 1)}>
         ‹
       </button>
@@ -61,7 +63,7 @@ export function Replay(): VNode {
         ›
       </button>
       <Action command="jump" args={{ cause: cause === ANY ? null : cause }}>
-        Jump to the last
+        Last episode ended by
       </Action>
       <Select label="Cause to jump to" options={[ANY, ...Object.keys(data.ends)]} value={cause} onChange={setCause} />
       {!recording && (

@@ -118,17 +118,19 @@ export function Resimulate({ possible }: { possible: boolean }): VNode {
             value={label}
             onChange={(to) => pick({ label: to })}
           />
-          <span class="muted">=</span>
-          {typeof value === "number" ? (
-            <NumberField label="The branch's value" value={value} onChange={setValue} />
-          ) : (
-            <Select
-              label="The branch's mode"
-              options={["stable", "eager", "captured"]}
-              value={value}
-              onChange={setValue}
-            />
-          )}
+          <span class="group">
+            <span class="muted">=</span>
+            {typeof value === "number" ? (
+              <NumberField label="The branch's value" value={value} onChange={setValue} />
+            ) : (
+              <Select
+                label="The branch's mode"
+                options={["stable", "eager", "captured"]}
+                value={value}
+                onChange={setValue}
+              />
+            )}
+          </span>
         </div>
       </fieldset>
       {replay && (

@@ -13,17 +13,17 @@ import { EditTools, TermSettings } from "./Settings";
 interface Term {
   name: string;
   mean: Numbers;
+  now: number | null;
   share: number;
   hint: string | null;
   spread?: Numbers;
   selected?: Numbers;
-  histogram?: Bins;
+  histogram?: Bins | null;
 }
 
 export interface RewardData {
   steps: Numbers;
   terms: Term[];
-  counted: number;
   edits: Mark[];
 }
 
@@ -40,11 +40,13 @@ export function Rewards(): VNode {
   const [kind, setKind] = useState<"Weighted" | "Raw">("Weighted");
   const [focus, setFocus] = useState<string | null>(null);
   const { data, failed } = useAnswer<RewardData>("rewards", { weighted: kind === "Weighted", detailed: true });
-  const [color, { selected, num_envs }, { dark }] = [useColors(), useStatus(), useApp()];
+  const [color, { selected, num_envs, moment }, { dark }] = [useColors(), useStatus(), useApp()];
   if (!data) return <Loading failed={failed} />;
   if (!data.terms.length) return <Empty>{NO_TERMS}</Empty>;
 
   const unit = kind === "Weighted" ? "value × weight [1/s]" : "raw value";
+  const cursor = moment.kind === "live" ? undefined : moment.step;
+  const when = cursor === undefined ? "now" : "then";
   const detail = (term: Term): Line[] => [
     ...(term.selected ? [{ name: `env ${selected}`, color: inks(dark).muted, values: term.selected, width: 0.8 }] : []),
     { name: "mean ± deviation", color: color(term.name), values: term.mean, spread: term.spread },
@@ -79,19 +81,29 @@ export function Rewards(): VNode {
         tools={tools}
       >
         {data.steps.length ? (
-          <Lines name="reward-chart" x={data.steps} lines={lines} xLabel="step" yLabel={unit} marks={data.edits} />
+          <Lines
+            name="reward-chart"
+            x={data.steps}
+            lines={lines}
+            xLabel="step"
+            yLabel={unit}
+            marks={data.edits}
+            cursor={cursor}
+          />
         ) : (
           <Empty>{NO_STEPS}</Empty>
         )}
       </Card>
       <section class="card scroll terms" data-name="terms">
         <div class="row head">
-          <span>Term and mean now</span>
+          <span>Term and mean {when}</span>
           <span>
             Mean ± deviation, and env {selected} in grey: {unit} by step
           </span>
-          <span>Over the envs now</span>
-          <span title={`Of the sizes of all terms, over ${plural(data.counted, "step")}`}>Share of return</span>
+          <span>Over the envs {when}</span>
+          <span title={`Over the last ${plural(data.steps.length, "step")}, at the latest weights`}>
+            Share of return
+          </span>
           <span>Weight and parameters</span>
         </div>
         {data.terms.map((term) => (
@@ -103,7 +115,7 @@ export function Rewards(): VNode {
             >
               <TermName name={term.name} />
               <span class="group">
-                <b data-name="mean">{num(term.mean.at(-1)) || "no data"}</b>
+                <b data-name="mean">{num(term.now) || "no data"}</b>
                 {term.hint && (
                   <Badge kind="stale" name="hint" title={HINTS[term.hint]}>
                     {term.hint}
@@ -114,6 +126,7 @@ export function Rewards(): VNode {
             <Lines
               x={data.steps}
               lines={detail(term)}
+              cursor={cursor}
               marks={data.edits.filter(([, text]) => text.includes(`'${term.name}'`))}
             />
             {term.histogram ? (

@@ -65,7 +65,7 @@ function Steering({ command }: { command: Command }): VNode {
 }
 
 function RewardSummary(): VNode {
-  const color = useColors();
+  const [color, { moment }] = [useColors(), useStatus()];
   const { data, failed } = useAnswer<RewardData>("rewards");
   if (!data) return <Loading failed={failed} />;
   if (!data.terms.length || !data.steps.length) return <Empty>{data.terms.length ? NO_STEPS : NO_TERMS}</Empty>;
@@ -79,8 +79,9 @@ function RewardSummary(): VNode {
         xLabel="step"
         yLabel="value × weight [1/s]"
         marks={data.edits}
+        cursor={moment.kind === "live" ? undefined : moment.step}
       />
-      <Latest values={lines.map(({ name, values }) => [name, values.at(-1)])} />
+      <Latest values={data.terms.map(({ name, now }) => [name, now])} />
     </>
   );
 }
@@ -107,7 +108,7 @@ export function Scene(): VNode {
         <Card class="grow" title={`Reward terms, mean of ${plural(num_envs, "env")}`}>
           <RewardSummary />
         </Card>
-        <Card title="How episodes end">{ends ? <Causes data={ends} /> : <Loading />}</Card>
+        <Card title="How episodes end, since the last reset">{ends ? <Causes data={ends} /> : <Loading />}</Card>
       </div>
     </div>
   );

@@ -1,7 +1,7 @@
 // How episodes end.
 
 import type { VNode } from "preact";
-import { type Numbers, useAnswer, useApp, useColors, useStatus, useTopic } from "../app";
+import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus, useTopic } from "../app";
 import { type Bins, Histogram } from "../charts/Histogram";
 import { Legend, Lines } from "../charts/Lines";
 import { count, num, percent } from "../format";
@@ -17,6 +17,7 @@ export interface TerminationData {
   failures: number;
   mean_s: number | null;
   lengths: Bins;
+  edits: Mark[];
   smoothing: number;
 }
 
@@ -133,7 +134,15 @@ export function Terminations(): VNode {
       </Card>
       <Card title={`Rates, over ${data.smoothing} steps`} tools={<Download name="termination_counts" />}>
         {data.steps.length ? (
-          <Lines name="rates" x={data.steps} lines={lines} xLabel="step" yLabel="ends per env and minute" fromZero />
+          <Lines
+            name="rates"
+            x={data.steps}
+            lines={lines}
+            xLabel="step"
+            yLabel="ends per env and minute"
+            marks={data.edits}
+            fromZero
+          />
         ) : (
           <Empty>{NO_STEPS}</Empty>
         )}

@@ -22,3 +22,6 @@ export const VIEWS: Record<string, FunctionComponent> = {
 
 /** Those that need no env. */
 export const OF_A_RECORDING = ["replay", "buffers"];
+
+/** The others always show the live run. */
+export const FOLLOW_THE_SCRUBBER = ["scene", "3d", "buffers", "rewards", "replay"];
