@@ -59,7 +59,7 @@ class ParityReport(Report):
     def title(self) -> str:
         names = ", ".join(f"{failure.manager} '{failure.term}'" for failure in self.failures)
         verdict = "All modes agree" if self.ok else f"Mismatch in {names}"
-        return f"{verdict}, at {len(self.steps)} sampled steps and a tolerance of {self._tolerance:g}"
+        return f"{verdict}, at {len(self.steps)} sampled steps and a tolerance of {self._tolerance:g} x (1 + size)"
 
     def rows(self) -> list[Row]:
         return [

@@ -129,6 +129,9 @@ export function Shell({ link, only, fullPage }: { link: Link; only: string; full
     <AppContext.Provider value={app}>
       <div class={`workbench ${fullPage ? "full-page" : ""}`} data-theme={dark ? "dark" : "light"} data-view={only}>
         <Page only={only} tab={tab} health={health} fullPage={fullPage} onTheme={onTheme} />
+        <datalist id="zero">
+          <option value="0" />
+        </datalist>
         {message && (
           <p class={`banner toast ${message.isError ? "bad" : "good"}`} role="alert" data-name="message">
             {message.text}

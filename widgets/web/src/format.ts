@@ -4,7 +4,7 @@ export function num(value: number | null | undefined, digits = 4): string {
   if (value === null || value === undefined) return "";
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "NaN" : value > 0 ? "∞" : "-∞";
   const size = Math.abs(value);
-  if (size && (size < 1e-3 || size >= 1e6)) return value.toExponential(Math.min(digits - 2, 2));
+  if (size && (size < 1e-3 || size >= 1e6)) return value.toExponential(Math.min(digits - 2, 2)).replace(/\.?0+e/, "e");
   return String(Number(value.toPrecision(Math.max(digits, Math.ceil(Math.log10(size + 1))))));
 }
 

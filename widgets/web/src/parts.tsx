@@ -208,7 +208,7 @@ export function Slider(props: {
   return (
     <input
       type="range"
-      class={props.min === -props.max ? "centred" : ""}
+      list={props.min < 0 ? "zero" : undefined}
       title={`${num(props.min)} to ${num(props.max)}`}
       aria-label={props.label}
       min={props.min}

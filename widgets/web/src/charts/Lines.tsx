@@ -95,7 +95,9 @@ function options(
   const banded = lines.filter((line) => line.spread);
   const edge = { stroke: "transparent", points: { show: false } };
   const range: uPlot.Range.Function = (_, low, high) =>
-    low === null ? [0, 1] : uPlot.rangeNum(fromZero ? Math.min(low, 0) : low, fromZero && !high ? 1 : high, 0.08, true);
+    low === null || !(low || high)
+      ? [0, 1]
+      : uPlot.rangeNum(fromZero ? Math.min(low, 0) : low, fromZero && !high ? 1 : high, 0.08, true);
   return {
     width: 100,
     height: 100,
@@ -115,7 +117,7 @@ function options(
         show: !!xLabel,
         label: xLabel,
         size: 20,
-        space: 70,
+        space: 56,
         values: (_, ticks) => ticks.map((tick) => (Number.isInteger(tick) ? count(tick) : "")),
       },
       {
@@ -123,7 +125,7 @@ function options(
         label: yLabel,
         size: 50,
         space: yLabel ? 28 : 17,
-        values: (_, ticks) => ticks.map((tick) => num(tick, 4).replace(/\.?0+e/, "e")),
+        values: (_, ticks) => ticks.map((tick) => num(tick)),
       },
     ],
     series: [

@@ -42,7 +42,7 @@ function Kernels({ stage }: { stage: Stage }): VNode {
                   <td>{term?.replace(/^\w+ term '|'$/g, "")}</td>
                   <td class="code">{name}</td>
                   <td class="right">{dim.join(" × ")}</td>
-                  <td class="muted" style="width:45%">
+                  <td class="muted" style="width:40%">
                     {buffers.join(", ")}
                   </td>
                 </tr>
@@ -61,7 +61,7 @@ function Profiler(): VNode {
   const report = useTopic<{ report: { title: string; rows: Row[] } | null }>("profile")?.report;
   return (
     <Card
-      title={report?.title ?? "Time per stage and term"}
+      title="Time per stage and term"
       tools={
         <>
           {report && <Download name="profile" />}
@@ -72,7 +72,10 @@ function Profiler(): VNode {
       }
     >
       {report ? (
-        <ReportTable name="profile" rows={report.rows} />
+        <>
+          <p class="muted note">{report.title}.</p>
+          <ReportTable name="profile" rows={report.rows} />
+        </>
       ) : (
         <Empty>Times every stage and term in every mode, aside from the run. That takes a few seconds.</Empty>
       )}
