@@ -42,7 +42,7 @@ def time_views(page: Any) -> None:
         time.sleep(3.0)
         rate, pace, delays = named(page, "step").evaluate(RATE), named(page, "pace").text_content(), []
         for _ in range(10):
-            delays.append(page.locator(".play").evaluate(CLICK))
+            delays.append(page.locator(".top .play").evaluate(CLICK))
             time.sleep(0.4)
         print(
             f"{view}: {rate:.1f} Hz at {pace}; click {statistics.median(delays):.0f} ms, worst {max(delays):.0f}",
