@@ -22,7 +22,7 @@ from workbench.managers.schedule import Schedule
 from workbench.managers.term import Term
 from workbench.managers.termination import TerminationManager
 from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import FrozenDict, frozen, same
+from workbench.runtime.config import FrozenDict, frozen_with, same
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.files import write_atomically
@@ -112,15 +112,17 @@ class ManagerBasedEnv(Env):
     def cfg(self) -> ManagerBasedEnvCfg:
         """The config in force, read-only. A term that was turned off or removed is None, and stays off if saved."""
         with self._runtime.scope():
-            cfg, first = object.__new__(type(self._cfg)), super().cfg
+            first = super().cfg
             parts = {_FIELDS[type(manager)]: manager.term_cfgs() for manager in self.managers.values()}
             if "observations" in parts:
                 parts["observations"] = {
-                    name: frozen(group.replace(terms=_with_those_off(group.terms, first.observations[name].terms)))
-                    for name, group in self.observation_manager.group_cfgs().items()
+                    name: frozen_with(
+                        group.cfg,
+                        terms=_with_those_off({s: term.cfg for s, term in group.terms.items()}, group.cfg.terms),
+                    )
+                    for name, group in self.observation_manager.groups.items()
                 }
-            vars(cfg).update(vars(first), **{f: _with_those_off(on, getattr(first, f)) for f, on in parts.items()})
-            return cfg
+            return frozen_with(first, **{f: _with_those_off(on, getattr(first, f)) for f, on in parts.items()})
 
     def _load_cfg(self, cfg: ManagerBasedEnvCfg) -> None:
         settings = [

@@ -200,7 +200,8 @@ class Runner:
             try:
                 self._turn()
             except Exception as error:
-                self.fail(error)
+                if not self.closing:  # or it only says that the workbench was closed during this turn
+                    self.fail(error)
         self._shut_down()
 
     def _turn(self) -> None:

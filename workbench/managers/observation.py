@@ -105,10 +105,6 @@ class ObservationManager(Manager):
         group, short = self._place(term)
         return group.output.torch[env_idx].cpu().numpy()[group.slots_of(short)].tolist()
 
-    def group_cfgs(self) -> dict[str, Any]:
-        self.term_cfgs()
-        return {name: g.cfg.replace(terms={s: t.cfg for s, t in g.terms.items()}) for name, g in self.groups.items()}
-
     @property
     def active_terms(self) -> dict[str, list[str]]:
         """Group to the names of its terms."""

@@ -127,6 +127,13 @@ def frozen(value: T) -> T:
     return _copy(value, True)
 
 
+def frozen_with(cfg: T, **fields: Any) -> T:
+    """A frozen config with some fields replaced by frozen values. It shares the rest, so it costs next to nothing."""
+    copy = object.__new__(type(cfg))
+    vars(copy).update(vars(cfg), **fields)
+    return copy
+
+
 def same(a: Any, b: Any) -> bool:
     """Whether two config values mean the same. Tensors and other objects compare by identity."""
     if a is b:

@@ -12,9 +12,10 @@ _LONGEST = 2000
 class WorkbenchError(Exception):
     """A mistake that the user can correct; the message says how."""
 
-    def __init__(self, message: str = "") -> None:
+    def __init__(self, message: object = "") -> None:
         # A message may quote any value, and its start and end say what is wrong.
-        super().__init__(message if len(message) < _LONGEST else f"{message[:1300]} ... {message[-500:]}")
+        text = str(message)
+        super().__init__(text if len(text) < _LONGEST else f"{text[:1300]} ... {text[-500:]}")
 
 
 class ConfigError(WorkbenchError, ValueError):

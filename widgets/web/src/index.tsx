@@ -2,6 +2,7 @@
 
 import { render } from "preact";
 import plotStyle from "uplot/dist/uPlot.min.css";
+import chartStyle from "./charts/charts.css";
 import { Link, type Model } from "./link";
 import { Shell } from "./Shell";
 import baseStyle from "./style.css";
@@ -14,7 +15,9 @@ export default {
     // In a shadow root, so that neither the host page's styles nor ours reach the other.
     const host = el.appendChild(document.createElement("div"));
     const root = host.attachShadow({ mode: "open" });
-    root.append(Object.assign(document.createElement("style"), { textContent: plotStyle + baseStyle + viewStyle }));
+    root.append(
+      Object.assign(document.createElement("style"), { textContent: plotStyle + baseStyle + chartStyle + viewStyle }),
+    );
     // JupyterLab cannot see a text field in there, and would take its keys for shortcuts.
     host.dataset.lmSuppressShortcuts = "true";
     host.addEventListener("keydown", (event) => event.stopPropagation());
