@@ -74,4 +74,4 @@ def chromium(width=1280, height=720):
         context.set_default_timeout(120_000)
         yield context.new_page()
         browser.close()
-    assert problems == []
+    assert problems == [], problems
