@@ -40,6 +40,16 @@ def type_into(within, label, text):
     within.get_by_label(label, exact=True).press("Enter")
 
 
+def drag(slider, parts, after_each_move=lambda: None):
+    """Press at the first of `parts` of its width, move through the others, and release."""
+    slider.scroll_into_view_if_needed()
+    box, mouse = slider.bounding_box(), slider.page.mouse
+    for index, part in enumerate(parts):
+        mouse.move(box["x"] + part * box["width"], box["y"] + box["height"] / 2)
+        after_each_move() if index else mouse.down()
+    mouse.up()
+
+
 @contextlib.contextmanager
 def server(*arguments, **options):
     """Run `python -m ...`, and give the loopback URL that it prints and its process."""

@@ -64,3 +64,33 @@ def make(device):
 def exact(device):
     """Tolerances for two runs of the same kernels: none on the CPU; a GPU's atomics reorder sums."""
     return {"rtol": 0.0, "atol": 0.0} if device == "cpu" else {"rtol": 1e-3, "atol": 1e-3}
+
+
+@pytest.fixture(scope="module")
+def tab():
+    from browser import chromium
+
+    with chromium() as page:
+        yield page
+
+
+@pytest.fixture
+def served(tab, device, tmp_path):
+    """A function that opens a paused workbench in the tab."""
+    from browser import expect, named
+
+    benches = []
+
+    def open_bench(task="Cartpole", steps=0, **options):
+        benches.append(
+            bench := wb.Workbench(task, **{"num_envs": 8, "device": device, "output_dir": tmp_path, **options})
+        )
+        bench.step(steps)
+        tab.goto(bench.serve(port=0))
+        expect(named(tab, "step")).to_have_text(f"{steps:,}")
+        return bench
+
+    yield open_bench
+    tab.goto("about:blank")
+    for bench in benches:
+        bench.close()

@@ -19,6 +19,6 @@ def read(bench, key):
     return runner.frames.want([key])[key].data
 
 
-def command(bench, command_name, /, **arguments):
+def command(bench, command_name, /, gesture=None, **arguments):
     runner = bench._runner
-    return runner.send(lambda: commands.run(runner, command_name, arguments)).result()
+    return runner.send(lambda: commands.run(runner, command_name, arguments, gesture)).result()

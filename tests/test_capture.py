@@ -250,3 +250,22 @@ def test_a_warp_term_that_reads_the_host_step_counter_is_capped(make):
         step(env, 3)
     close(env.reward_manager.get_term("count"), 3.0)
     assert "common_step_counter" in env.modes["reward"].reason
+
+
+def test_a_capture_that_keeps_failing_raises_once_and_the_run_goes_on_eagerly(make, monkeypatch):
+    def refuse(*_args, **_options):
+        raise RuntimeError("the driver refuses")
+
+    env, errors = make("Cartpole"), []
+    with monkeypatch.context() as patch:
+        patch.setattr(wp, "capture_begin", refuse)
+        for _ in range(10):
+            try:
+                step(env)
+            except wb.WorkbenchError as error:
+                errors.append(str(error))
+    assert len(errors) == 1 and "the driver refuses" in errors[0]
+    assert (env.common_step_counter, env.graphs, env.modes["reward"].effective) == (10, [], "eager")
+    env.set_mode("default", "captured")
+    step(env)
+    assert len(env.graphs) == 1

@@ -1,12 +1,15 @@
 """Mistakes in a config are found when the env is built, and the message says where."""
 
+import psutil
 import pytest
 import torch
 import warp as wp
 from helpers import Done, Event, Obs, Reward, group, sliders_cfg
+from limits import capped
 
 import workbench as wb
 from workbench import SceneEntityCfg, mdp
+from workbench.runtime.names import _matches
 
 
 @wp.kernel
@@ -166,3 +169,27 @@ def test_a_part_of_the_scene_that_is_of_the_wrong_kind_is_named(make):
         setattr(cfg.scene.assets["robot"], field, value)
         with pytest.raises(wb.ConfigError, match=rf"cfg\.scene\.assets\['robot'\]\.{field} must be a {kind}"):
             make(cfg)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("((.*)*)*x", "matches no joint|takes too long"),
+        ("(.|.|.)*?\\b\\B", "takes too long"),
+        ("((a{999}){999})", "repeats"),
+    ],
+)
+def test_a_pattern_that_would_run_for_ever_is_refused(pattern, message):
+    with capped(), pytest.raises(wb.ConfigError, match=message):
+        _matches(pattern, ["front_left_upper_leg_to_lower_leg_pitch_joint"], "joint")
+
+
+def test_too_many_tiles_or_envs_are_refused_before_the_scene_is_built(make, device, monkeypatch):
+    monkeypatch.setattr("workbench.sim.scene.Physics", lambda *_, **__: pytest.fail("the scene is being built"))
+    cfg = wb.task_cfg("Cartpole")
+    cfg.scene.terrain = wb.TerrainCfg(terrain_type="generator", num_rows=3000, num_cols=3000, size=(0.01, 0.01))
+    with pytest.raises(wb.ConfigError, match="at most 10,000 tiles"):
+        make(cfg)
+    free = psutil.virtual_memory().available if device == "cpu" else wp.get_device(device).free_memory
+    with pytest.raises(wb.ConfigError, match="Lower num_envs"):
+        make("Cartpole", 2 * free // 12_000)  # a Cartpole takes more than 12 kB

@@ -1,5 +1,6 @@
 """Configs' values as YAML, and users' own tasks."""
 
+import itertools
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -271,4 +272,15 @@ def test_a_version_1_config_opens_whole():
     path = Path(__file__).parent / "data" / "config-v1.yaml"
     stored = yaml.safe_load(path.read_text())
     assert (stored.pop("version"), stored["rewards"]["lin_vel_z_l2"]["weight"]) == (1, -3.0)
-    assert editable(wb.load_config("Velocity-Rough-Go1", path)) == stored
+    loaded = editable(wb.load_config("Velocity-Rough-Go1", path))
+    assert {name: loaded[name] for name in stored} == stored
+
+
+def test_exported_yaml_has_one_value_a_line(make, tmp_path):
+    wb.save_config(busy_cfg(), tmp_path / "config.yaml")
+    make("Cartpole").export_io_descriptors(tmp_path / "io.yaml")
+    for path in tmp_path.iterdir():
+        events = list(yaml.parse(path.read_text()))
+        for start, following in itertools.pairwise(events):
+            assert not getattr(start, "flow_style", False) or isinstance(following, yaml.CollectionEndEvent)
+        assert len(events) > 100

@@ -1,15 +1,16 @@
 """Every view of the served dashboard, in Chromium, checked against the env behind it."""
 
-import csv
 import math
 import re
+import socket
 import warnings
 
 import pytest
 import yaml
 
 pytest.importorskip("panel")
-from browser import chromium, click, expect, named, number, show, type_into
+from browser import click, expect, named, number, server, show, type_into
+from dashboard_helpers import downloaded, downloaded_rows, short_cartpole, shows, term
 from helpers import Reward, script, scripted_reward
 from live_helpers import eventually
 
@@ -17,52 +18,6 @@ import workbench as wb
 from workbench import mdp
 
 MARKUP = "=<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with chromium() as page:
-        yield page
-
-
-@pytest.fixture
-def served(tab, device, tmp_path):
-    """A function that opens a paused workbench in the tab."""
-    benches = []
-
-    def open_bench(task="Cartpole", steps=0, **options):
-        benches.append(
-            bench := wb.Workbench(task, **{"num_envs": 8, "device": device, "output_dir": tmp_path, **options})
-        )
-        bench.step(steps)
-        tab.goto(bench.serve(port=0))
-        expect(named(tab, "step")).to_have_text(f"{steps:,}")
-        return bench
-
-    yield open_bench
-    tab.goto("about:blank")
-    for bench in benches:
-        bench.close()
-
-
-def short_cartpole():
-    cfg = wb.task_cfg("Cartpole")
-    cfg.episode_length_s = 0.5
-    return cfg
-
-
-def term(page, table, name):
-    return named(page, table).locator(f"[data-term='{name}']")
-
-
-def shows(locator, value, rel=6e-3):
-    eventually(lambda: locator.count() and number(locator) == pytest.approx(float(value), rel=rel, abs=1e-6), 60)
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return download.value.path().read_text()
 
 
 def test_the_transport_plays_pauses_steps_resets_and_selects(tab, served):
@@ -183,7 +138,7 @@ def test_buffers_show_true_values_beside_their_cache(tab, served):
     expect(named(tab, "distribution")).to_have_attribute("data-total", "8")
     click(tab, "Managers")
     tab.get_by_label("Search buffers").fill("prev_act")
-    expect(named(tab, "managers").locator("tbody tr")).to_have_count(1)
+    expect(named(tab, "all").locator("tbody tr")).to_have_count(1)
     tab.locator("[data-buffer='action/prev_action']").click()
     expect(named(tab, "heatmap")).to_have_attribute("data-shape", "8x8")
     expect(named(tab, "heatmap")).to_contain_text("ankle_4")
@@ -211,7 +166,7 @@ def test_rewards_are_edited_undone_exported_and_hinted_at(tab, served):
     expect(named(alive, "mean")).to_have_text("1")
     exported = yaml.safe_load(downloaded(tab, tab.get_by_role("button", name="Export YAML")))["rewards"]
     assert (exported["alive"]["weight"], exported["pole_pos"]["params"]["target"]) == (3.0, 0.25)
-    rows = list(csv.DictReader(downloaded(tab, tab.get_by_role("button", name="CSV")).splitlines()))
+    rows = downloaded_rows(tab)
     assert [float(row["weighted/alive"]) for row in rows] == [1.0] * 25 + [3.0]
     for text in ("NaN", "1e999", "1e39", "three"):
         type_into(tab, "The weight of alive", text)
@@ -384,3 +339,22 @@ def test_forty_terms_fit_in_every_view_at_both_sizes(tab, served):
     swatches = named(tab, "terms").locator(".swatch")
     expect(swatches).to_have_count(40)
     assert len(set(swatches.evaluate_all("all => all.map(swatch => swatch.style.background)"))) == 40
+
+
+@pytest.mark.parametrize("theme", ["dark", "default"])
+def test_a_panel_component_follows_the_theme_of_its_template(tab, tmp_path, theme):
+    (tmp_path / "app.py").write_text(
+        "import panel as pn\nimport workbench as wb\n"
+        "view = wb.Workbench('Cartpole', num_envs=2, device='cpu').panel('rewards')\n"
+        f"pn.template.BootstrapTemplate(main=[view], theme='{theme}').servable()\n"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    options = ["--address=127.0.0.1", f"--port={port}", f"--allow-websocket-origin=127.0.0.1:{port}"]
+    tab.emulate_media(color_scheme="light" if theme == "dark" else "dark")
+    with server("panel", "serve", tmp_path / "app.py", *options) as (url, _):
+        tab.goto(url)
+        expect(named(tab, "terms")).to_be_visible()
+        expect(tab.locator(".workbench")).to_have_attribute("data-theme", "dark" if theme == "dark" else "light")
+        tab.goto("about:blank")
+    tab.emulate_media(color_scheme="light")

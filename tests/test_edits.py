@@ -37,7 +37,8 @@ def test_a_term_of_weight_zero_adds_exactly_zero_and_any_other_keeps_its_nan(mak
     script(env, "r", torch.nan)
     assert step(env, 2)[1].tolist() == [0.0] * 4
     edit(env.reward_manager, "bad", weight=1.0)
-    assert step(env)[1].isnan().all()
+    with pytest.warns(wb.WorkbenchWarning, match="'bad' of reward"), env:
+        assert step(env)[1].isnan().all()
 
 
 def test_case_9_a_threshold(make, mode):

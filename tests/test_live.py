@@ -114,7 +114,7 @@ def test_the_buffers_of_a_scrubbed_step_are_the_stored_ones(device):
         command(bench, "resimulate", steps=1)
         close(read(bench, 'buffer {"name": "action/prev_action"}')["values"], bench.timeline.at(7, "action/input")[1])
         bench.step()
-        assert read(bench, "status")["moment"] == {"kind": "live", "step": 13}
+        assert read(bench, "status")["moment"] == {"kind": "live", "step": 13, "episode_start": None}
 
 
 def test_a_nan_pauses_the_run_at_its_step_with_the_steps_before_kept(bench):
@@ -125,7 +125,8 @@ def test_a_nan_pauses_the_run_at_its_step_with_the_steps_before_kept(bench):
     eventually(lambda: not bench.playing)
     status = read(bench, "status")
     assert status["notices"] == ["In step 10, 'risky' of reward/values was not finite in env 7."]
-    assert (status["moment"], status["selected"], bench.timeline.first) == ({"kind": "stored", "step": 10}, 7, 1)
+    assert (status["moment"]["step"], status["selected"], bench.timeline.first) == (10, 7, 1)
+    assert status["moment"]["kind"] == "stored"
     assert status["step"] == 10 or bench.env.device != "cpu"
     bench.play()
     eventually(lambda: bench.env.common_step_counter > 20)
@@ -135,8 +136,8 @@ def test_a_nan_pauses_the_run_at_its_step_with_the_steps_before_kept(bench):
 @pytest.mark.parametrize("task", ["Cartpole", "Cartpole-Direct"])
 def test_a_weight_is_edited_undone_and_exported(task, device, tmp_path):
     with wb.Workbench(task, num_envs=2, device=device) as bench:
-        for value in (2.0, 3.0):  # one drag
-            command(bench, "edit", manager="reward", term="alive", name="weight", value=value)
+        for value in (2.0, 3.0):
+            command(bench, "edit", "one drag", manager="reward", term="alive", name="weight", value=value)
         bench.step()
         (tmp_path / "edited.yaml").write_text(command(bench, "download", name="config")["text"])
         command(bench, "undo")
@@ -161,7 +162,7 @@ def test_a_command_with_a_bad_value_is_refused_by_name_and_changes_nothing(bench
         "edit": {"manager": "termination", "term": "cart_out_of_bounds", "name": "bounds[1]", "value": -4},
         "branch": {"steps": 1, "manager": "reward", "term": "alive", "name": "weight", "value": math.nan},
         "mode": {"manager": "scene", "mode": "stable"},
-        "steer": {"name": "go", "values": [1, 0, 0]},
+        "steer": {"name": "go", "axis": 0, "value": 1},
         "select": {"env": 8},
         "scrub": {"step": 6, "env": 8},
         "jump": {"cause": "time_out"},
@@ -242,8 +243,8 @@ def test_edits_are_there_again_after_a_visit_to_another_task(bench):
 
 
 def test_a_drag_leaves_one_mark_and_a_new_decimation_outdates_the_parity_report(bench):
-    for weight, steps in ((1.5, 2), (2.0, 2), (2.5, 40), (3.0, 1)):
-        bench.env.set_reward_weight("alive", weight)
+    for gesture, weight, steps in (("a", 1.5, 2), ("a", 2.0, 2), ("a", 2.5, 40), ("b", 3.0, 1)):
+        command(bench, "edit", gesture, manager="reward", term="alive", name="weight", value=weight)
         bench.step(steps)
     assert [(at, text[-3:]) for at, text in read(bench, "rewards")["edits"]] == [(5, "2.5"), (45, "3.0")]
     command(bench, "parity")
@@ -263,13 +264,13 @@ def test_a_workbench_that_is_dropped_ends_its_thread_and_frees_its_env(device):
 def test_native_widgets_and_python_stay_in_step(bench):
     pytest.importorskip("anywidget")
     controls = bench.controls
-    controls.sliders["alive"].slider.value, controls.switches["reward"].value = 2.5, "eager"
+    controls.sliders["alive"].value, controls.switches["reward"].value = 2.5, "eager"
     controls.step.click()
     assert (bench.env.reward_manager.get_term_cfg("alive").weight, bench.env.modes["reward"].effective) == (
         2.5,
         "eager",
     )
-    assert (bench.env.common_step_counter, ">1</b>" in controls.status.value) == (1, True)
+    assert (bench.env.common_step_counter, controls.status.step) == (1, "1")
     bench.env.reward_manager.add_term("calm", Reward(func=wb.mdp.action_l2, weight=-1.0))
     bench.env.set_reward_weight("alive", 50.0)
     eventually(lambda: "calm" in controls.sliders and controls.sliders["alive"].value == 50.0)

@@ -79,11 +79,8 @@ def test_a_nan_pauses_training_unless_bad_envs_are_reset(bench):
     with pytest.raises(wb.WorkbenchError, match="'risky' of reward/values was not finite in env 0"):
         bench.wait_for_training()
     assert "'risky' of reward/values" in read(bench, "status")["notices"][0]
-    bench.play()
-    eventually(lambda: bench.error)
-    assert "NaN or infinite in iteration 1" in bench.error
     bench.nan_watch.reset_bad = True
-    bench.train(2)
+    bench.play()
     bench.wait_for_training()
     assert read(bench, "status")["bad_resets"] >= 2 * 32
     assert bench.table("training").to_pandas()["Loss/value"].notna().all()
@@ -123,3 +120,20 @@ def test_attach_follows_and_holds_a_loop_of_ones_own(make, exact):
     torch.testing.assert_close(
         env.scene["robot"].data.joint_pos.torch, alone.scene["robot"].data.joint_pos.torch, **exact
     )
+
+
+def test_training_starts_its_curricula_at_0_after_the_run_has_played_and_keeps_the_users_edits(device, tmp_path):
+    cfg = wb.task_cfg("Cartpole")
+    later = {"term_name": "alive", "weight": 3.0, "num_steps": 40}
+    cfg.curriculum["later"] = wb.CurriculumTermCfg(func=mdp.modify_reward_weight, params=later)
+    with wb.Workbench(cfg, num_envs=4, device=device, output_dir=tmp_path) as bench:
+        bench.step(60)
+        bench.env.set_reward_weight("pole_vel", -0.5)
+        assert bench.env.cfg.rewards["alive"].weight == 3.0
+        folder = bench.train(2)
+        bench.wait_for_training()
+        bench.pause()
+        alive = bench.table("rewards").to_pandas().set_index("step")["weighted/alive"]
+        assert (alive[1], alive[40], alive[41]) == (1.0, 1.0, 3.0)
+        saved = wb.load_config(cfg, folder / "config.yaml").rewards
+        assert (saved["alive"].weight, saved["pole_vel"].weight) == (1.0, -0.5)

@@ -170,3 +170,16 @@ def test_every_manager_lists_prints_and_resets_its_terms(make, mode):
         assert mode in printed
         assert manager.reset(env_ids=[0]).keys() == manager.reset(env_mask=[False, True, False, False]).keys()
     close(env.buffers["reward/episode_sums"].torch.abs().sum(dim=1) > 0, [0, 0, 1, 1])
+
+
+def test_an_episode_whose_age_was_set_is_averaged_and_reported_over_the_steps_that_it_lived(make, mode):
+    ranges = mdp.UniformVelocityCommandCfg.Ranges(lin_vel_x=(1.0, 1.0))
+    cfg = box_cfg(episode_length_s=1.0, terminations={"time_out": Done(func=mdp.time_out, time_out=True)})
+    cfg.commands["go"] = mdp.UniformVelocityCommandCfg(resampling_time_range=(9.0, 9.0), ranges=ranges)
+    env = make(cfg, modes=mode)
+    telemetry, timeline = Telemetry(env), wb.Timeline(env)
+    env.episode_length_buf = [90] * 4
+    *_, truncated, extras = step(env, 10)
+    assert truncated.all()
+    close(extras["log"]["Metrics/go/error_vel_xy"], 1.0)
+    assert telemetry.read().mean_episode_length == timeline.last_termination().length == 10

@@ -101,7 +101,8 @@ def test_the_pipeline_runs_in_order(make, mode):
         )
     )
     cfg.observations["policy"].enable_corruption = True
-    close(feed(make(cfg, modes=mode), 0.0, [1.0, 2.0, 3.0, torch.nan])[:, 0], [60.0, 100.0, 120.0, torch.nan])
+    with pytest.warns(wb.WorkbenchWarning, match="not finite in env 3"), make(cfg, modes=mode) as env:
+        close(feed(env, 0.0, [1.0, 2.0, 3.0, torch.nan])[:, 0], [60.0, 100.0, 120.0, torch.nan])
 
 
 def test_noise_has_the_asked_distribution_and_is_off_without_corruption(make, mode):

@@ -8,6 +8,7 @@ import torch
 from helpers import Obs, Reward, box_cfg, busy_cfg, close, random_actions, script, scripted_obs, scripted_reward, step
 
 import workbench as wb
+from workbench.live.settings import weights
 from workbench.probes.telemetry import Telemetry
 
 
@@ -28,7 +29,9 @@ def test_a_run_with_every_probe_equals_a_run_with_none(make, tmp_path, device):
     with wb.record(watched, tmp_path / "run.h5"):
         for number, action in enumerate(random_actions(watched, 40)):
             looks.get(number, watch.report)()
-            torch.testing.assert_close(watched.step(action), left_alone.step(action), rtol=0, atol=0)
+            result = watched.step(action)
+            assert result[4]["log"].pop("Episode_Termination/blow-up") == 0.0
+            torch.testing.assert_close(result, left_alone.step(action), rtol=0, atol=0)
     torch.testing.assert_close(
         watched.snapshot().buffers.tensors, left_alone.snapshot().buffers.tensors, rtol=0, atol=0
     )
@@ -161,15 +164,18 @@ def test_statistics_have_spreads_shares_hints_and_lengths(make):
     step(env, 22)
     statistics = telemetry.read()
     assert (statistics.raw["big"][-1], statistics.spread["big"][-1], statistics.rewards["big"][-1]) == (2.0, 1.0, -9.0)
-    assert statistics.shares() == {"big": -0.9, "flat": 0.1, "zero": 0.0}
-    assert statistics.hints() == {"big": "dominant", "flat": "constant", "zero": "always zero"}
+    assert statistics.shares(weights(env)) == {"big": -0.9, "flat": 0.1, "zero": 0.0}
+    assert statistics.hints(weights(env)) == {"big": "dominant", "flat": "constant", "zero": "always zero"}
     assert (statistics.lengths[-1], statistics.failures, statistics.endings["time_out"][-1]) == (4, 0, 4)
     env.restore(snapshot)
     step(env)
     assert telemetry.read().at.tolist() == list(range(1, 12))
     env.set_reward_weight("big", 0.0)
-    step(env)
-    assert telemetry.read().shares() == {"big": 0.0, "flat": 1.0, "zero": 0.0}  # nothing lingers of the old weight
+    assert telemetry.read().shares(weights(env)) == {
+        "big": 0.0,
+        "flat": 1.0,
+        "zero": 0.0,
+    }  # nothing lingers of the old weight
 
 
 def test_a_weighted_term_that_overflows_is_named_and_a_watch_closes_twice(make):
@@ -181,7 +187,8 @@ def test_a_weighted_term_that_overflows_is_named_and_a_watch_closes_twice(make):
     assert str(watch.report()) == "In step 1, 'huge' of reward/weighted was not finite in env 2."
     for _ in range(2):
         watch.close()
-    assert not any("NaN" in stage.name for stage in env.stages())
+    with pytest.warns(wb.WorkbenchWarning, match="'huge'"), env:  # the env's own warning is back
+        step(env)
 
 
 def test_probes_undo_what_a_curriculum_does_to_other_terms(make):

@@ -111,6 +111,7 @@ def test_a_reset_event_waits_for_its_least_step_count(make, mode):
 def test_case_16_a_reset_clears_a_nan_and_the_other_envs_never_notice(make, mode, exact):
     cfg = wb.task_cfg("Ant")
     env, clean = make(cfg, modes=mode), make(cfg, modes=mode)
+    wb.NanWatch(env)  # in place of the warning
     step(env, 12), step(clean, 12)
     env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(forces=torch.nan, env_ids=[2])
     step(env, 2), step(clean, 2)

@@ -16,6 +16,7 @@ from workbench import mdp
 from workbench.cli.main import main
 from workbench.rl.checkpoints import load_checkpoint, save_checkpoint
 from workbench.rl.export import export_onnx
+from workbench.rl.run_folder import RunFolder
 from workbench.rl.settings import PpoSettings, settings_for
 from workbench.rl.trainer import Trainer
 from workbench.rl.training import train
@@ -95,15 +96,6 @@ def test_statistics_are_means_over_the_episodes_that_ended(make):
     assert (statistics["Train/steps"], statistics["Train/return"]) == pytest.approx((3, 3 / 60))
 
 
-def test_a_nan_stops_the_run_before_it_reaches_the_weights(make):
-    trainer = Trainer(make("Cartpole", modes="stable"), SMALL)
-    nan = wb.RewardTermCfg(func=lambda env: torch.full((4,), torch.nan, device=env.device), weight=1.0)
-    trainer.env.env.reward_manager.add_term("nan", nan)
-    with pytest.raises(wb.WorkbenchError, match="NaN or infinite in iteration 1"):
-        trainer.iterate()
-    assert all(weight.isfinite().all() for weight, _ in trainer.policy().layers)
-
-
 def test_ctrl_c_ends_the_iteration_and_saves_it(make, tmp_path):
     def interrupt(env):
         if env.common_step_counter == 12:
@@ -112,8 +104,8 @@ def test_ctrl_c_ends_the_iteration_and_saves_it(make, tmp_path):
 
     cfg, handler = wb.task_cfg("Cartpole"), signal.getsignal(signal.SIGINT)
     cfg.rewards["interrupt"] = wb.RewardTermCfg(func=interrupt, weight=1.0)
-    with pytest.raises(KeyboardInterrupt):
-        train(make(cfg, modes="stable"), replace(SMALL, iterations=9), tmp_path)
+    with pytest.raises(KeyboardInterrupt), RunFolder(tmp_path) as folder:
+        train(make(cfg, modes="stable"), replace(SMALL, iterations=9), folder)
     assert load_checkpoint(tmp_path / "checkpoint_2.pt").iteration == 2
     assert signal.getsignal(signal.SIGINT) is handler
 

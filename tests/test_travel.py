@@ -186,3 +186,48 @@ def test_a_tape_names_a_buffer_that_it_does_not_store_and_keeps_each_settings_la
     assert timeline.series("reward/total", first=2)[0].tolist() == [2, 3]
     with pytest.raises(wb.ConfigError, match="Did you mean 'reward/total'"):
         timeline.series("rewards/total")
+
+
+def test_a_replay_across_a_step_whose_term_raised_names_that_step(make):
+    def fragile(env):
+        if env.common_step_counter == 11:
+            raise RuntimeError("snapped")
+        return torch.zeros(env.num_envs, device=env.device)
+
+    env = make("Cartpole", modes="stable")
+    env.reward_manager.set_term("fragile", Reward(func=fragile, weight=1.0))
+    timeline = wb.Timeline(env)
+    step(env, 10)
+    with pytest.raises(RuntimeError, match="snapped"):
+        step(env)
+    step(env, 9)
+    with pytest.raises(wb.ConfigError, match=r"step 11 failed halfway: RuntimeError: snapped \(in reward term 'frag"):
+        timeline.replay(5).advance(10)
+    assert timeline.replay(12).advance(8).step == 20
+
+
+def test_a_branch_across_a_live_edit_marks_the_seam(make):
+    env = make("Cartpole")
+    timeline = wb.Timeline(env)
+    run(env, 10)
+    env.set_reward_weight("pole_vel", -1.0)
+    run(env, 10)
+    assert timeline.branch(2, 8, set_weight("alive", 2.0)).seam_note == ""
+    branch = timeline.branch(5, 10, set_weight("alive", 2.0))
+    assert branch.edited.seams == [(11, "reward term 'pole_vel': weight = -1.0")]
+    assert "The run itself was changed at step 11" in str(branch)
+    close(branch.series()["edited"]["alive"], 2.0)  # the branch's own edit holds on both sides
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_on_cuda_a_branch_measures_its_noise_and_an_edit_stands_out_from_it():
+    with wb.make("Ant", num_envs=1024, device="cuda:0") as env:
+        env.reset()
+        timeline = wb.Timeline(env)
+        run(env, 120)
+        before = env.snapshot().buffers.tensors
+        short, long = (timeline.branch(50, steps, set_weight("alive", 5.0)) for steps in (2, 70))
+        assert short.noise.value < 1e-2 and short.effect.value >= 4.5
+        assert long.noise.value > short.noise.value and long.noise.buffer  # contacts amplify the order of atomics
+        assert long.noise == long.control.deviation()
+        torch.testing.assert_close(env.snapshot().buffers.tensors, before, rtol=0, atol=0)

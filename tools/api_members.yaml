@@ -22,6 +22,7 @@ Envs:
     decimation:
     max_episode_length:
     max_episode_length_s:
+    blow_up_limits:
     episode_length_buf:
     common_step_counter:
     extras:
@@ -91,6 +92,7 @@ Every manager:
     find_terms:
     get_term_cfg:
     set_term_cfg:
+    set_term:
     add_term:
     remove_term:
     get_active_iterable_terms:

@@ -2,13 +2,16 @@
 
 import html
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import ipywidgets as w
 
-from widgets.weight_row import Weight
+from widgets.control_parts import StatusLine, Weight
+
+_CLOSED = "This workbench is closed. Run its cell again for a new one."
 
 
 def _label(text: str, width: str) -> Any:
@@ -19,7 +22,7 @@ def _label(text: str, width: str) -> Any:
 class Controls(w.VBox):
     """`transport`, `modes` and `weights` are boxes that also display alone; `switches` and `sliders` are by name.
 
-    `send(command, **arguments)` applies a change and returns None, or the reason for refusing it.
+    `send(command, gesture, **arguments)` applies a change and returns None, or the reason for refusing it.
     """
 
     def __init__(self, send: Callable[..., str | None], scene: Any) -> None:
@@ -28,6 +31,9 @@ class Controls(w.VBox):
         self.switches: dict[str, Any] = {}
         self.sliders: dict[str, Any] = {}
         self._effects: dict[str, Any] = {}
+        # Why the last change was refused, and what the run itself reports.
+        self._refusal = self._problem = ""
+        self._playing = False
         self.play = self._bound(w.ToggleButton(description="Play", layout={"width": "80px"}), "play", "on")
         self.step, self.reset = (w.Button(description=text, layout={"width": "70px"}) for text in ("Step", "Reset"))
         self.step.on_click(lambda _: self._apply("step"))
@@ -40,7 +46,7 @@ class Controls(w.VBox):
             "select",
             "env",
         )
-        self.status, self.message = w.HTML(), w.HTML()
+        self.status, self.message = StatusLine(), w.HTML()
         wrapping = {"flex_flow": "row wrap"}
         self.transport = w.VBox(
             [
@@ -59,31 +65,48 @@ class Controls(w.VBox):
         widget.observe(changed, "value")
         return widget
 
-    def _apply(self, command: str, **arguments: Any) -> None:
-        self._say(self._send(command, **arguments))
+    def _apply(self, command: str, gesture: str | None = None, **arguments: Any) -> None:
+        self._refuse(self._send(command, gesture or uuid.uuid4().hex, **arguments) or "")
 
-    def _say(self, message: str | None) -> None:
-        self.message.value = (
-            f"<span class='mathjax_ignore' style='color:#d03b3b'>{html.escape(message)}</span>" if message else ""
-        )
+    def _refuse(self, reason: str) -> None:
+        self._refusal = reason
+        self._show_message()
 
-    def show(self, data: Mapping[str, Any]) -> None:
-        """Follow the run, from any thread, without reporting that back."""
+    def _show_message(self) -> None:
+        text = html.escape(self._refusal or self._problem)
+        self.message.value = text and f"<span class='mathjax_ignore' style='color:#d03b3b'>{text}</span>"
+
+    def show(self, data: Mapping[str, Any] | None) -> None:
+        """Follow the run, from any thread, without reporting that back. None says that it is closed."""
         self._following.on = True
         try:
-            self._show_transport(data)
-            self._show_modes(data["modes"])
-            self._show_weights(data["weights"])
+            if data is None:
+                self._show_closed()
+            else:
+                self._show_transport(data)
+                self._show_modes(data["modes"])
+                self._show_weights(data["weights"])
         finally:
             self._following.on = False
 
+    def _show_closed(self) -> None:
+        self.play.value, self.play.description = False, "Play"
+        self.status.step, self.status.text, self._problem = "", _CLOSED, ""
+        self._refuse("")
+        transport = (self.play, self.step, self.reset, self.real_time, self.env)
+        for widget in (*transport, *self.switches.values(), *self.sliders.values()):
+            widget.disabled = True
+
     def _show_transport(self, data: Mapping[str, Any]) -> None:
+        if data["playing"] and not self._playing:
+            self._refusal = ""
+        self._playing = data["playing"]
         self.play.value, self.play.description = data["playing"], "Pause" if data["playing"] else "Play"
         self.real_time.value, self.env.max, self.env.value = data["real_time"], data["num_envs"] - 1, data["selected"]
         pace = f"{data['rate']:,.0f} steps/s" if data["playing"] else "paused"
-        self.status.value = f"&nbsp;Step <b data-name='native-step'>{data['step']:,}</b> · {pace} · {data['device']}"
-        if problem := data["error"] or " ".join(data["notices"]):
-            self._say(problem)
+        self.status.step, self.status.text = f"{data['step']:,}", f"{pace} · {data['device']}"
+        self._problem = data["error"] or " ".join(data["notices"])
+        self._show_message()
 
     def _refill(self, box: Any, widgets: dict[str, Any], names: list[str], make: Callable[[str], list[Any]]) -> None:
         if list(widgets) != names:
@@ -113,10 +136,11 @@ class Controls(w.VBox):
     def _show_weights(self, weights: Mapping[str, float]) -> None:
         self._refill(self.weights, self.sliders, list(weights), partial(self._weight_row, weights))
         for name, weight in weights.items():
-            self.sliders[name].follow(weight)
+            self.sliders[name].weight = weight
 
     def _weight_row(self, weights: Mapping[str, float], name: str) -> list[Any]:
-        self.sliders[name] = Weight(
-            weights[name], lambda value: self._apply("edit", manager="reward", term=name, name="weight", value=value)
-        )
+        def edit(value: float, gesture: str | None) -> None:
+            self._apply("edit", gesture, manager="reward", term=name, name="weight", value=value)
+
+        self.sliders[name] = Weight(name, weights[name], edit, self._refuse)
         return [_label(name, "150px"), self.sliders[name]]

@@ -14,19 +14,17 @@ import msgpack
 import numpy as np
 
 Answer = Callable[[Any], dict[str, Any]]
-_BUNDLE = Path(__file__).parent / "static" / "views.js"
 # The extension types that web/src/link.ts reads: flat little-endian arrays.
 _ARRAY_CODES = {"<f4": 1, "<f8": 2, "<i4": 3}
 
 
 @cache
-def script() -> str:
+def script(name: str = "views") -> str:
+    bundle = Path(__file__).parent / "static" / f"{name}.js"
     try:
-        return _BUNDLE.read_text(encoding="utf-8")
+        return bundle.read_text(encoding="utf-8")
     except FileNotFoundError:
-        raise RuntimeError(
-            f"'{_BUNDLE}' has not been built. Install the package with pip, or run `make web`."
-        ) from None
+        raise RuntimeError(f"'{bundle}' has not been built. Install the package with pip, or run `make web`.") from None
 
 
 def _encoded(value: Any) -> Any:

@@ -26,7 +26,10 @@ class Link:
         try:
             page, number = str(request["page"]), int(request["number"])
             have = {str(key): version for key, version in request["topics"].items()}
-            asked = {str(ticket): (name, arguments) for ticket, name, arguments in request["commands"][:_MAX_COMMANDS]}
+            asked = {
+                str(ticket): (name, arguments, *gesture[:1])
+                for ticket, name, arguments, *gesture in request["commands"][:_MAX_COMMANDS]
+            }
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
             return {"refused": "That is not a request of the dashboard."}
         known = self._sent.pop(page, {})

@@ -42,12 +42,13 @@ def view(runner: Runner, name: str) -> Any:
 
 
 def controls(runner: Runner) -> Any:
+    _ = runner.session  # raises if it is closed
     scene = view(runner, "3d")
     from widgets.controls import Controls
 
-    def send(command: str, **arguments: Any) -> str | None:
+    def send(command: str, gesture: str | None = None, **arguments: Any) -> str | None:
         try:
-            runner.call(lambda: commands.run(runner, command, arguments))
+            runner.call(lambda: commands.run(runner, command, arguments, gesture))
         except Exception as error:
             return describe(error)
         return None

@@ -17,7 +17,7 @@ from workbench.live.runner import Runner
 from workbench.live.views import VIEWS
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.travel.timeline import Timeline
-from workbench.runtime import checks
+from workbench.runtime import checks, interrupts
 from workbench.runtime.errors import ConfigError, WorkbenchError, require_choice
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike
@@ -68,7 +68,7 @@ class Workbench:
 
     @property
     def nan_watch(self) -> NanWatch:
-        """The run's watch for NaNs and overflows."""
+        """The run's watch for blow-ups and overflows."""
         return self._runner.session.nan_watch
 
     @property
@@ -90,7 +90,7 @@ class Workbench:
         self._runner.call(partial(self._runner.set_playing, False))
 
     def step(self, count: int = 1) -> None:
-        """Take `count` steps and return when they are done, or at the first NaN or overflow."""
+        """Take `count` steps and return when they are done, or at a new blow-up or overflow."""
         self._runner.session.refuse_if_driven("The workbench cannot step")
         for _ in range(checks.integer("The number of steps", count)):
             if not self._runner.step():
@@ -99,7 +99,7 @@ class Workbench:
 
     def reset(self) -> None:
         """Reset every env and start the statistics again."""
-        self._runner.call(self._runner.session.reset)
+        self._runner.call(self._runner.reset)
 
     def set_mode(self, manager: str, mode: ModeLike) -> None:
         """`env.set_mode`, shown in the views at once."""
@@ -117,7 +117,7 @@ class Workbench:
         return folder
 
     def wait_for_training(self) -> None:
-        """Return when training has ended, and raise what ended it, or the NaN or overflow that has paused it."""
+        """Return when training has ended, and raise what ended it, or the blow-up or overflow that has paused it."""
         if LOCK.held:
             raise ConfigError("Training cannot be waited for inside `paused()`.")
         runner = self._runner
@@ -179,7 +179,8 @@ class Workbench:
         with env._runtime.scope():
             watched = [(b, b.tensor.clone()) for b in env.buffers.values() if b.on_write is not None]
             try:
-                yield env
+                with interrupts.allowed():
+                    yield env
             finally:
                 for buffer in [b for b, before in watched if not b.tensor.equal(before)]:
                     buffer.written()

@@ -99,7 +99,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--iterations", type=int, metavar="N", help="in all, resumed ones included (default: the task's own)")
     add("--log-dir", metavar="DIR", help="for logs and checkpoints (default: logs/TASK)")
     add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
-    add("--reset-bad-envs", action="store_true", help="reset an env with a NaN and carry on, instead of stopping")
+    add("--reset-bad-envs", action="store_true", help="reset an env that blows up and carry on, instead of stopping")
 
     add = command("record", "run a task and write its steps to an HDF5 file", env)
     add("--steps", type=int, default=200, help="default: %(default)s")
@@ -151,7 +151,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise
             print(f"workbench: {describe(error)}", file=sys.stderr)
             return 2
-    except KeyboardInterrupt:
-        print("workbench: stopped.", file=sys.stderr, flush=True)
+    except KeyboardInterrupt as interrupt:
+        print("workbench: stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr, flush=True)
         # A worker may be inside the compiler, and shutting the interpreter down around it can crash.
         os._exit(130)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,40 +11,30 @@ import torch
 import warp as wp
 
 from workbench.envs import snapshot as snapshots
-from workbench.envs.cfg import EnvCfg
+from workbench.envs.blow_ups.scan import BlowUpScan, checked_limits
+from workbench.envs.cfg import BlowUpLimitsCfg, EnvCfg
+from workbench.envs.episodes import EpisodeCounters
 from workbench.envs.export import export_graph
 from workbench.envs.snapshot import Snapshot
 from workbench.managers.log import EpisodeLog
-from workbench.runtime import checks, guard
+from workbench.managers.termination import BLOW_UP
+from workbench.runtime import checks, guard, interrupts
 from workbench.runtime.buffers import Buffer, Registry
-from workbench.runtime.config import check_structure, frozen, same
+from workbench.runtime.config import check_structure, frozen, frozen_with, same
 from workbench.runtime.context import Runtime, editing, scoped
-from workbench.runtime.errors import ConfigError, require_choice
+from workbench.runtime.errors import ConfigError, describe, require_choice
 from workbench.runtime.lock import LOCK
 from workbench.runtime.masks import EnvMask, as_tensor, resolve_mask
 from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment, parse_mode
-from workbench.runtime.program import Graph, Program, Stage
+from workbench.runtime.program import CAPTURE_ITSELF, Graph, Program, Stage
 from workbench.runtime.text import html_table
 from workbench.sim.cfg import SceneCfg, SimCfg
 from workbench.sim.scene import Scene, default_num_envs
 
 HOOKS = ("pre_step", "post_actuator", "post_physics", "post_step", "pre_reset", "post_reset", "post_observation")
 StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]
-
-
-@wp.kernel
-def _count_step(episode_length: wp.array[wp.int64], step_count: wp.array[wp.int64]) -> None:
-    i = wp.tid()
-    episode_length[i] = episode_length[i] + wp.int64(1)
-    if i == 0:
-        step_count[0] = step_count[0] + wp.int64(1)
-
-
-@wp.kernel
-def _restart_episodes(mask: wp.array[wp.bool], episode_length: wp.array[wp.int64]) -> None:
-    i = wp.tid()
-    if mask[i]:
-        episode_length[i] = wp.int64(0)
+# The fields of an env's own config that can change while it runs.
+_EDITABLE = ("decimation", "episode_length_s", "blow_up_limits")
 
 
 class Env:
@@ -69,6 +59,7 @@ class Env:
         check_structure(cfg.scene, "cfg.scene")
         checks.integer("decimation", cfg.decimation, at_least=1, at_most=1000)
         checks.number("episode_length_s", cfg.episode_length_s, above=0.0)
+        checked_limits(cfg.blow_up_limits)
         owners.limit({} if max_modes is None else max_modes)
         owners.request(modes_from_environment() if modes is None else modes)
         count = default_num_envs(device) if cfg.scene.num_envs is None else cfg.scene.num_envs
@@ -79,10 +70,11 @@ class Env:
         # Counts reads of the step's and the episode's length, to find terms that copy them when they are made.
         self.timing_reads = 0
         self._hooks: dict[str, list[Callable[[], Sequence[Stage]]]] = {point: [] for point in HOOKS}
+        # What the user has set, without what curricula have changed since: by owner, then by term or field.
+        self.authored: dict[str, dict[str, Any]] = {"env": {name: getattr(self._cfg, name) for name in _EDITABLE}}
         with runtime.scope():
             self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
-            self._episode_length = self.buffers.allocate("env/episode_length", self.num_envs, wp.int64, unit="steps")
-            self._step_count = self.buffers.allocate("env/step_count", 1, wp.int64, unit="steps")
+            self._counters = EpisodeCounters(runtime)
             self._requested = self.buffers.allocate("env/requested_resets", self.num_envs, bool, role="scratch")
             self.everywhere, self.nowhere = (
                 EnvMask(self.buffers.constant(np.full(self.num_envs, flag), wp.bool)) for flag in (True, False)
@@ -94,6 +86,7 @@ class Env:
             with self.log.muted():
                 self._program.run_eagerly(self._reset_stages(self.everywhere.buffer, hooks=False))
             self.scene.reset_mask.assign(False)
+            self.blow_up_scan = BlowUpScan(self)
 
     # What each kind of env fills in.
 
@@ -122,7 +115,8 @@ class Env:
 
     def _load_cfg(self, cfg: Any) -> None:
         """Put a snapshot's config in force."""
-        self.decimation, self.max_episode_length_s = cfg.decimation, cfg.episode_length_s
+        for field in _EDITABLE:
+            self._change(field, getattr(cfg, field))
 
     # Settings and counters.
 
@@ -132,6 +126,17 @@ class Env:
         if hasattr(self, "scene") and not same(self.scene.physics.cfg, self._cfg.sim):  # the solver was given more room
             self._cfg = frozen(self._cfg.replace(sim=self.scene.physics.cfg))
         return self._cfg
+
+    @property
+    def authored_cfg(self) -> Any:
+        """The config in force, but for the changes that curricula have made."""
+        return frozen_with(self.cfg, **self.authored["env"])
+
+    def author(self, owner: str, name: str, value: Any) -> None:
+        """Keep a term's config or a field as the user's own, unless a term is making the edit. None removes it."""
+        if not self._runtime.in_stage:
+            entries = {**self.authored.get(owner, {}), name: value}
+            self.authored = {**self.authored, owner: {key: item for key, item in entries.items() if item is not None}}
 
     @property
     def compute_final_obs(self) -> bool:
@@ -182,14 +187,27 @@ class Env:
         """The episode's length in steps."""
         return min(max(math.ceil(self.max_episode_length_s / self.step_dt - 1e-6), 1), checks.INT32_MAX)
 
+    @property
+    def blow_up_limits(self) -> BlowUpLimitsCfg:
+        """The sizes past which a value counts as a blow-up. It can be assigned a changed copy."""
+        return self._cfg.blow_up_limits
+
+    @blow_up_limits.setter
+    def blow_up_limits(self, limits: BlowUpLimitsCfg) -> None:
+        checked_limits(limits)
+        self._change("blow_up_limits", frozen(limits))
+
     @scoped
-    def _change(self, field: str, value: float) -> None:
-        if value != getattr(self._cfg, field):
+    def _change(self, field: str, value: Any) -> None:
+        if not same(value, getattr(self._cfg, field)):
+            is_timing = field != "blow_up_limits"
             with self.transaction():
                 self._cfg = frozen(self._cfg.replace(**{field: value}))
-                self._follow_timing()
+                self.author("env", field, value)
+                if is_timing:
+                    self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
-            self._runtime.note(f"{field} = {value:g}", "task", subject=field)
+            self._runtime.note(f"{field} = {value:g}" if is_timing else self._runtime.cause, "task", subject=field)
 
     def set_reward_weight(self, name: str, weight: float) -> None:
         """In force from the next step on, without a recapture."""
@@ -198,12 +216,12 @@ class Env:
     @property
     def episode_length_buf(self) -> torch.Tensor:
         """The steps that each env's episode has lasted. It can be assigned."""
-        return self._episode_length.tensor
+        return self._counters.age.tensor
 
     @episode_length_buf.setter
     @scoped
     def episode_length_buf(self, steps: Any) -> None:
-        self._episode_length.assign(steps)
+        self._counters.age.assign(steps)
         self._runtime.note("episode lengths were set")
 
     @property
@@ -214,8 +232,14 @@ class Env:
 
     @editing("the step counter was set")
     def skip_to_step(self, step: int) -> None:
-        self._step_count.assign(step)
-        self._runtime.steps = step
+        self._counters.skip_to(step)
+
+    @scoped
+    def restart_curricula(self) -> None:
+        """Go back to step 0 and undo what curricula have changed. The user's own edits stay. A reset has to follow."""
+        self._load_cfg(self.authored_cfg)
+        self._counters.restart(self.everywhere.buffer)
+        self.skip_to_step(0)
 
     @property
     def extras(self) -> dict[str, Any]:
@@ -237,7 +261,10 @@ class Env:
     @scoped
     def set_mode(self, manager: str, mode: ModeLike) -> None:
         """Switch one manager, 'default' for all of them, or 'scene'."""
-        if self._runtime.modes.request({str(manager): mode}):
+        modes = self._runtime.modes
+        for owner in () if self._runtime.sandboxed else modes:
+            modes.cap(owner, CAPTURE_ITSELF, None)
+        if modes.request({str(manager): mode}):
             who = "every manager" if str(manager).lower() == "default" else f"'{manager}'"
             self._runtime.invalidate(f"{who} was switched to {parse_mode(mode)}", structural=False)
             self._runtime.note(self._runtime.cause, "mode")
@@ -300,18 +327,12 @@ class Env:
         return [
             *inner * (self.decimation - 1),
             *last,
-            Stage("counters", "scene", self._count, on_host=self._count_on_host),
+            self._counters.stage(),
         ]
-
-    def _count(self) -> None:
-        wp.launch(_count_step, self.num_envs, [self._episode_length.array, self._step_count.array])
-
-    def _count_on_host(self) -> None:
-        self._runtime.steps += 1
 
     def _episode_end_stage(self, mask: Buffer) -> Stage:
         def run() -> None:
-            wp.launch(_restart_episodes, self.num_envs, [mask.array, self._episode_length.array])
+            self._counters.restart(mask)
             self.log.finish()
 
         return Stage("episode counters and log", "scene", run)
@@ -330,21 +351,32 @@ class Env:
         """Advance every env, resetting those that end. Returns obs, reward, terminated, truncated, extras."""
         gate = self._runtime.gate
         with nullcontext() if gate is None or LOCK.held else gate(), self._runtime.scope():
+            interrupts.safe_point()
             self.take_action(action)
             self._advance()
             return self._results()
 
     def _advance(self) -> None:
-        followers = () if self._runtime.sandboxed else tuple(self._runtime.followers)
+        runtime, done = self._runtime, False
+        followers, step = () if runtime.sandboxed else tuple(runtime.followers), runtime.steps + 1
+
+        def finish() -> None:
+            nonlocal done
+            done = True
+            with ExitStack() as stack:  # each hears of the step, even if the one before it raises
+                for follower in reversed(followers):
+                    stack.callback(follower.after_step)
+                if not runtime.sandboxed:
+                    self.blow_up_scan.poll()
+
         for follower in followers:
             follower.before_step()
         try:
-            self._program.run()
-        except BaseException:
-            self._runtime.note("a step failed halfway")
+            self._program.run(finish)
+        except BaseException as error:
+            if not done:
+                runtime.note(f"step {step} failed halfway: {describe(error)}")
             raise
-        for follower in followers:
-            follower.after_step()
 
     def _results(self) -> StepResult:
         terminated, truncated = self._terminated.tensor.clone(), self._time_outs.tensor.clone()
@@ -353,6 +385,8 @@ class Env:
         extras = self.log.collect()
         if self.compute_final_obs:
             extras["final_obs"] = self._observations(final=True)
+        if self.blow_up_scan.contains:
+            extras["log"][f"Episode_Termination/{BLOW_UP}"] = self.blow_up_scan.last_blown_up.tensor.float().mean()
         return self._observations(), self._reward.tensor.clone(), terminated, truncated, extras
 
     @scoped
@@ -368,6 +402,7 @@ class Env:
         self._program.run_eagerly(self._reset_stages(self._requested))
         self.scene.reset_mask.assign(ended)
         self._observe_after_reset(EnvMask(self._requested))
+        self.blow_up_scan.after_reset(self._requested, of_all_envs=env_ids is None and env_mask is None)
         self._runtime.note("envs were reset")
         return self._observations(), self.log.collect()
 
@@ -394,8 +429,12 @@ class Env:
     def close(self) -> None:
         """Let go of the graphs and buffers. Closing twice does no harm."""
         with LOCK:
-            self._runtime.close()
-            self._runtime.invalidate("the env was closed")
+            try:
+                if not self._runtime.closed:
+                    self.blow_up_scan.synchronize()  # a GPU's last steps may not have been heard of yet
+            finally:
+                self._runtime.close()
+                self._runtime.invalidate("the env was closed")
 
     def __enter__(self) -> Self:
         return self

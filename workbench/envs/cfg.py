@@ -15,6 +15,20 @@ from workbench.sim.cfg import SceneCfg, SimCfg
 
 
 @configclass
+class BlowUpLimitsCfg(Config):
+    """Sizes far above any honest value. One past its limit is treated like a NaN. None turns a limit off."""
+
+    action: float | None = 1e6
+    # In rad/s or m/s, of each joint and of each axis of an asset's root.
+    joint_speed: float | None = 5e3
+    linear_speed: float | None = 500.0
+    angular_speed: float | None = 5e3
+    # Of one term's value x weight, per second.
+    reward: float | None = 1e6
+    observation: float | None = 1e6
+
+
+@configclass
 class EnvCfg(Config):
     """What every env has. One env step is `decimation` physics steps."""
 
@@ -27,6 +41,7 @@ class EnvCfg(Config):
     is_finite_horizon: bool = False
     # Add extras["final_obs"]: the observations from before this step's resets.
     compute_final_obs: bool = False
+    blow_up_limits: BlowUpLimitsCfg = BlowUpLimitsCfg()
 
 
 @configclass

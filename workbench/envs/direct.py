@@ -9,7 +9,7 @@ from workbench.envs.base import Env
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.managers.reward import end_episodes, sum_terms
 from workbench.managers.termination import combine_terms, log_shares
-from workbench.runtime import checks, guard
+from workbench.runtime import broken_kernels, checks, guard
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.config import frozen
 from workbench.runtime.context import scoped
@@ -101,7 +101,7 @@ class DirectEnv(Env):
         self._values, self._weighted, self._sums = (
             buffers.columns(f"reward/{name}", count, rewards) for name in ("values", "weighted", "episode_sums")
         )
-        self._weights = buffers.columns("reward/weights", 1, rewards, role="parameter")
+        self._weights = buffers.columns("reward/weights", 1, rewards, role="parameter", shared=True)
         self._weights.assign(
             [[checks.number(f"The weight of '{name}'", weight) for name, weight in cfg.reward_weights.items()]]
         )
@@ -109,7 +109,7 @@ class DirectEnv(Env):
             buffers.columns(f"termination/{name}", count, causes, bool) for name in ("values", "last_episode")
         )
         self._is_time_out = buffers.constant([[cause == "time_out" for cause in causes]], wp.bool)
-        self._last_counts = buffers.columns("termination/last_episode_counts", 1, causes, int)
+        self._last_counts = buffers.columns("termination/last_episode_counts", 1, causes, int, shared=True)
         self.log.declare(
             "",
             {
@@ -131,7 +131,7 @@ class DirectEnv(Env):
         if checks.number(f"The weight of '{name}'", weight) != lookup("reward term", name, self._cfg.reward_weights):
             self._set_weights({**self._cfg.reward_weights, name: weight})
             label = f"reward term '{name}'"
-            self._runtime.note(f"{label}: weight = {weight}", "task", "reward", f"{label} weight")
+            self._runtime.note(f"{label}: weight = {weight}", "task", "reward", f"reward/{name}/weight")
 
     def _set_weights(self, weights: dict[str, float]) -> None:
         if list(weights) != list(self._cfg.reward_weights):
@@ -145,6 +145,7 @@ class DirectEnv(Env):
 
     def _call(self, method: Callable[..., None], *args: Any) -> None:
         with guard.running(f"{type(self).__name__}.{method.__name__}", warp_first=True, purpose="task"):
+            broken_kernels.isolate(method.__module__)
             method(*args)
 
     def stages(self) -> list[Stage]:
@@ -174,7 +175,7 @@ class DirectEnv(Env):
 
     def _terminate(self) -> None:
         flags = self._flags.array
-        wp.launch(_begin_flags, flags.shape[::-1], [self._episode_length.array, self.max_episode_length, flags])
+        wp.launch(_begin_flags, flags.shape[::-1], [self._counters.age.array, self.max_episode_length, flags])
         self._call(self.compute_terminations)
         outputs = (self._terminated, self._time_outs, self.scene.reset_mask, self._last, self._last_counts)
         wp.launch(combine_terms, self.num_envs, [flags, self._is_time_out.array], [buffer.array for buffer in outputs])

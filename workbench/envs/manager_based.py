@@ -77,7 +77,8 @@ class ManagerBasedEnv(Env):
 
     def _build(self) -> None:
         for kind, field in _FIELDS.items():
-            self.managers[kind.name] = kind(self, getattr(self._cfg, field))
+            manager = self.managers[kind.name] = kind(self, getattr(self._cfg, field))
+            self.authored[kind.name] = {name: term.cfg for name, term in manager.terms.items()}
         self._input, self._reward = self.action_manager.input, self.reward_manager.reward
         self._terminated, self._time_outs = (
             self.buffers["termination/terminated"],
@@ -112,17 +113,31 @@ class ManagerBasedEnv(Env):
     def cfg(self) -> ManagerBasedEnvCfg:
         """The config in force, read-only. A term that was turned off or removed is None, and stays off if saved."""
         with self._runtime.scope():
-            first = super().cfg
-            parts = {_FIELDS[type(manager)]: manager.term_cfgs() for manager in self.managers.values()}
-            if "observations" in parts:
-                parts["observations"] = {
-                    name: frozen_with(
-                        group.cfg,
-                        terms=_with_those_off({s: term.cfg for s, term in group.terms.items()}, group.cfg.terms),
-                    )
-                    for name, group in self.observation_manager.groups.items()
-                }
-            return frozen_with(first, **{f: _with_those_off(on, getattr(first, f)) for f, on in parts.items()})
+            return self._with_terms(super().cfg, {name: manager.term_cfgs() for name, manager in self.managers.items()})
+
+    @property
+    def authored_cfg(self) -> ManagerBasedEnvCfg:
+        return self._with_terms(super().authored_cfg, self.authored)
+
+    def _with_terms(self, cfg: ManagerBasedEnvCfg, terms: Mapping[str, Mapping[str, Any]]) -> ManagerBasedEnvCfg:
+        """`cfg` with the terms of each manager that has been built replaced by `terms[manager]`."""
+        parts = {_FIELDS[type(manager)]: terms[name] for name, manager in self.managers.items()}
+        if "observations" in parts:
+            places = [(*name.split("/"), term) for name, term in parts["observations"].items()]
+            parts["observations"] = {
+                name: frozen_with(group, terms=_with_those_off({s: t for g, s, t in places if g == name}, group.terms))
+                for name, group in cfg.observations.items()
+                if group is not None
+            }
+        return frozen_with(cfg, **{field: _with_those_off(on, getattr(cfg, field)) for field, on in parts.items()})
+
+    @scoped
+    def restart_curricula(self) -> None:
+        played = self._runtime.steps > 0
+        super().restart_curricula()
+        if played:
+            self.event_manager.forget_last_runs()
+            self.curriculum_manager.restart()
 
     def _load_cfg(self, cfg: ManagerBasedEnvCfg) -> None:
         settings = [
@@ -223,4 +238,4 @@ class ManagerBasedEnv(Env):
 
     def export_io_descriptors(self, path: str | Path) -> None:
         """Write `io_descriptors` as YAML."""
-        write_atomically(path, yaml.safe_dump(self.io_descriptors(), sort_keys=False, default_flow_style=None).encode())
+        write_atomically(path, yaml.safe_dump(self.io_descriptors(), sort_keys=False).encode())

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from workbench.managers.log import own_copy
-from workbench.runtime import state
+from workbench.runtime import interrupts, state
 from workbench.runtime.config import field_names, same
 from workbench.runtime.errors import ConfigError
 
@@ -27,6 +27,7 @@ class Snapshot:
     cfg: Any = field(repr=False)
     buffers: state.SavedBuffers = field(repr=False)
     extras: dict[str, Any] = field(repr=False)
+    authored: dict[str, dict[str, Any]] = field(repr=False)
 
     @property
     def nbytes(self) -> int:
@@ -35,7 +36,7 @@ class Snapshot:
 
 
 def take(env: Env) -> Snapshot:
-    return Snapshot(env._runtime.steps, env.cfg, state.save(env.buffers), own_copy(env.log.extras))
+    return Snapshot(env._runtime.steps, env.cfg, state.save(env.buffers), own_copy(env.log.extras), env.authored)
 
 
 def restore(env: Env, snapshot: Snapshot) -> None:
@@ -50,7 +51,7 @@ def restore(env: Env, snapshot: Snapshot) -> None:
     if not all(same(bound, buffers.holders[name].bindings) for name, bound in before.items()):
         runtime.invalidate("a restore gave a term's attribute another array")
     runtime.steps, env.log.extras = snapshot.step, own_copy(snapshot.extras)
-    runtime.version += 1
+    runtime.version, env.authored = runtime.version + 1, snapshot.authored
     runtime.note(f"a snapshot of step {snapshot.step} was restored", "task")
 
 
@@ -82,6 +83,7 @@ def sandbox(env: Env, prefix: str) -> Iterator[None]:
 def excursion(env: Env) -> Iterator[None]:
     runtime = env._runtime
     with runtime.scope():
+        interrupts.safe_point()
         env.stages()  # probes fit their buffers to the present terms now, and keep them meanwhile
         present, modes = take(env), {owner: mode.requested for owner, mode in env.modes.items()}
         with sandbox(env, ""):

@@ -8,17 +8,16 @@ import torch
 
 from workbench.live import driving, tables
 from workbench.live.runner import Runner
+from workbench.live.session import Session
 from workbench.live.settings import Setting
+from workbench.live.steering import Steering
 from workbench.probes.explorer import explore_graph
 from workbench.probes.parity import check_parity
 from workbench.probes.profiler import profile
-from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError, lookup
-from workbench.runtime.text import csv_table
 from workbench.tasks.config_files import config_text
 
 COMMANDS: dict[str, Callable[..., Any]] = {}
-MAX_COMMAND = 100.0
 _PUSH_SPEED = 1.5  # m/s, or rad/s for a joint
 
 
@@ -27,13 +26,21 @@ def _command(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def run(runner: Runner, name: Any, arguments: Any) -> Any:
+def run(runner: Runner, name: Any, arguments: Any, gesture: Any = None) -> Any:
+    """The commands that one drag or one typed value sends have the same `gesture`."""
     function = lookup("command", name, COMMANDS)
     try:
         inspect.signature(function).bind(runner, **arguments)
     except TypeError as error:
         raise ConfigError(f"The command '{name}' cannot take that: {error}.") from None
-    return function(runner, **arguments)
+    if gesture is None or not isinstance(runner.viewer, Session):
+        return function(runner, **arguments)
+    runtime = runner.session._runtime
+    runtime.gesture = str(gesture)[:64]
+    try:
+        return function(runner, **arguments)
+    finally:
+        runtime.gesture = None
 
 
 def _flag(name: str, value: Any) -> bool:
@@ -56,8 +63,7 @@ def step(runner: Runner) -> None:
 
 @_command
 def reset(runner: Runner) -> None:
-    runner.session.reset()
-    runner.error = None
+    runner.reset()
 
 
 @_command
@@ -97,18 +103,18 @@ def undo(runner: Runner) -> None:
 
 
 @_command
-def steer(runner: Runner, name: str, values: list[float] | None, all_envs: bool = False) -> None:
-    """Hold a command at `values`; None lets go of it in every env."""
-    session = runner.session
-    manager = lookup("manager", "command", getattr(session.env, "managers", {}))
-    if (
-        values is not None
-        and max(map(abs, checks.vector("The command", values, manager.published(name).shape[1]))) > MAX_COMMAND
-    ):
-        raise ConfigError(f"A command must lie within ±{MAX_COMMAND:g}, got {values}.")
-    manager.set_override(
-        name, values, None if values is None or _flag("all_envs", all_envs) else [session.selected_env]
-    )
+def steer(runner: Runner, name: str, axis: int, value: float) -> None:
+    Steering(runner.session, name).move(axis, value)
+
+
+@_command
+def steer_all_envs(runner: Runner, name: str, on: bool) -> None:
+    Steering(runner.session, name).set_all_envs(_flag("on", on))
+
+
+@_command
+def stop_steering(runner: Runner, name: str) -> None:
+    Steering(runner.session, name).release()
 
 
 @_command
@@ -196,11 +202,11 @@ def save_recording(runner: Runner) -> dict[str, str]:
 
 
 @_command
-def download(runner: Runner, name: str) -> dict[str, str]:
+def download(runner: Runner, name: str, row: int = 0) -> dict[str, str]:
     """A file for the browser to save: the config, the graph, or one of the tables."""
     if name == "config":
         return {"file": "config.yaml", "text": config_text(runner.session.env.cfg)}
     if name == "graph":
         return {"file": "step.dot", "text": explore_graph(runner.session.env).to_dot()}
-    rows = tables.table(runner, name).rows()
-    return {"file": f"{name.replace('/', '_')}.csv", "text": csv_table(rows)}
+    text = tables.table(runner, name, row).csv_text()
+    return {"file": f"{name.replace('/', '_')}.csv", "text": text}

@@ -13,6 +13,11 @@ _MAX_POINTS = 20_000
 _MAX_MARKS = 200
 
 
+def empty_columns(unit: str) -> tuple[str, ...]:
+    """The curves that every run gets, for a table that has no point yet."""
+    return (unit, "Train/return" if unit == "iteration" else "Train/reward", "Train/steps")
+
+
 class Curves:
     """`unit` names what the x axis counts. `version` rises with every change."""
 
@@ -28,8 +33,8 @@ class Curves:
 
     def mark(self, x: float, edit: Edit) -> None:
         """A slider's drag leaves one mark, with its last value."""
-        before, near = self.marks[-_MAX_MARKS:], 3.0 if self.unit == "iteration" else 100.0
-        if before and edit.supersedes(self._last_marked) and x - before[-1][0] <= near:
+        before = self.marks[-_MAX_MARKS:]
+        if before and (edit.continues(self._last_marked) or (edit.repeats(self._last_marked) and x == before[-1][0])):
             before.pop()
         self.marks, self._last_marked = [*before, (x, edit.text)], edit
         self.version += 1
@@ -64,4 +69,4 @@ class Curves:
             edits = [text for x, text in marks if x < point[self.unit]]
             marks = marks[len(edits) :]
             rows.append({name: point.get(name, math.nan) for name in names} | {"edits": "; ".join(edits)})
-        return Table("Learning curves", rows)
+        return Table("Learning curves", [*(names or empty_columns(self.unit)), "edits"], rows)

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from workbench.live.runner import Runner
 from workbench.runtime.lock import LOCK
@@ -32,8 +33,20 @@ def follow_own_loop(runner: Runner) -> None:
 def train(runner: Runner, iterations: int | None = None, folder: Path | None = None) -> None:
     """`runner.trained` is done once the session has gone back to its own stepping."""
     session, real_time, done = runner.session, runner.pace.real_time, Future[None]()
+
+    def halt(error: Any) -> None:
+        session.show_blow_up(error.report, str(error))
+        runner.halt_with(str(error))
+
+    def wait_for_the_user(error: Any) -> None:
+        """On the trainer's thread, after an iteration was thrown away."""
+        if not run.stop.is_set():
+            runner.call(partial(halt, error))
+        while not (runner.closing or run.stop.is_set() or runner.wants_steps):
+            time.sleep(0.01)
+
     with runner.working_on("Setting up the trainer."):
-        run = session.begin_training(iterations, folder)
+        run = session.begin_training(iterations, folder, wait_for_the_user)
 
     def finish() -> None:
         session._runtime.gate, runner.pace.real_time = None, real_time

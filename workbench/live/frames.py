@@ -41,7 +41,7 @@ class Frames:
         return {key: frames[key] for key in keys if key in frames}
 
     def listen(self, key: str, listener: Callable[[Any], None]) -> None:
-        """Have `listener` called, on the publishing thread, with each new frame's data."""
+        """Have `listener` called, on the publishing thread, with each new frame's data, and at the end with None."""
         self.listeners.append((key, listener))
         self._computed.pop(key, None)
 
@@ -98,3 +98,9 @@ class Frames:
 
     def clear(self) -> None:
         self._frames, self._computed = {}, {}
+
+    def close(self) -> None:
+        listeners, self.listeners = self.listeners, []
+        self.clear()
+        for _, listener in listeners:
+            listener(None)

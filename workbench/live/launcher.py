@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.envs.base import Env
-from workbench.live.session import Session
+from workbench.live.session import Edits, Session
 from workbench.rl.choice import choose_policy
 from workbench.runtime.errors import ConfigError
 from workbench.tasks.registry import list_tasks, make, name_of
@@ -31,14 +31,18 @@ class Launcher:
         self._policy = choose_policy(policy, named)
         self.tasks = [] if self._given else list(dict.fromkeys([*list_tasks(), self.title]))
 
-    def __call__(self, name: str | None = None) -> Session:
+    def __call__(self, name: str | None = None, edits: Edits | None = None) -> Session:
         first = name in (None, self.title)
-        env = self._task if self._given else make(self._task if first else name, **self._options)
+        if edits is not None:
+            options: dict[str, Any] = self._options | {"modes": edits.modes}
+            env = make(edits.cfg, **options)
+        else:
+            env = self._task if self._given else make(self._task if first else name, **self._options)
         try:
             if not self._given:
                 env.reset()
             policy = self._policy if first else choose_policy(None, name)
-            about = {"title": name or self.title, "output_dir": self._output_dir}
+            about = {"title": name or self.title, "output_dir": self._output_dir, "undo": edits.undo if edits else ()}
             return Session(env, policy, **about, owned=not self._given, attached=self._attached)  # type: ignore[arg-type]
         except BaseException:
             if not self._given:

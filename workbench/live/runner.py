@@ -14,8 +14,7 @@ from typing import Any
 from workbench.live import topics
 from workbench.live.frames import Frames
 from workbench.live.pace import Pace
-from workbench.live.session import Session
-from workbench.live.settings import Setting
+from workbench.live.session import Edits, Session
 from workbench.live.viewer import Viewer
 from workbench.runtime.compiling import WHY_SLOW, compile_progress
 from workbench.runtime.errors import ConfigError, WorkbenchError, describe, require_choice
@@ -33,7 +32,7 @@ def _tell(cause: str) -> None:
 class Runner:
     """An exception in a step pauses the run and is kept in `error`; the worker lives on.
 
-    `build` makes the viewer; if it has `tasks`, it makes theirs when called with a name.
+    `build` makes the viewer; if it has `tasks`, it makes theirs when called with a name and any earlier edits.
     """
 
     def __init__(self, build: Callable[..., Viewer]) -> None:
@@ -52,7 +51,7 @@ class Runner:
         self._viewer: Viewer | None = None
         self._commands: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._changes = self._single_steps = 0
-        self._left: dict[str, dict[Setting, float]] = {}
+        self._left: dict[str, Edits] = {}
         self._thread = threading.Thread(target=self._work, name="workbench", daemon=True)
         self._thread.start()
         _RUNNERS.add(self)
@@ -95,7 +94,7 @@ class Runner:
     def working_on(self, what: str) -> Iterator[None]:
         self.busy = what
         try:
-            with compile_progress(self._on_module):
+            with LOCK, compile_progress(self._on_module):
                 yield
         finally:
             self.busy, self.compiled = None, ()
@@ -116,11 +115,19 @@ class Runner:
         """Take one step, or let the driver take one. False if the run has to stop there."""
         with LOCK:
             if self.viewer.driver:
-                self._single_steps += 1
+                self._single_steps, self.halt = self._single_steps + 1, None
                 return True
-            self.error = None
+            self.error = self.halt = None
             self.viewer.step()
             return not self._halt_if_due()
+
+    @property
+    def wants_steps(self) -> bool:
+        return self.playing or self._single_steps > 0
+
+    def reset(self) -> None:
+        self.session.reset()
+        self.error = self.halt = None
 
     def scrub(self, step: int, env: int | None = None) -> None:
         self.viewer.scrub(step, env)
@@ -128,10 +135,13 @@ class Runner:
 
     def _halt_if_due(self) -> bool:
         if (cause := self.viewer.halted()) is not None:
-            self.set_playing(False)
-            self.halt = cause
-            _tell(cause)
+            self.halt_with(cause)
         return cause is not None
+
+    def halt_with(self, cause: str) -> None:
+        self.set_playing(False)
+        self.halt = cause
+        _tell(cause)
 
     def fail(self, error: Exception) -> None:
         self.playing, before, self.error = False, self.error, describe(error)
@@ -140,16 +150,15 @@ class Runner:
             _tell(self.error)
 
     def switch_task(self, name: str) -> None:
-        """The present run goes on if the other task cannot be built. Its edits are made again on coming back."""
+        """The present run goes on if the other task cannot be built. Its edits are there again on coming back."""
         old = self.session
         old.refuse_if_driven("The task cannot be changed")
         if not self.tasks:
             raise ConfigError("This workbench was given an env, so it has no other task.")
         require_choice("task", name, self.tasks)
-        self._left[old.title] = old.editor.changes()
+        self._left[old.title] = old.edits_so_far()
         with self.working_on(f"Building {name}."):
-            self._viewer, self.error, self.halt = self._build(name), None, None
-            self.session.editor.make_again(self._left.get(name, {}))
+            self._viewer, self.error, self.halt = self._build(name, self._left.get(name)), None, None
         self.frames.clear()
         self.pace.history.clear()
         old.close()
@@ -235,8 +244,8 @@ class Runner:
         with LOCK:
             if viewer is not None:
                 viewer.close()
-            self._viewer, self._build, self.frames.listeners = None, Viewer, []
-            self.frames.clear()
+            self._viewer, self._build = None, Viewer
+            self.frames.close()
 
 
 _RUNNERS: weakref.WeakSet[Runner] = weakref.WeakSet()

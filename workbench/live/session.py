@@ -1,24 +1,30 @@
 """An env with its probes and a policy: what the dashboard's controls act on."""
 
+import os
 import re
 import time
 from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from workbench.envs.base import Env
+from workbench.envs.blow_ups.reports import NanReport
+from workbench.live.alarm import Alarm
 from workbench.live.curves import Curves
-from workbench.live.settings import Editor
+from workbench.live.settings import Editor, Undo
 from workbench.live.training import TrainingRun
 from workbench.live.travel import Travel
 from workbench.live.viewer import Moment, Viewer
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.parity import ParityReport
 from workbench.probes.profiler import Profile
+from workbench.probes.statistics import Statistics
 from workbench.probes.telemetry import Telemetry
-from workbench.probes.travel.timeline import Timeline
+from workbench.probes.travel.timeline import SEGMENT_STEPS, Timeline
 from workbench.rl.choice import RANDOM, Actor, Choice, policies_for
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError, lookup
@@ -28,6 +34,20 @@ from workbench.sim.tiers import true_values
 from workbench.tasks.registry import name_of
 
 _CURVE_STEPS = 100
+_SHOWN_STEPS, _KEPT_STEPS = 600, 1000
+_TRAINING_ADVICE = (
+    "Training is paused, and has learnt nothing from that. Mend the cause or have such envs reset, then press Play. "
+    "Stop and save keeps the last good weights."
+)
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What the user has made of a task, for coming back to it."""
+
+    cfg: Any
+    modes: dict[str, str]
+    undo: Sequence[Undo]
 
 
 class Session(Viewer, Follower):
@@ -42,13 +62,16 @@ class Session(Viewer, Follower):
         output_dir: Path = Path("logs"),
         owned: bool = False,
         attached: bool = False,
+        undo: Sequence[Undo] = (),
     ) -> None:
         self.env, self._runtime, self._owned = env, env._runtime, owned
         self.actor, self._attached = Actor(env, policy), attached
         with self._runtime.scope():
-            self.nan_watch, self.telemetry, self.timeline = NanWatch(env), Telemetry(env), Timeline(env)
+            self.nan_watch, self._alarm = NanWatch(env), Alarm(env)
+            self.telemetry = Telemetry(env, _KEPT_STEPS + 2 * SEGMENT_STEPS)  # every step that the timeline can show
+            self.timeline = Timeline(env, _KEPT_STEPS)
             super().__init__(title, self.timeline)
-            self.editor, self.travel = Editor(env), Travel(env, self.timeline)
+            self.editor, self.travel = Editor(env, undo), Travel(env, self.timeline)
             self.folder = output_dir / re.sub(r"[^\w.-]|^\.", "_", title)
             self.policies = {self.actor.choice.label: lambda: policy.on(env)} | policies_for(
                 name_of(env.cfg), self.folder
@@ -58,11 +81,10 @@ class Session(Viewer, Follower):
             self.parity: ParityReport | None = None
             self.profile: Profile | None = None
             self.switches: deque[tuple[float, str]] = deque(maxlen=50)
-            self.notices: list[str] = []
+            self._training_notices: list[str] = []
             self.edits = 0
             # The solver's contacts belong to the last real step while the version is this one.
             self.stepped_version = -1
-            self._found, self._known = (0, 0), (0, 0)
             self._in_flight: Any = None
             self._runtime.followers.append(self)
             try:
@@ -105,7 +127,8 @@ class Session(Viewer, Follower):
             "step": env.common_step_counter,
             "policy": self.actor.choice.label,
             "policies": list(self.policies),
-            "notices": list(self.notices),
+            "notices": list(dict.fromkeys([*self._training_notices, *self._alarm.notices()])),
+            "pending": [edit.text for edit in self.timeline.pending if edit.kind != "mode"][-1:],
             "bad_resets": self.nan_watch.resets if self.nan_watch.reset_bad else None,
             "colors": self.colors(*names),
         }
@@ -127,18 +150,29 @@ class Session(Viewer, Follower):
         self._runtime.synchronize()
 
     def halted(self) -> str | None:
-        """At the first NaN or overflow, which is then put on show."""
-        if self._found == self._known:
+        """At a new blow-up or overflow, which is then put on show. A trainer reports its blow-ups itself."""
+        report = self._alarm.check()
+        if report is None or (self._runtime.training and report.harmful):
             return None
-        with self._runtime.scope():
-            new = [found != known for found, known in zip(self._found, self._known, strict=True)]
-            self._known = self._found
-            nan, overflow = self.nan_watch.report(), self.nan_watch.overflow()
-            self.notices = [str(report) for report in (nan, overflow) if report]
-            culprit = (new[0] and not self.nan_watch.reset_bad and nan) or (new[1] and overflow)
-            if culprit and self.tape.find(culprit.step):
-                self.scrub(culprit.step, culprit.env)
-            return str(culprit) if culprit else None
+        self.show_blow_up(report)
+        return str(report)
+
+    def show_blow_up(self, report: NanReport | None, training_stopped_by: str | None = None) -> None:
+        self._alarm.check()
+        if training_stopped_by is not None:
+            self._alarm.after_edit()  # so that the notice goes when training goes on
+            self._training_notices = [training_stopped_by, _TRAINING_ADVICE]
+        if report is not None and self.tape.find(report.step):
+            self.scrub(report.step, report.env)
+
+    def statistics(self, at_the_cursor: bool = False) -> Statistics:
+        """With the series of the latest steps, or of those around the step on show if that is not among them."""
+        counted, last = self.telemetry.read(), self._runtime.steps
+        first = max(counted.since, last - _SHOWN_STEPS) + 1
+        if at_the_cursor and self.cursor is not None and not first <= self.cursor.step <= last:
+            first = max(self.cursor.step - _SHOWN_STEPS // 2, 1)
+            last = first + _SHOWN_STEPS - 1
+        return counted.between(first, last)
 
     def resume(self) -> None:
         self.cursor = None
@@ -146,8 +180,12 @@ class Session(Viewer, Follower):
 
     # As a follower.
 
+    def before_step(self) -> None:
+        self._training_notices = []
+        self._alarm.before_step()
+
     def after_step(self) -> None:
-        self._found, self.stepped_version = self.nan_watch.poll(), self._runtime.version
+        self.stepped_version = self._runtime.version
         self.resume()
         if self._attached and self.curves is not None and self._runtime.steps % _CURVE_STEPS == 0:
             self.curves.add_counted(self._runtime.steps, self.telemetry.read(), self.step_dt)
@@ -158,8 +196,9 @@ class Session(Viewer, Follower):
             self.switches.append((time.monotonic(), edit.text))
         elif edit.kind == "task":
             self.parity = self.profile = None
+            self._alarm.after_edit()
             if self.driver and self.curves is not None:
-                self.curves.mark(self.training.progress if self.training else self._runtime.steps, edit)
+                self.curves.mark(self.training.trainer.progress if self.training else self._runtime.steps, edit)
 
     # Commands.
 
@@ -171,12 +210,20 @@ class Session(Viewer, Follower):
     def reset(self) -> None:
         """Reset every env and start the statistics again."""
         self.refuse_if_driven("The run cannot be reset")
+        self._start_afresh()
         self.env.reset()
+
+    def _start_afresh(self) -> None:
         self.telemetry.clear()
         self.nan_watch.clear()
-        self._found = self._known = self.nan_watch.poll()
-        self.notices = self.env.scene.overflows()
+        self._alarm.clear()
+        self._training_notices = []
+        self.travel.clear()
         self.resume()
+
+    def edits_so_far(self) -> Edits:
+        modes = {owner: state.requested.value for owner, state in self.env.modes.items()}
+        return Edits(self.env.authored_cfg, modes, tuple(self.editor.history))
 
     def choose_policy(self, name: str) -> None:
         self.refuse_if_driven("The policy cannot be changed")
@@ -187,15 +234,18 @@ class Session(Viewer, Follower):
         """An unused name in the output folder."""
         stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
         paths = (self.folder / f"{stamp}{f'_{n}' if n else ''}{suffix}" for n in range(2**20))
-        return next(path for path in paths if not path.exists())
+        return next(path for path in paths if not os.path.lexists(path))
 
     @scoped
-    def begin_training(self, iterations: int | None, folder: Path | None) -> TrainingRun:
+    def begin_training(
+        self, iterations: int | None, folder: Path | None, after_blow_up: Callable[[Any], None]
+    ) -> TrainingRun:
         self.refuse_if_driven("Training cannot start")
-        run = TrainingRun(self.env, name_of(self.env.cfg) or "", iterations, folder or self.new_path())
+        run = TrainingRun(self.env, name_of(self.env.cfg) or "", iterations, folder or self.new_path(), after_blow_up)
         self.training, self.curves = run, run.curves
         self._runtime.training = True
-        self.resume()
+        self._start_afresh()
+        self.timeline.segments = []  # the step counter has started again
         return run
 
     def stop_training(self) -> None:
@@ -206,8 +256,10 @@ class Session(Viewer, Follower):
     def end_training(self) -> None:
         """Go on under the policy as far as it was trained. Raises what ended the run, if anything did."""
         run, self._runtime.training = self.training, False
+        self._training_notices = []
         if run is not None and run.trainer.iteration:
-            choice = Choice(f"trained {run.folder.name}", run.trainer.policy())
+            on_disk = run.folder.holds(run.trainer.checkpoint())
+            choice = Choice(f"trained {run.folder.path.name}" + " (not saved)" * (not on_disk), run.trainer.policy())
             self.policies[choice.label], self.actor = lambda: choice, Actor(self.env, choice)
         if run is not None:
             run.result.result()
@@ -224,7 +276,7 @@ class Session(Viewer, Follower):
             self.env.close()
         elif not self._runtime.closed:
             self._runtime.followers.remove(self)
-            for probe in (self.timeline, self.telemetry, self.nan_watch):
+            for probe in (self.timeline, self.telemetry, self.nan_watch, self._alarm):
                 probe.close()
         self.timeline.segments = []
         self.travel.clear()

@@ -1,7 +1,6 @@
 """The numbers that the dashboard can edit: weights and the numeric parameters of terms, with undo."""
 
-import time
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,6 @@ from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError, lookup
 
 _MANAGERS = ("reward", "termination")
-_ONE_DRAG_S = 1.0
 _UNDO_DEPTH = 200
 # Far below what float32 holds, so that no edit alone overflows a sum.
 _LARGEST = 1e12
@@ -50,6 +48,12 @@ def values(env: Env, manager: str) -> dict[str, dict[str, float]]:
     }
 
 
+def weights(env: Env) -> dict[str, float]:
+    """The reward weights in force."""
+    buffer = env.buffers["reward/weights"]
+    return dict(zip(buffer.labels[0] or (), buffer.tensor[0].tolist(), strict=True))
+
+
 def apply(env: Env, setting: Setting, value: float) -> float:
     """Put `value` in force, and return the one before."""
     old = lookup("setting", setting.name, lookup(f"{setting.manager} term", setting.term, values(env, setting.manager)))
@@ -68,37 +72,34 @@ def apply(env: Env, setting: Setting, value: float) -> float:
     return old
 
 
+@dataclass(frozen=True)
+class Undo:
+    """The value that a setting had before a gesture."""
+
+    setting: Setting
+    value: float
+    gesture: str | None
+
+
 class Editor:
-    def __init__(self, env: Env) -> None:
-        self._env = env
-        self._done: list[tuple[Setting, float]] = []
-        self._last_at = 0.0
-        self._first_values: dict[Setting, float] = {}
+    """The edits of one gesture, such as a slider's drag, are undone together."""
+
+    def __init__(self, env: Env, history: Sequence[Undo] = ()) -> None:
+        self._env, self.history = env, list(history)
 
     def edit(self, setting: Setting, value: float) -> None:
-        old, now = apply(self._env, setting, value), time.monotonic()
-        same_drag = self._done and self._done[-1][0] == setting and now - self._last_at < _ONE_DRAG_S
-        if old != value and not same_drag:
-            self._done = [*self._done[-_UNDO_DEPTH:], (setting, old)]
-        self._last_at = now
-        self._first_values.setdefault(setting, old)
-
-    def changes(self) -> dict[Setting, float]:
-        """The values in force of the settings that edits here have left changed."""
-        now = {s: values(self._env, s.manager).get(s.term, {}).get(s.name) for s in self._first_values}
-        return {s: value for s, value in now.items() if value is not None and value != self._first_values[s]}
-
-    def make_again(self, changes: dict[Setting, float]) -> None:
-        for setting, value in changes.items():
-            with suppress(ConfigError):  # its term was added in Python, and is not part of the task
-                self.edit(setting, value)
+        old, gesture = apply(self._env, setting, value), self._env._runtime.gesture
+        if gesture is not None and [(undo.setting, undo.gesture) for undo in self.history[-1:]] == [(setting, gesture)]:
+            old = self.history.pop().value
+        if old != value:
+            self.history = [*self.history[-_UNDO_DEPTH:], Undo(setting, old, gesture)]
 
     @property
     def next_undo(self) -> str | None:
-        return next((f"{s.term} {s.name} back to {value:g}" for s, value in self._done[-1:]), None)
+        return next((f"{u.setting.term} {u.setting.name} back to {u.value:g}" for u in self.history[-1:]), None)
 
     def undo(self) -> None:
-        if not self._done:
+        if not self.history:
             raise ConfigError("There is no edit to undo.")
-        self._last_at = 0.0
-        apply(self._env, *self._done.pop())
+        undo = self.history.pop()
+        apply(self._env, undo.setting, undo.value)

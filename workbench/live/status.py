@@ -26,7 +26,7 @@ def status(runner: Runner) -> dict[str, Any]:
         "rate": runner.pace.rate,
         "error": runner.error,
         "driver": viewer.driver,
-        "moment": {"kind": moment.kind, "step": moment.step},
+        "moment": {"kind": moment.kind, "step": moment.step, "episode_start": viewer.episode_start()},
     }
 
 

@@ -1,79 +1,102 @@
-"""What the views plot, as tables for CSV and pandas."""
+"""What the views plot, as tables for CSV and pandas. A table has its columns even while it has no rows."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from workbench.live import settings
+from workbench.live.curves import Curves
 from workbench.live.runner import Runner
-from workbench.live.views.buffers import history
+from workbench.live.views.buffers import history, row_on_show
+from workbench.live.views.rewards import selected_series, weighted_spread
+from workbench.live.views.terminations import rates
+from workbench.probes.parity import ParityReport
+from workbench.probes.profiler import Profile
 from workbench.probes.statistics import LENGTH_BINS
-from workbench.runtime.errors import ConfigError, lookup
+from workbench.runtime.errors import lookup
 from workbench.runtime.report import Report, Table, by_columns
 
 
+def _prefixed(kinds: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {f"{kind}/{name}": values for kind, series in kinds.items() for name, values in series.items()}
+
+
 def _rewards(runner: Runner) -> Report:
-    counted = runner.session.telemetry.read()
-    kinds = {"weighted": counted.rewards, "raw": counted.raw, "spread": counted.spread}
-    columns = {f"{kind}/{name}": values for kind, series in kinds.items() for name, values in series.items()}
-    return by_columns("Reward terms, as means over the envs", {"step": counted.at.astype(int), **columns})
+    session = runner.session
+    counted = session.statistics(at_the_cursor=True)
+    means = {
+        "weighted": counted.rewards,
+        "raw": counted.raw,
+        "spread": counted.spread,
+        "band": weighted_spread(counted),
+    }
+    own = {"selected": "reward/weighted", "selected_value": "reward/values"}
+    columns = {
+        "step": counted.at.astype(int),
+        **_prefixed(means),
+        "env": np.full(len(counted.at), session.selected_env),
+    }
+    columns |= _prefixed({kind: selected_series(session, counted, buffer) for kind, buffer in own.items()})
+    return by_columns(f"Reward terms, as means over the envs and in env {session.selected_env}", columns)
 
 
 def _reward_shares(runner: Runner) -> Report:
-    counted = runner.session.telemetry.read()
-    hints = counted.hints()
-    rows = [{"term": name, "share": share, "hint": hints.get(name)} for name, share in counted.shares().items()]
-    return Table(f"Each term's share of the return over the last {len(counted.at):,} steps", rows)
+    counted, weights = runner.session.statistics(at_the_cursor=True), settings.weights(runner.session.env)
+    hints = counted.hints(weights)
+    rows = [{"term": name, "share": share, "hint": hints.get(name)} for name, share in counted.shares(weights).items()]
+    title = f"Each term's share of the return over {len(counted.at):,} steps, at the weights in force"
+    return Table(title, ("term", "share", "hint"), rows)
 
 
 def _terminations(runner: Runner) -> Report:
-    counted = runner.session.telemetry.read()
+    counted = runner.session.statistics()
+    total = counted.episodes
     rows = [
-        {
-            "cause": name,
-            "episodes": counted.ends[name],
-            "share": counted.ends[name] / counted.episodes if counted.episodes else None,
-        }
+        {"cause": name, "episodes": counted.ends[name], "share": counted.ends[name] / total if total else None}
         for name in counted.endings
     ]
-    return Table(f"How {counted.episodes:,} episodes ended", rows)
+    return Table(f"How {total:,} episodes ended", ("cause", "episodes", "share"), rows)
 
 
 def _termination_counts(runner: Runner) -> Report:
-    counted = runner.session.telemetry.read()
+    counted = runner.session.statistics()
+    columns = _prefixed({"ended": counted.endings, "rate": rates(runner.session, counted)})
     return by_columns(
-        "Episodes ended in each step",
-        {"step": counted.at.astype(int)} | {f"ended/{n}": v for n, v in counted.endings.items()},
+        "Episodes ended in each step, and per env and minute", {"step": counted.at.astype(int), **columns}
     )
 
 
 def _episode_lengths(runner: Runner) -> Report:
-    counted = runner.session.telemetry.read()
+    counted = runner.session.statistics()
     ends = np.arange(1, LENGTH_BINS + 1) * counted.limit / LENGTH_BINS
-    return by_columns(
-        "Episode lengths", {"up to [steps]": np.ceil(ends).astype(int), "episodes": counted.lengths.astype(int)}
-    )
+    columns = {"up to [steps]": np.ceil(ends).astype(int), "episodes": counted.lengths.astype(int)}
+    return by_columns("Episode lengths", columns | {"up to [s]": ends * runner.session.step_dt})
 
 
 def _throughput(runner: Runner) -> Report:
     rows = np.array(runner.pace.history).reshape(-1, 3)
-    rows = rows[np.isfinite(rows[:, 1])]
-    return by_columns(
-        "Steps per second", {"time [s]": rows[:, 0] - rows[:1, 0], "actual": rows[:, 1], "flat out": rows[:, 2]}
-    )
-
-
-def _existing(report: Report | None, missing: str) -> Report:
-    if report is None:
-        raise ConfigError(missing)
-    return report
+    at, actual, flat_out = rows[np.isfinite(rows[:, 1])].T
+    columns = {"time [s]": at - at[:1], "actual": actual, "flat out": flat_out}
+    return by_columns("Steps per second", columns | {"time from now [s]": at - time.monotonic()})
 
 
 def _branch(runner: Runner) -> Report:
-    branch = runner.session.travel.branch
+    branch, runs = runner.session.travel.branch, ("stored", "control", "edited")
+    totals = [f"{run} total" for run in runs]
     if branch is None:
-        raise ConfigError("No branch has been made yet.")
-    columns = {f"{run}/{term}": values for run, terms in branch.series().items() for term, values in terms.items()}
-    return by_columns(branch.title, {"step": branch.control.series("reward/total")[0], **columns})
+        terms = [f"{run}/{term}" for run in runs for term in settings.weights(runner.session.env)]
+        return Table("No branch has been made yet", ["step", *terms, *totals, "seam"])
+    steps, series, seams = branch.control.series("reward/total")[0], branch.series(), dict(branch.edited.seams)
+    columns = {"step": steps, **_prefixed(series)}
+    for total, run in zip(totals, runs, strict=True):
+        columns[total] = np.nansum([np.zeros(len(steps)), *series[run].values()], axis=0)
+    return by_columns(branch.title, columns | {"seam": np.array([seams.get(step, "") for step in steps.tolist()])})
+
+
+def _profile(runner: Runner) -> Report:
+    session = runner.session
+    return session.profile or Table("The terms have not been timed", Profile((), session.env.available_modes).columns)
 
 
 _TABLES: dict[str, Callable[[Runner], Report]] = {
@@ -83,22 +106,19 @@ _TABLES: dict[str, Callable[[Runner], Report]] = {
     "termination_counts": _termination_counts,
     "episode_lengths": _episode_lengths,
     "throughput": _throughput,
-    "timeline": lambda runner: Table(runner.viewer.tape.title, runner.viewer.tape.rows()),
+    "timeline": lambda runner: runner.viewer.tape.table(runner.viewer.selected_env),
     "branch": _branch,
-    "training": lambda runner: _existing(
-        curves.table() if (curves := runner.session.curves) else None, "Nothing has been trained yet."
-    ),
-    "parity": lambda runner: _existing(runner.session.parity, "The parity check has not been run."),
-    "profile": lambda runner: _existing(runner.session.profile, "The terms have not been timed."),
+    "training": lambda runner: (runner.session.curves or Curves("iteration")).table(),
+    "parity": lambda runner: runner.session.parity or Table("The parity check has not been run", ParityReport.columns),
+    "profile": _profile,
 }
 
 
-def table(runner: Runner, name: str) -> Report:
-    """One of the tables above; or for a buffer's name, its history in the selected env."""
+def table(runner: Runner, name: str, row: int = 0) -> Report:
+    """One of the tables above; or for a buffer's name, its history in the selected env, or else in `row`."""
     if not isinstance(name, str) or "/" not in name:
         return lookup("table", name, _TABLES)(runner)
-    steps, values, labels, _ = history(runner.viewer, name)
-    return by_columns(
-        f"{name} in env {runner.viewer.selected_env}",
-        {"step": steps} | {label or name: values[:, k] for k, label in enumerate(labels)},
-    )
+    row_name, row = row_on_show(runner.viewer, name, row)
+    steps, values, labels, _ = history(runner.viewer, name, row)
+    columns = {label or name: values[:, k] for k, label in enumerate(labels)}
+    return by_columns(f"{name} in {row_name} {row}", {"step": steps} | columns)

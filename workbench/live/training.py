@@ -1,9 +1,12 @@
 """A training run on a thread of its own, so that the views stay live through PPO's updates."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from workbench.envs.base import Env
 from workbench.live.curves import Curves
@@ -12,29 +15,30 @@ from workbench.runtime import checks
 
 
 class TrainingRun:
-    """`result` gets the last checkpoint, or what ended the run."""
+    """`result` gets what ended the run, if anything did. It goes on after a blow-up once `after_blow_up` returns."""
 
-    def __init__(self, env: Env, task: str, iterations: int | None, folder: Path) -> None:
-        from workbench.rl import trainer, training  # loads rsl_rl and TensorBoard, which only training needs
+    def __init__(
+        self, env: Env, task: str, iterations: int | None, path: Path, after_blow_up: Callable[[Any], None]
+    ) -> None:
+        from workbench.rl import run_folder, trainer, training  # loads rsl_rl and TensorBoard, which only this needs
 
         settings = settings_for(task)
         if iterations is not None:
             settings = replace(settings, iterations=checks.integer("The number of iterations", iterations, at_least=1))
-        training.starting_checkpoint(folder, resume=False)
-        self.trainer, self.folder, self.curves = trainer.Trainer(env, settings), folder, Curves("iteration")
-        self._env, self._first_step = env, env.common_step_counter
-        self.stop = threading.Event()
-        self.result: Future[Path] = Future()
+        with ExitStack() as stack:
+            self.folder = stack.enter_context(run_folder.RunFolder(path))
+            self.trainer = stack.enter_context(closing(trainer.Trainer(env, settings)))
+            release = stack.pop_all()
+        self.curves, self.stop = Curves("iteration"), threading.Event()
+        self.result: Future[None] = Future()
 
         def work() -> None:
             try:
-                self.result.set_result(training.run(self.trainer, folder, self.stop, self.curves.add))
+                with release:
+                    training.run(self.trainer, self.folder, self.stop, self.curves.add, after_blow_up)
             except BaseException as error:
                 self.result.set_exception(error)
+            else:
+                self.result.set_result(None)
 
         self.thread = threading.Thread(target=work, name="workbench training", daemon=True)
-
-    @property
-    def progress(self) -> float:
-        """In iterations, with the part of the present one that has been collected."""
-        return (self._env._runtime.steps - self._first_step) / self.trainer.settings.steps_per_env

@@ -23,13 +23,13 @@ class Travel:
         self.branch_edit = ""
 
     def _origin(self, cursor: Moment | None) -> int:
-        if cursor is None or self._timeline.find(cursor.step + 1) is None:
+        if cursor is None or cursor.step >= (self._timeline.last or 0):
             raise ConfigError("Scrub back first: a re-simulation uses the stored actions of the steps that follow.")
         return cursor.step
 
     def _steps_after(self, step: int, wanted: int) -> int:
         wanted = checks.integer("The number of steps", wanted, at_least=1)
-        return next((count for count in range(wanted) if self._timeline.find(step + count + 1) is None), wanted)
+        return min(wanted, (self._timeline.last or 0) - step)
 
     def advance(self, cursor: Moment | None, steps: int | None) -> Moment:
         """Simulate on from the cursor by `steps` steps, or as many as are kept; by one stage for None."""

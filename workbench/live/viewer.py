@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -10,7 +9,7 @@ import torch
 from workbench.probes.travel.tape import Tape
 from workbench.runtime import checks
 
-_MARKS, _DRAG_STEPS = 40, 30
+_MARKS = 200
 
 
 @dataclass(frozen=True)
@@ -99,13 +98,17 @@ class Viewer:
         return dict(self._colors)
 
     def marks(self, manager: str | None = None) -> list[tuple[int, str]]:
-        """The latest edits on the tape, or those of one manager. A slider's drag gives one, with its last value."""
-        edits = [(s.first, edit) for s in self.tape.segments for edit in s.edits if manager in (None, edit.manager)]
-        return [
-            (step, edit.text)
-            for (step, edit), later in zip_longest(edits, edits[1:])
-            if not (later and later[1].supersedes(edit) and later[0] - step <= _DRAG_STEPS)
-        ][-_MARKS:]
+        return self.tape.marks(manager)[-_MARKS:]
+
+    def episode_start(self) -> int | None:
+        """If the selected env's episode ended in the stored step on show, the first step of that episode."""
+        step = self.moment.step
+        segment = self.tape.find(step) if self.moment.kind == "stored" else None
+        if segment is None or not any(
+            self.tape.tensor(step, name)[self.selected_env].any() for name in segment.cause_tracks
+        ):
+            return None
+        return step + 1 - int(self.tape.tensor(step, segment.length_track)[self.selected_env, 0])
 
     def select(self, env: int) -> None:
         self.selected_env = checks.integer("The env to show", env, at_most=self.num_envs - 1)

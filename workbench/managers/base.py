@@ -137,7 +137,7 @@ class Manager:
         title = f"{type(self).__name__}: {len(rows)} terms, {mode.effective}" + (
             f" ({mode.reason})" if mode.reason else ""
         )
-        return Table(title, rows)
+        return Table(title, rows[0] if rows else ("name", "function", "forms"), rows)
 
     # Running.
 
@@ -199,29 +199,51 @@ class Manager:
     @scoped
     def set_term_cfg(self, term_name: str, cfg: Any) -> None:
         """Put `cfg` in force from the next step on. That suspends any schedule for a value that it changes."""
-        changed = self.edit(term_name, cfg)
-        for schedule in self.env.schedules:
-            schedule.notice_edit(self.terms[term_name], changed)
-        if changed:
+        if changed := self.edit(term_name, cfg):
             term = self.terms[term_name]
             settings = ", ".join(_setting(term, key) for key in sorted(changed))
-            self._runtime.note(f"{term.label}: {settings}", "task", self.name, " ".join([term.label, *sorted(changed)]))
+            self._announce(term, changed, f"{term.label}: {settings}")
 
+    @scoped
     def add_term(self, term_name: str, cfg: Any) -> None:
         """Add a term to the running env. It is tried first, and if it fails nothing changes."""
         with self._restructuring(f"{self.name} term '{term_name}' was added", term_name) as fresh:
             if term_name in self.terms:
-                raise ConfigError(f"There is a {self.name} term '{term_name}' already. Use set_term_cfg to change it.")
+                raise ConfigError(f"There is a {self.name} term '{term_name}' already. set_term adds or replaces one.")
             fresh.append(self._make_term(term_name, cfg))
             self.terms = {**self.terms, term_name: fresh[0]}
-        self._runtime.note(self._runtime.cause, "task", self.name)
+        self._announce(fresh[0], {"func"}, self._runtime.cause)
 
+    @scoped
+    def set_term(self, term_name: str, cfg: Any) -> None:
+        """Add a term, or replace the one of that name with a new one. If that fails, the old one stays as it was."""
+        self._check_name(term_name)
+        if term_name not in self.terms:
+            return self.add_term(term_name, cfg)
+        self._check_type(term_name, cfg)
+        with self._restructuring(f"{self.name} term '{term_name}' was replaced", term_name) as fresh:
+            # The function may be the same object and yet have been given another kernel, so it always counts as new.
+            changed = self.terms[term_name].changes(cfg) | {"func"}
+            self._replace(self.terms[term_name], cfg, changed, fresh)
+        self._announce(fresh[0], changed, self._runtime.cause)
+
+    @scoped
     def remove_term(self, term_name: str) -> None:
         """Take a term out of the running env, unless another depends on it."""
         with self._restructuring(f"{self.name} term '{term_name}' was removed", term_name):
             self._drop(self.term(term_name))
             self.terms = {name: term for name, term in self.terms.items() if name != term_name}
-        self._runtime.note(self._runtime.cause, "task", self.name)
+        self.env.author(self.name, term_name, None)
+        self._runtime.note(self._runtime.cause, "task", self.name, f"{self.name}/{term_name}/")
+
+    def _announce(self, term: Term, changed: set[str], text: str) -> None:
+        """Tell the schedules and the followers of an edit that has succeeded."""
+        for schedule in self.env.schedules:
+            schedule.notice_edit(term, changed)
+        authored = self.env.authored.get(self.name, {}).get(term.name)
+        whole = authored is None or "func" in changed
+        self.env.author(self.name, term.name, term.cfg if whole else term.copied_onto(authored, changed))
+        self._runtime.note(text, "task", self.name, term.prefix + " ".join(sorted(changed)))
 
     def edit(self, name: str, cfg: Any) -> set[str]:
         """Apply `cfg` and return the keys that changed. If it is invalid, nothing changes."""

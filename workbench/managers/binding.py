@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import torch
@@ -14,12 +15,13 @@ from workbench.managers.marks import Encoder, WarpForm
 from workbench.runtime import checks
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.errors import ConfigError, unknown
+from workbench.runtime.masks import scalar_type
 
 if TYPE_CHECKING:
     from workbench.managers.term import Term
 
 Getter = Callable[[], Any]
-# What the manager passes at each launch.
+# What a manager may pass at a launch. Where it does not, these are names like any other.
 _GIVEN = ("out", "env_mask", "actions", "data")
 
 _SENSOR_DATA = re.compile(
@@ -43,15 +45,30 @@ _FROM_ENV: dict[str, Callable[[Term], Any]] = {
 }
 
 
+def _checked(name: str, value: Any, scalar: Any) -> Any:
+    """One number as a kernel's type holds it, without rounding or wrapping it."""
+    if scalar in (float, wp.float16, wp.float32, wp.float64):
+        return checks.number(name, value)
+    if scalar in (bool, wp.bool):
+        if not isinstance(value, int | np.bool_) or value not in (0, 1):
+            raise ConfigError(f"{name} must be True or False, got {value!r}.")
+        return bool(value)
+    sizes = np.iinfo(wp.dtype_to_numpy(wp.int32 if scalar is int else scalar))
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return checks.integer(name, whole, at_least=sizes.min, at_most=sizes.max)
+
+
 def _plain_numbers(dtype: Any, is_scalar: bool) -> Encoder:
+    scalar, length = scalar_type(dtype), getattr(dtype, "_length_", 1)
+
     def encode(_term: Term, name: str, value: Any) -> Any:
         if dtype == wp.vec2:
             return [checks.interval(name, value)]
-        if hasattr(dtype, "_length_") and dtype._length_ > 1:
-            return [checks.vector(name, value, dtype._length_)]
-        if is_scalar or not isinstance(value, list | tuple):
-            return [checks.number(name, value)]
-        return checks.vector(name, value, len(value))
+        if length > 1:
+            checks.vector(name, value, length)
+            return [[_checked(name, item, scalar) for item in value]]
+        items = [value] if is_scalar or not isinstance(value, list | tuple) else value
+        return [_checked(name, item, scalar) for item in items]
 
     return encode
 
@@ -77,7 +94,7 @@ class KernelLaunch:
 
     def __call__(self, **given: Any) -> None:
         sources = [
-            given[name] if get is None else get() for name, get in zip(self._sources, self._getters, strict=True)
+            given[name] if name in given else get() for name, get in zip(self._sources, self._getters, strict=True)
         ]
         values = [self._as_argument(source, kind) for source, kind in zip(sources, self._types, strict=True)]
         dim = [self._term.env.num_envs]
@@ -94,9 +111,7 @@ class KernelLaunch:
             return wp.from_torch(source, dtype=kind.dtype)
         return source.array if isinstance(source, Buffer) else source
 
-    def _bind(self, name: str, kind: Any) -> Getter | None:
-        if name in _GIVEN:
-            return None
+    def _bind(self, name: str, kind: Any) -> Getter:
         term = self._term
         if name != "rng" and name in getattr(term.instance, "__dict__", ()):
             return lambda: getattr(term.instance, name)
@@ -110,6 +125,12 @@ class KernelLaunch:
             return lambda: getattr(term.env.scene.terrain, name)
         if _SENSOR_DATA.fullmatch(name) and term.params.get("sensor_cfg", ...) is None:
             return lambda: None  # the data of an optional sensor that was left out
+        if name in _GIVEN:
+            return partial(self._refuse, name)
+        return self._refuse(name)
+
+    def _refuse(self, name: str) -> NoReturn:
+        term = self._term
         known = [
             *term.params,
             *_FROM_ENV,
@@ -122,10 +143,8 @@ class KernelLaunch:
         if not hasattr(kind, "ndim"):
             term.baked.add(key)
             value = term.value_of(key) if encode is None else encode(term, name, term.value_of(key))
-            if kind in (float, wp.float32):
-                value = checks.number(name, value)
-            elif kind in (int, wp.int32):
-                value = checks.integer(name, value, at_least=-checks.INT32_MAX)
+            if kind in (float, wp.float32, int, wp.int32):
+                value = _checked(name, value, kind)
             return lambda: value
         if encode is not None and kind.dtype in (wp.int32, wp.bool):
             # Indices follow what they refer to, such as the termination terms, so they are looked up at each launch.

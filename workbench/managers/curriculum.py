@@ -54,6 +54,14 @@ class CurriculumManager(Manager):
             "curriculum", lambda: self._run(EnvMask(mask)), lambda term: self._run_term(term, EnvMask(mask))
         )
 
+    def restart(self) -> None:
+        """Give the terms their first state again, and the envs their first terrain levels."""
+        for term in list(self.terms.values()):
+            if term.instance is not None and not (isinstance(term.instance, Schedule) and term.instance.overruled):
+                self.remake(term)
+        if not all(isinstance(term.instance, Schedule) for term in self.terms.values()):
+            self.env.scene.terrain.restart_levels()
+
     @editing("the curriculum was computed by hand")
     def compute(self, env_ids: Any = None, env_mask: Any = None) -> None:
         """Run the terms outside a step, for some envs or all."""

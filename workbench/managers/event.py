@@ -103,6 +103,12 @@ class EventManager(Manager):
     def _last_run(self, term: Term) -> Buffer:
         return self._buffers.allocate(term.prefix + "last_step", self.num_envs, wp.int64, -1)
 
+    def forget_last_runs(self) -> None:
+        """For when the step counter starts again."""
+        for term in self.terms.values():
+            if term.cfg.min_step_count_between_reset:
+                self._last_run(term).assign(-1)
+
     def _of_mode(self, mode: str) -> list[Term]:
         return [term for term in self.terms.values() if term.cfg.mode == mode]
 

@@ -10,8 +10,7 @@ import torch
 import warp as wp
 
 from workbench.managers.binding import KernelLaunch
-from workbench.managers.marks import warp_form_of
-from workbench.runtime import guard
+from workbench.runtime import broken_kernels, guard
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import EnvMask
 
@@ -32,7 +31,7 @@ class Form:
     def __init__(self, term: Term, func: Callable[..., Any], warp_first: bool, main: bool = False) -> None:
         self._term, self._func, self._main = term, func, main
         self._lead = (term.env,) if main and term.convention.passes_env else ()
-        form = warp_form_of(func)
+        form = term.warp_form_of(func)
         self.has_torch = form is not None or not warp_first
         self.has_warp = form is not None or warp_first
         self.capturable = all(getattr(f, "__warp_capturable__", True) for f in (func, form and form.target))
@@ -40,6 +39,8 @@ class Form:
         self._warp_func = func
         if form is not None and self.kernel is None:
             self._warp_func = form.target.__get__(func.__self__) if inspect.ismethod(func) else form.target
+        launcher = form.target.func if form is not None and self.kernel is not None else self._warp_func
+        self._module = getattr(launcher, "__module__", None) or "__main__"
 
     @property
     def runs_warp(self) -> bool:
@@ -61,6 +62,7 @@ class Form:
     def warp(self, **given: Any) -> Any:
         term = self._term
         with guard.running(term.label, warp_first=True, purpose=term.purpose):
+            broken_kernels.isolate(self._module)
             if self.kernel is not None:
                 return self.kernel(**given)
             before = dict(vars(term.instance)) if guard.activity.capturing and term.instance is not None else {}

@@ -55,9 +55,9 @@ class EpisodeLog:
         for name, keys in self._sources.items():
             self._starts[name] = len(self.keys)
             self.keys += keys
-        self._values = self._buffers.columns("log/values", 1, self.keys)
+        self._values = self._buffers.columns("log/values", 1, self.keys, shared=True)
         self._buffers.release("log/totals")
-        self._totals = self._buffers.allocate("log/totals", len(self.keys) + 1, wp.vec2, role="scratch")
+        self._totals = self._buffers.allocate("log/totals", len(self.keys) + 1, wp.vec2, role="scratch", shared=True)
 
     def totals(self, source: str) -> wp.array:
         """The `log` argument of a source's kernels."""

@@ -66,7 +66,9 @@ class Group:
         self.raw.labels, self.output.labels = (tuple(labels),), (tuple(ordered),)
         if env.compute_final_obs:
             self.final = buffers.allocate(prefix + "final", self.output.array.shape, role="scratch", labels=[ordered])
-        self._settings = buffers.allocate(prefix + "settings", (len(labels), pipeline.SETTINGS), role="parameter")
+        self._settings = buffers.allocate(
+            prefix + "settings", (len(labels), pipeline.SETTINGS), role="parameter", shared=True, open_limits=True
+        )
         self._filled = buffers.allocate(prefix + "filled", count, int, _NEVER)
         longest = max(span.lags[1] for span in self.spans.values())
         self._delay_line = (

@@ -39,6 +39,10 @@ def _append(
         count[i] = count[i] + wp.int64(1)
 
 
+def _written(ring: torch.Tensor, steps: torch.Tensor) -> torch.Tensor:
+    return ring[steps >= 0]
+
+
 class RecorderManager(Manager):
     """Keeps each term's values in a ring on the device. Reset terms record only the envs that reset."""
 
@@ -61,10 +65,11 @@ class RecorderManager(Manager):
             for part in _PARTS:
                 buffers.entries.pop(term.prefix + part, None)
             buffers.allocate(term.prefix + "value", (self.num_envs, width), role="telemetry", labels=[labels])
-            buffers.allocate(
+            ring = buffers.allocate(
                 term.prefix + "ring", (*rows, width), fill=math.nan, role="telemetry", labels=[None, labels]
             )
-            buffers.allocate(term.prefix + "steps", rows, wp.int64, -1, role="telemetry")
+            steps = buffers.allocate(term.prefix + "steps", rows, wp.int64, -1, role="telemetry")
+            ring.filled = partial(_written, ring.tensor, steps.tensor)
             buffers.allocate(term.prefix + "count", self.num_envs, wp.int64, role="telemetry")
 
     def _parts(self, term: Term) -> list[Buffer]:

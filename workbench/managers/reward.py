@@ -63,7 +63,7 @@ class RewardManager(ColumnManager):
     def _layout(self) -> None:
         super()._layout()
         names, buffers = list(self.terms), self._buffers
-        self.weights = buffers.columns("reward/weights", 1, names, role="parameter")
+        self.weights = buffers.columns("reward/weights", 1, names, role="parameter", shared=True)
         self.weighted = buffers.columns("reward/weighted", self.num_envs, names, unit="1/s")
         self.episode_sums = buffers.columns("reward/episode_sums", self.num_envs, names)
         self.reward = buffers.allocate("reward/total", self.num_envs)

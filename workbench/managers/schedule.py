@@ -11,16 +11,16 @@ from workbench.managers.term_base import ManagerTermBase
 from workbench.runtime import checks, guard
 from workbench.runtime.config import field_names, same
 from workbench.runtime.errors import ConfigError, lookup, unknown
-from workbench.runtime.masks import float_rows
+from workbench.runtime.masks import scalar_rows
 
 
 @wp.kernel
 def _apply(
     step: wp.array[wp.int64],
     due_at: wp.array[wp.int64],
-    value: wp.array2d[float],
+    value: wp.array2d[Any],
     done: wp.array[wp.bool],
-    target: wp.array2d[float],
+    target: wp.array2d[Any],
     log: wp.array[wp.vec2],
 ) -> None:
     if not done[0] and step[0] >= due_at[0]:
@@ -28,7 +28,10 @@ def _apply(
         for row in range(target.shape[0]):
             for column in range(target.shape[1]):
                 target[row, column] = value[row, column]
-    log[0] = wp.vec2(target[0, 0], 1.0)
+    log[0] = wp.vec2(float(target[0, 0]), 1.0)
+
+
+wp.overload(_apply, {"value": wp.array2d[float], "target": wp.array2d[float]})  # the usual one, compiled with the rest
 
 
 class Schedule(ManagerTermBase):
@@ -49,8 +52,10 @@ class Schedule(ManagerTermBase):
         self._address, self._value = (term_name, str(target.key_of(key))), (value,)
         prefix, due_at = self._term.prefix, checks.integer("num_steps", cfg.params["num_steps"], at_most=2**62)
         self.check()
-        self._done = env.buffers.allocate(prefix + "done", 1, bool)
-        self._due_at = env.buffers.allocate(prefix + "due_at", 1, wp.int64, due_at, role="parameter")
+        self._done = env.buffers.allocate(prefix + "done", 1, bool, shared=True)
+        self._due_at = env.buffers.allocate(prefix + "due_at", 1, wp.int64, due_at, role="parameter", shared=True)
+        # Whether the user has set the value by hand, which starting the curricula again leaves alone.
+        self.overruled = False
 
     @property
     def _target(self) -> Term:
@@ -92,14 +97,15 @@ class Schedule(ManagerTermBase):
     def notice_edit(self, term: Term, keys: set[str]) -> None:
         if self._acts_on(term) and self._address[1] in keys:
             self._done.assign(True)
+            self.overruled |= not self._env._runtime.in_stage
 
     def after_edit(self, term: Term) -> None:
         if self._acts_on(term):
             self.check()
 
     def _advance_warp(self, *_args: Any, **_params: Any) -> None:
-        target = float_rows(self._array)
-        value = self._env.buffers.constant(self._encoded().reshape(target.shape), float)
+        target = scalar_rows(self._array)
+        value = self._env.buffers.constant(self._encoded().reshape(target.shape), target.dtype)
         inputs = [self._env.buffers["env/step_count"].array, self._due_at.array, value.array, self._done.array]
         wp.launch(_apply, 1, inputs, [target, self._env.log.totals(self._term.prefix)])
 

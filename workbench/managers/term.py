@@ -13,14 +13,14 @@ import warp as wp
 from workbench.managers.binding import KernelLaunch
 from workbench.managers.entity import SceneEntityCfg, resolve_all
 from workbench.managers.forms import Form, parameter_names
-from workbench.managers.marks import Encoder, warp_form_of
+from workbench.managers.marks import Encoder, WarpForm, warp_form_of
 from workbench.managers.term_base import ModifierBase, Stateful
 from workbench.runtime import guard
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.config import field_names, frozen, same, thawed
 from workbench.runtime.errors import ConfigError, unknown
 from workbench.runtime.held import HeldState
-from workbench.runtime.masks import EnvMask
+from workbench.runtime.masks import EnvMask, scalar_type
 from workbench.runtime.rng import RandomStream
 
 if TYPE_CHECKING:
@@ -99,6 +99,7 @@ class Term:
         self.children: list[Term] = []
         self._accepted: dict[str, inspect.Parameter] = {}
         self._construct = construct or (self.env,)
+        self._warp_forms: dict[int, WarpForm | None] = {}
         self.configure(cfg)
 
     def configure(self, cfg: Any) -> None:
@@ -205,6 +206,10 @@ class Term:
                 ):
                     KernelLaunch(self, inherited)
 
+    def warp_form_of(self, func: Any) -> WarpForm | None:
+        """The form that `func` had when the term was made. A later `warp_form` on it is for a term made later."""
+        return self._warp_forms.setdefault(id(getattr(func, "__func__", func)), warp_form_of(func))
+
     @property
     def obstacle(self) -> str | None:
         """Why this term cannot be captured, if it cannot."""
@@ -249,6 +254,14 @@ class Term:
             return self.cfg.replace(params={**thawed(self.cfg.params), key.removeprefix("params."): value})
         return self.cfg.replace(**{key: value})
 
+    def copied_onto(self, cfg: Any, keys: set[str]) -> Any:
+        """A frozen copy of `cfg` with this term's values for `keys`."""
+        fields = {key: getattr(self.cfg, key) for key in keys if not key.startswith("params.")}
+        if names := {key.removeprefix("params.") for key in keys - fields.keys()}:
+            kept = {name: value for name, value in cfg.params.items() if name not in names}
+            fields["params"] = kept | {name: value for name, value in self.cfg.params.items() if name in names}
+        return frozen(cfg.replace(**fields))
+
     def note_value(self, key: str, value: Any) -> None:
         """Catch up on the host with a value that a schedule has put in force on the device."""
         self.cfg = frozen(self.with_value(key, value))
@@ -271,16 +284,20 @@ class Term:
 
     def live_value(self, key: str, encode: Encoder, dtype: Any = wp.float32) -> Buffer:
         """The device array that holds a setting, so that graphs see edits to it."""
-        values = np.asarray(encode(self, key.removeprefix("params."), self.value_of(key)), dtype=float)
+        values = np.asarray(encode(self, key.removeprefix("params."), self.value_of(key)))
         shape = values.shape[: values.ndim - len(getattr(dtype, "_shape_", ()))]
         buffers, name = self.env.buffers, self.prefix + key
         if name in buffers.entries and (buffers[name].array.shape, buffers[name].array.dtype) != (shape, dtype):
             del buffers.entries[name]
-        self.live[key] = buffers.allocate(name, shape, dtype, values, role="parameter"), encode
+        about = {"role": "parameter", "shared": True, "open_limits": True}
+        self.live[key] = buffers.allocate(name, shape, dtype, values, **about), encode
         return self.live[key][0]
 
     def encoded(self, key: str, value: Any) -> np.ndarray:
-        return np.asarray(self.live[key][1](self, key.removeprefix("params."), value), dtype=np.float32)
+        buffer, encode = self.live[key]
+        return np.asarray(
+            encode(self, key.removeprefix("params."), value), wp.dtype_to_numpy(scalar_type(buffer.array.dtype))
+        )
 
     def commit(self) -> None:
         """Write the live values to the device."""

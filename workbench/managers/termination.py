@@ -14,6 +14,9 @@ from workbench.runtime.context import editing, scoped
 from workbench.runtime.errors import ConfigError
 from workbench.runtime.masks import EnvMask
 
+# The cause of the episodes that were ended because of a blow-up, listed beside the terms.
+BLOW_UP = "blow-up"
+
 
 @wp.kernel
 def combine_terms(
@@ -63,9 +66,9 @@ class TerminationManager(ColumnManager):
     def _layout(self) -> None:
         super()._layout()
         names, buffers = list(self.terms), self._buffers
-        self._is_time_out = buffers.columns("termination/is_time_out", 1, names, bool, role="parameter")
+        self._is_time_out = buffers.columns("termination/is_time_out", 1, names, bool, role="parameter", shared=True)
         self._last = buffers.columns("termination/last_episode", self.num_envs, names, bool)
-        self._last_counts = buffers.columns("termination/last_episode_counts", 1, names, int)
+        self._last_counts = buffers.columns("termination/last_episode_counts", 1, names, int, shared=True)
         self._terminated = buffers.allocate("termination/terminated", self.num_envs, bool)
         self._time_outs = buffers.allocate("termination/time_outs", self.num_envs, bool)
         self._dones = self.env.scene.reset_mask
@@ -123,7 +126,8 @@ class TerminationManager(ColumnManager):
     def last_episode_reasons(self, env_idx: int) -> list[str]:
         """The terms that ended the env's last finished episode; empty if it has had none."""
         checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
-        return [name for name, ended in zip(self.terms, self._last.torch[env_idx].tolist(), strict=True) if ended]
+        flags = [*self._last.torch[env_idx].tolist(), self._buffers["env/last_blown_up"].torch[env_idx]]
+        return [name for name, ended in zip([*self.terms, BLOW_UP], flags, strict=True) if ended]
 
     @editing("terminations were computed by hand")
     def compute(self) -> torch.Tensor:

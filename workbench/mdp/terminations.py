@@ -22,6 +22,7 @@ from workbench.mdp.common import (
     joint_values,
     open_bounds,
 )
+from workbench.runtime import checks
 
 __all__ = [
     "bad_orientation",
@@ -122,7 +123,7 @@ def joint_pos_out_of_manual_limit(
 ) -> Tensor:
     """A joint is outside `bounds`."""
     position = joint_values(env, asset_cfg, "joint_pos")
-    return ((position - position.clamp(*bounds)).abs() > 0.0).any(dim=1)
+    return ((position - position.clamp(*checks.bounds("bounds", bounds))).abs() > 0.0).any(dim=1)
 
 
 @wp.kernel

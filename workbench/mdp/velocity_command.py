@@ -103,12 +103,14 @@ def _measure(
     root_link_pose_w: Poses,
     root_com_vel_w: Velocities,
     command: Table,
-    episode_length: Steps,
+    steps_lived: Steps,
+    measured: Steps,
     error_vel_xy: Floats,
     error_vel_yaw: Floats,
 ) -> None:
     i = wp.tid()
-    steps = float(episode_length[i])
+    measured[i] = wp.min(measured[i] + wp.int64(1), steps_lived[i])
+    steps = float(measured[i])
     if steps > 0.0:
         planar_error = wp.length(
             planar_command(command, i) - planar(wm.lin_vel_b(root_link_pose_w[i], root_com_vel_w[i]))
@@ -133,6 +135,8 @@ class UniformVelocityCommand(CommandTerm):
             self.allocate("error_vel_xy", unit="m/s"),
             self.allocate("error_vel_yaw", unit="rad/s"),
         )
+        # The steps that the means are over: those of the episode, or fewer if the term joined in its middle.
+        self.measured, self.steps_lived = self.allocate("measured", dtype=wp.int64), env.buffers["env/steps_lived"]
         self.metrics = {"error_vel_xy": self.error_vel_xy.tensor, "error_vel_yaw": self.error_vel_yaw.tensor}
 
     @property
@@ -161,7 +165,8 @@ class UniformVelocityCommand(CommandTerm):
     @warp_form(_measure)
     def _update_metrics(self) -> None:
         command, data = self._env.command_manager.get_command(self._term.name), self.robot.data
-        steps = self._env.episode_length_buf
+        steps = self.measured.torch
+        steps[:] = torch.minimum(steps + 1, self.steps_lived.torch)
         errors = (
             (command[:, :2] - data.root_lin_vel_b.torch[:, :2]).norm(dim=1),
             (command[:, 2] - data.root_ang_vel_b.torch[:, 2]).abs(),

@@ -1,6 +1,7 @@
 """What a step consists of: its graphs, their stages, and the kernels of each term."""
 
 import json
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -42,8 +43,16 @@ class Span:
     reasons: tuple[str, ...]
 
 
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(
+        text, 140, initial_indent="  ", subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+
+
 class StepProgram(Report):
     """`capture_cause` is what outdated the graphs before the last capture."""
+
+    columns = ("runs in", "stage", "owner", "mode", "kernels", "terms")
 
     def __init__(self, spans: Sequence[Span], capture_cause: str | None) -> None:
         self.spans, self.capture_cause = tuple(spans), capture_cause
@@ -81,7 +90,9 @@ class StepProgram(Report):
             for stage in span.stages:
                 by_term = [(term, list(kernels)) for term, kernels in groupby(stage.kernels, lambda k: k.term)]
                 for term, kernels in by_term or [(None, [])]:
-                    listed = (f"  {k.name} {list(k.dim)} {' '.join(k.buffers)}"[:160] for k in kernels)
+                    listed = [
+                        line for k in kernels for line in _wrapped(f"{k.name} {list(k.dim)} {' '.join(k.buffers)}")
+                    ]
                     lines.append(f"n{count} [label={label(f'{stage.name} ({stage.mode}) {term or str()}', *listed)}];")
                     count += 1
             lines.append("}")

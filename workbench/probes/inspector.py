@@ -18,7 +18,7 @@ from workbench.sim.tiers import DerivedBuffer, true_values
 
 @dataclass(frozen=True)
 class Summary:
-    """Of the finite numbers; NaN if there are none."""
+    """Of the finite numbers. If there are none, of the infinite ones, and else NaN."""
 
     minimum: float
     mean: float
@@ -36,7 +36,9 @@ def summaries(tensors: Sequence[torch.Tensor]) -> list[Summary]:
     found = []
     for tensor, row in zip(tensors, torch.stack(list(map(three, tensors))).tolist() if tensors else (), strict=True):
         finite = tensor if np.isfinite(row).all() else tensor[tensor.isfinite()]
-        low, high, mean = row if finite is tensor else three(finite).tolist()
+        low, high, mean = (
+            row if finite is tensor else three(finite if finite.numel() else tensor[tensor.isinf()]).tolist()
+        )
         found.append(Summary(low, mean, high, tensor.numel() - finite.numel()))
     return found
 
@@ -88,15 +90,22 @@ def describe(buffer: Buffer) -> dict[str, Any]:
     return about
 
 
-def row_of(values: torch.Tensor, env_idx: int, num_envs: int) -> np.ndarray:
-    """One env's numbers; the first row of a buffer that has no row per env."""
-    rows = torch.atleast_1d(values.detach())
-    at = env_idx if len(rows) == num_envs else 0
-    return rows[at : at + 1].flatten().cpu().numpy().copy()
+def row_of(values: torch.Tensor, row: int) -> np.ndarray:
+    return torch.atleast_1d(values.detach())[row : row + 1].flatten().cpu().numpy().copy()
+
+
+def in_use(buffer: Buffer, values: torch.Tensor) -> torch.Tensor:
+    """`values`, or of a ring only the entries that have been written."""
+    return values if buffer.filled is None else buffer.filled()
 
 
 class Readings(Report, Mapping[str, Reading]):
     """Name to reading."""
+
+    columns = (
+        *("buffer", "kind", "shape", "type", "bytes", "address", "frame", "unit"),
+        *("min", "mean", "max", "non-finite", "cache"),
+    )
 
     def __init__(self, readings: Sequence[Reading], step: int) -> None:
         self._readings, self.step = {reading.name: reading for reading in readings}, step
@@ -130,13 +139,15 @@ def inspect_buffers(env: Env, containing: str = "", env_idx: int = 0) -> Reading
     with env._runtime.scope():
         buffers = [b for name, b in env.buffers.items() if containing in name and b.owner != "inspector"]
         tensors = [true_values(env._runtime, buffer).detach() for buffer in buffers]
+        rows = [env_idx if env.buffers.has_row_per_env(buffer) else 0 for buffer in buffers]
+        statistics = summaries(list(map(in_use, buffers, tensors)))
         readings = [
             Reading(
                 **vars(summary) | describe(buffer),
                 labels=buffer.element_labels(),
-                values=row_of(values, env_idx, env.num_envs),
-                cached=row_of(buffer.tensor, env_idx, env.num_envs) if buffer.tier == 2 else None,
+                values=row_of(values, row),
+                cached=row_of(buffer.tensor, row) if buffer.tier == 2 else None,
             )
-            for buffer, values, summary in zip(buffers, tensors, summaries(tensors), strict=True)
+            for buffer, values, row, summary in zip(buffers, tensors, rows, statistics, strict=True)
         ]
         return Readings(readings, env.common_step_counter)

@@ -6,7 +6,7 @@ the very same buffers, so the physics is computed once and its noise cannot blur
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import torch
 
@@ -50,6 +50,8 @@ class Finding:
 
 
 class ParityReport(Report):
+    columns = tuple(field.name for field in fields(Finding))
+
     def __init__(self, findings: Sequence[Finding], steps: Sequence[int], tolerance: float) -> None:
         self.findings, self.steps, self._tolerance = tuple(findings), tuple(steps), tolerance
         self.failures = tuple(finding for finding in findings if finding.cause)
@@ -142,7 +144,7 @@ class _Checker:
             if (fails, error) > (failed, worst.error):
                 row, column = divmod(at, torch.atleast_1d(errors)[0].numel())
                 element = f"{name} {buffer.element_labels()[column]}".rstrip()
-                env_idx = row if errors.shape[:1] == (self._env.num_envs,) else None
+                env_idx = row if self._env.buffers.has_row_per_env(buffer) else None
                 worst, failed = replace(blank, error=error, env=env_idx, element=element), fails
         return worst, failed
 

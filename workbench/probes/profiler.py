@@ -13,6 +13,8 @@ from workbench.runtime.report import Report, Row
 _TRIES = 4
 # Copies of a small stage in one graph, so that the launch, which a whole step pays only once, hardly counts.
 _COPIES = 8
+# Times are shown with this many decimals, so that a column can be compared at a glance.
+DECIMALS = 4
 
 
 def time_stage(env: Env, stage: Stage) -> float:
@@ -45,6 +47,7 @@ class Timing:
 class Profile(Report):
     def __init__(self, timings: Sequence[Timing], modes: Sequence[str]) -> None:
         self.timings, self.modes = tuple(timings), tuple(modes)
+        self.columns = ("stage", "term", "runs", *modes)
 
     def total(self, mode: str) -> float:
         """The sum over the stages, with every manager in `mode` or as near as it gets, and the scene captured."""
@@ -57,15 +60,24 @@ class Profile(Report):
 
     @property
     def title(self) -> str:
-        return "Milliseconds per step, the scene captured: " + ", ".join(
-            f"{self.total(mode):.3f} {mode}" for mode in self.modes
-        )
+        totals = ", ".join(f"{self.total(mode):.{DECIMALS}f} {mode}" for mode in self.modes)
+        title = f"Milliseconds per step, the scene captured: {totals}"
+        # A term that cannot reach the last mode counts with the nearest that it has.
+        costs = [([*timing.ms.items()][-1], timing) for timing in self.timings if timing.term is not None]
+        if not costs:
+            return title
+        (mode, ms), slowest = max(costs, key=lambda entry: entry[0][1])
+        return f"{title}. The slowest term is '{slowest.term}' in {slowest.stage}, with {ms:.{DECIMALS}f} {mode}"
 
     def rows(self) -> list[Row]:
         return [
             {"stage": t.stage, "term": t.term, "runs": t.runs} | {mode: t.ms.get(mode) for mode in self.modes}
             for t in self.timings
         ]
+
+    def _shown(self) -> tuple[str, list[Row]]:
+        title, rows = super()._shown()
+        return title, [{k: f"{v:.{DECIMALS}f}" if isinstance(v, float) else v for k, v in row.items()} for row in rows]
 
 
 def profile(env: Env, modes: Sequence[ModeLike] | None = None) -> Profile:

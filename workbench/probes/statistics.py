@@ -1,7 +1,9 @@
 """What the telemetry has counted, on the host."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ LENGTH_BINS = 32
 STEP, EPISODES, LENGTHS, FAILURES, BINS = 0, 1, 2, 3, 4
 FIXED = BINS + LENGTH_BINS
 _DOMINANT = 0.8
+_SERIES = ("raw", "spread", "weights", "rewards", "endings")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Columns:
 
 @dataclass
 class Statistics:
-    """Totals over all `steps` counted, and series for the last `window` of them, whose numbers are in `at`.
+    """Totals over the `steps` counted after step `since`, and series for the last `window` steps, numbered in `at`.
 
     Per reward term: `raw` and `spread` are the mean and the deviation over the envs, and `rewards` is the
     mean of value x weight, per second. A series is NaN in the steps before its term was added.
@@ -42,6 +45,7 @@ class Statistics:
     earned: dict[str, float] = field(default_factory=dict)
     lengths: np.ndarray = field(default_factory=lambda: np.zeros(LENGTH_BINS))
     limit: int = 0
+    since: int = 0
     at: np.ndarray = field(default_factory=lambda: np.zeros(0))
     raw: dict[str, np.ndarray] = field(default_factory=dict)
     spread: dict[str, np.ndarray] = field(default_factory=dict)
@@ -53,6 +57,18 @@ class Statistics:
     def mean_episode_length(self) -> float | None:
         """In steps; None while no episode has finished."""
         return self.episode_steps / self.episodes if self.episodes else None
+
+    def without_totals(self, since: int) -> "Statistics":
+        series = {name: getattr(self, name) for name in _SERIES}
+        return Statistics(self.window, limit=self.limit, since=since, at=self.at, **series)
+
+    def between(self, first: int, last: int) -> "Statistics":
+        """With the series cut to those steps."""
+        kept = slice(*np.searchsorted(self.at, [first, last + 1]))
+        series: dict[str, Any] = {
+            name: {term: values[kept] for term, values in getattr(self, name).items()} for name in _SERIES
+        }
+        return replace(self, at=self.at[kept], **series)
 
     def add(self, rows: np.ndarray, columns: Columns, num_envs: int) -> None:
         sums, squares, weights = (rows[:, FIXED + k : FIXED + 3 * len(columns.rewards) : 3] for k in range(3))
@@ -84,23 +100,24 @@ class Statistics:
         self.ends.update(dict(zip(columns.causes, map(int, counts.sum(axis=0)), strict=True)))
         self.lengths = self.lengths * (self.limit == columns.limit) + rows[:, BINS:FIXED].sum(axis=0)
         self.limit = columns.limit
+        self.since = int(rows[:, STEP].min(initial=self.since + 1)) - 1
         self.steps += len(rows)
         self.episodes += int(rows[:, EPISODES].sum())
         self.episode_steps += int(rows[:, LENGTHS].sum())
         self.failures += int(rows[:, FAILURES].sum())
 
-    def shares(self) -> dict[str, float]:
-        """Each term's part of the return over the window, at the latest weights, signed. The sizes add up to 1."""
+    def shares(self, weights: Mapping[str, float]) -> dict[str, float]:
+        """Each term's part of the return over the series, had it had these weights, signed. The sizes add up to 1."""
         rates = {}
         for name, series in self.raw.items():
             finite = series[np.isfinite(series)]
-            rates[name] = float(finite.mean() * self.weights[name][-1]) if len(finite) else 0.0
+            rates[name] = float(finite.mean() * weights[name]) if len(finite) else 0.0
         whole = sum(map(abs, rates.values()))
         return {name: rate / whole if whole else 0.0 for name, rate in rates.items()}
 
-    def hints(self) -> dict[str, str]:
+    def hints(self, weights: Mapping[str, float]) -> dict[str, str]:
         """'not finite', 'always zero', 'constant' or 'dominant', for the terms that have been so in the window."""
-        hints, shares = {}, self.shares()
+        hints, shares = {}, self.shares(weights)
         for name, series in self.raw.items():
             counted = ~np.isnan(self.weights[name])
             means, spreads = series[counted], self.spread[name][counted]

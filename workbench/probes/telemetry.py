@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 
 from workbench.envs.base import Env
+from workbench.managers.termination import BLOW_UP
 from workbench.probes.attachment import Attachment
 from workbench.probes.statistics import BINS, EPISODES, FAILURES, FIXED, LENGTH_BINS, LENGTHS, STEP, Columns, Statistics
 from workbench.runtime.context import scoped
@@ -28,7 +29,8 @@ def _reduce(
     flags: wp.array2d[wp.bool],
     dones: wp.array[wp.bool],
     terminated: wp.array[wp.bool],
-    episode_length: wp.array[wp.int64],
+    blown_up: wp.array[wp.bool],
+    steps_lived: wp.array[wp.int64],
     row: wp.array[wp.float64],
 ) -> None:
     """A thread takes every `lanes`-th env of one reward term or, after those, of the episodes that ended."""
@@ -38,8 +40,9 @@ def _reduce(
         total = wp.float64(0.0)
         squares = wp.float64(0.0)
         for i in range(lane, dones.shape[0], lanes):
-            total += wp.float64(values[i, term])
-            squares += wp.float64(values[i, term]) * wp.float64(values[i, term])
+            if not blown_up[i]:  # such an env got no reward
+                total += wp.float64(values[i, term])
+                squares += wp.float64(values[i, term]) * wp.float64(values[i, term])
         _add(row, FIXED + 3 * term, total)
         _add(row, FIXED + 3 * term + 1, squares)
         if lane == 0:
@@ -48,12 +51,14 @@ def _reduce(
     for i in range(lane, dones.shape[0], lanes):
         if dones[i]:
             _add(row, EPISODES, one)
-            _add(row, LENGTHS, wp.float64(episode_length[i]))
+            _add(row, LENGTHS, wp.float64(steps_lived[i]))
             _add(row, FAILURES, wp.where(terminated[i], one, wp.float64(0.0)))
-            share = (episode_length[i] - wp.int64(1)) * wp.int64(LENGTH_BINS) // wp.int64(limit)
+            share = (steps_lived[i] - wp.int64(1)) * wp.int64(LENGTH_BINS) // wp.int64(limit)
             _add(row, BINS + wp.clamp(int(share), 0, LENGTH_BINS - 1), one)
             for k in range(flags.shape[1]):
                 _add(row, FIXED + 3 * terms + k, wp.where(flags[i, k], one, wp.float64(0.0)))
+            if blown_up[i]:
+                _add(row, FIXED + 3 * terms + flags.shape[1], one)
 
 
 @wp.kernel
@@ -84,13 +89,15 @@ class Telemetry:
         """Follow the env's terms. False on an excursion to other terms, which is not counted anyway."""
         buffers, prefix = self._env.buffers, self._attachment.prefix
         rewards, causes = (buffers[f"{name}/values"].labels[0] or () for name in ("reward", "termination"))
-        columns = Columns(rewards, causes, self._env.max_episode_length)
+        columns = Columns(
+            rewards, causes + (BLOW_UP,) * self._env.blow_up_scan.has_contained, self._env.max_episode_length
+        )
         if columns != self._columns and not self._runtime.travelling:
             self._drain()
             buffers.release(prefix)
-            self._row = buffers.allocate(prefix + "row", columns.width, wp.float64, role="scratch")
+            self._row = buffers.allocate(prefix + "row", columns.width, wp.float64, role="scratch", shared=True)
             shape = (RING_STEPS + 1, columns.width)
-            self._ring = buffers.allocate(prefix + "ring", shape, wp.float64, role="telemetry")
+            self._ring = buffers.allocate(prefix + "ring", shape, wp.float64, role="telemetry", shared=True)
             self._columns, self._taken = columns, 0
             self._drain()
         return columns == self._columns
@@ -102,8 +109,9 @@ class Telemetry:
         if not self._fit():  # a term may have added another halfway through this step, which then runs eagerly
             return
         env, lanes = self._env, _LANES if self._runtime.device.is_cuda else 1
-        named = ("reward/values", "reward/weights", "termination/values", "scene/reset_mask")
-        inputs = [*(env.buffers[name] for name in named), env._terminated, env.buffers["env/episode_length"], self._row]
+        named: tuple[str, ...] = ("reward/values", "reward/weights", "termination/values", "scene/reset_mask")
+        named += ("termination/terminated", "env/blown_up", "env/steps_lived")
+        inputs = [*(env.buffers[name] for name in named), self._row]
         dim = (inputs[0].array.shape[1] + 1, lanes)
         wp.launch(_reduce, dim, [env.max_episode_length, lanes, *(buffer.array for buffer in inputs)])
         wp.launch(
@@ -132,9 +140,9 @@ class Telemetry:
 
     @scoped
     def clear(self) -> None:
+        """Start the totals again. The series keep their earlier steps, for as long as the timeline may show them."""
         self._drain()
-        self._statistics = Statistics(self._statistics.window)
-        self._drain()
+        self._statistics = self._statistics.without_totals(since=self._runtime.steps)
 
     def close(self) -> None:
         self._attachment.close()

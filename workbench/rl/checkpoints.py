@@ -54,10 +54,11 @@ def load_checkpoint(path: str | Path) -> Checkpoint:
         raise ConfigError(f"The checkpoint '{path}' is damaged: {error}.") from None
 
 
-def last_checkpoint(folder: Path) -> Path | None:
+def checkpoints_in(folder: Path) -> list[Path]:
+    """Oldest first."""
     names = (re.fullmatch(r"checkpoint_([0-9]+)\.pt", path.name) for path in folder.glob("*.pt"))
     found = {int(name[1]): folder / name[0] for name in names if name}
-    return found[max(found)] if found else None
+    return [found[iteration] for iteration in sorted(found)]
 
 
 def load_policy(path: str | Path) -> Policy:

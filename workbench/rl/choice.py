@@ -1,6 +1,7 @@
 """Turns what a user names as a policy into one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -10,7 +11,7 @@ from typing import Any
 import torch
 
 from workbench.envs.base import Env
-from workbench.rl.checkpoints import last_checkpoint, load_policy
+from workbench.rl.checkpoints import checkpoints_in, load_policy
 from workbench.rl.policy import Policy
 from workbench.runtime.errors import ConfigError
 
@@ -69,9 +70,9 @@ def policies_for(task: str | None, folder: Path) -> dict[str, Callable[[], Choic
     """By label: the shipped policy, random and zero actions, and the last checkpoint of each run in `folder`."""
     names = {"shipped policy": "shipped"} if task in shipped_tasks() else {}
     names |= {"random actions": "random", "zero actions": "zero"}
-    for run in [folder, *sorted(folder.glob("*/"))]:
-        if (path := last_checkpoint(run)) is not None:
-            names[f"policy {path.relative_to(folder)}"] = str(path)
+    with suppress(OSError):  # a folder that cannot be entered is named when something is to be written there
+        for run in [folder, *sorted(folder.glob("*/"))]:
+            names |= {f"policy {path.relative_to(folder)}": str(path) for path in checkpoints_in(run)[-1:]}
     return {label: partial(choose_policy, name, task) for label, name in names.items()}
 
 

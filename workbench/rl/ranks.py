@@ -25,3 +25,17 @@ def joined(device: str | None) -> Iterator[tuple[int, str]]:
         yield distributed.get_rank(), device
     finally:
         distributed.destroy_process_group()
+
+
+def is_first() -> bool:
+    """Whether this process is the one that writes. That is known before the ranks have joined."""
+    return int(os.environ.get("RANK", "0")) == 0 or int(os.environ.get("WORLD_SIZE", "1")) == 1
+
+
+def on_any_rank(flag: bool, device: str) -> bool:
+    """Every rank has to call it."""
+    if not distributed.is_initialized():
+        return flag
+    votes = torch.tensor(float(flag), device=device)
+    distributed.all_reduce(votes)
+    return bool(votes)

@@ -39,6 +39,8 @@ class Buffer:
 
     `labels` names the entries of each axis after the first. An `alias` views memory that another
     buffer already stands for. A `held` one is an attribute of a user's object. `tier` is 1 or 2 for simulation data.
+    A `shared` one has no row per env, whatever its size. In one with `open_limits`, an infinity means "no limit".
+    `filled` returns the part of the numbers that has been written, for a ring that starts empty.
     """
 
     def __init__(
@@ -53,6 +55,9 @@ class Buffer:
         tier: int | None = None,
         alias: bool = False,
         held: bool = False,
+        shared: bool = False,
+        open_limits: bool = False,
+        filled: Callable[[], Any] | None = None,
         on_write: Callable[[], None] | None = None,
     ) -> None:
         require_choice("buffer role", role, ROLES)
@@ -60,6 +65,7 @@ class Buffer:
         self.role, self.frame, self.unit, self.tier, self.alias = role, frame, unit, tier, alias
         self.labels = tuple(None if axis is None else tuple(axis) for axis in labels)
         self.held, self.on_write = held, on_write
+        self.shared, self.open_limits, self.filled = shared, open_limits, filled
         self.initial: Any = None
         self._tensor = array if isinstance(array, torch.Tensor) else None
         self._array = None if isinstance(array, torch.Tensor) else array
@@ -136,8 +142,8 @@ class Buffer:
 class Registry(Mapping[str, Buffer]):
     """Name to buffer. A name's first part, up to a slash, is its owner."""
 
-    def __init__(self, device: wp.Device) -> None:
-        self.device = device
+    def __init__(self, device: wp.Device, num_envs: int) -> None:
+        self.device, self._num_envs = device, num_envs
         self.entries: dict[str, Buffer] = {}
         self.holders: dict[str, HeldState] = {}
         self._constants: dict[tuple[Any, ...], Buffer] = {}
@@ -154,6 +160,9 @@ class Registry(Mapping[str, Buffer]):
     def __len__(self) -> int:
         self.refresh()
         return len(self.entries)
+
+    def has_row_per_env(self, buffer: Buffer) -> bool:
+        return not buffer.shared and buffer.shape[:1] == (self._num_envs,)
 
     def refresh(self) -> None:
         """Catch up with the tensors that class terms hold as attributes."""
@@ -215,7 +224,9 @@ class Registry(Mapping[str, Buffer]):
         if key not in self._constants:
             guard.forbid("A new index array was made")
             array = wp.array(host, dtype=dtype, device=self.device)
-            self._constants[key] = Buffer(f"constant/{len(self._constants)}", array, role="scratch")
+            self._constants[key] = Buffer(
+                f"constant/{len(self._constants)}", array, role="scratch", shared=True, open_limits=True
+            )
         buffer = self._constants[key]
         return self.entries.setdefault(buffer.name, buffer)
 

@@ -8,8 +8,6 @@ from typing import Any
 
 import warp as wp
 
-from workbench.runtime.lock import LOCK
-
 WHY_SLOW = (
     "Warp is compiling the physics and term kernels for this machine. "
     "That takes about a minute the first time; they are cached, so later starts take seconds."
@@ -44,10 +42,13 @@ class _Listener:
 
 @contextmanager
 def compile_progress(on_module: Callable[[str], None] = lambda _name: None) -> Iterator[None]:
-    """Print the progress of any compiling, and call `on_module` with each module that was not cached."""
+    """Print the progress of any compiling, and call `on_module` with each module that was not cached.
+
+    Warp has one logger for the process, so hold the lock around this where other threads may compile too.
+    """
     listener = _Listener(on_module, wp.get_logger())
     try:
-        with LOCK, wp.ScopedLogger(listener), wp.ScopedLogLevel(wp.LOG_INFO):
+        with wp.ScopedLogger(listener), wp.ScopedLogLevel(wp.LOG_INFO):
             yield
     finally:
         listener.finish()

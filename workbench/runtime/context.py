@@ -64,12 +64,14 @@ class Runtime:
         self.num_envs = checks.integer("num_envs", num_envs, at_least=1)
         self.device = resolve_device(device)
         self.modes = modes
-        self.buffers = Registry(self.device)
+        self.buffers = Registry(self.device, self.num_envs)
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = 0
         self.followers: list[Follower] = []
         # Around each step of a loop on another thread. Entering it blocks while the run is paused.
         self.gate: Callable[[], AbstractContextManager[None]] | None = None
         self.cause = ""
+        # The gesture in a page that the edits being made belong to.
+        self.gesture: str | None = None
         self.closed = self.in_stage = self.travelling = self.training = False
         self._entered = False
         self._torch_stream: Any = None
@@ -103,14 +105,17 @@ class Runtime:
                 finally:
                     self._entered = False
 
-    def require_memory(self, bytes_per_env: int) -> None:
-        """Refuse at once an env count that cannot fit, given a low estimate of what an env takes."""
-        free = self.device.free_memory if self.device.is_cuda else psutil.virtual_memory().available
-        if bytes_per_env * self.num_envs > free:
-            raise ConfigError(
-                f"{self.num_envs:,} envs need at least {bytes_per_env * self.num_envs / 2**30:,.1f} GiB of memory, "
-                f"but {self.device} has {free / 2**30:,.1f} GiB free. Lower num_envs."
-            )
+    def require_memory(self, on_device: int, on_host: int = 0) -> None:
+        """Refuse at once an env count that cannot fit, given low estimates of the bytes that one env takes."""
+        budgets = [("cpu", on_host + on_device * self.device.is_cpu, psutil.virtual_memory().available)]
+        if self.device.is_cuda:
+            budgets.append((str(self.device), on_device, self.device.free_memory))
+        for name, per_env, free in budgets:
+            if per_env * self.num_envs > free:
+                raise ConfigError(
+                    f"{self.num_envs:,} envs need at least {per_env * self.num_envs / 2**30:,.1f} GiB of memory, "
+                    f"but {name} has {free / 2**30:,.1f} GiB free. Lower num_envs."
+                )
 
     def synchronize(self) -> None:
         if self._torch_stream is not None:
@@ -120,7 +125,7 @@ class Runtime:
         """Tell the followers of a change that no step would repeat."""
         if not self.in_stage and not self.sandboxed:
             for follower in self.followers:
-                follower.edited(Edit(text, kind, manager, subject))
+                follower.edited(Edit(text, kind, manager, subject, self.gesture))
 
     def refuse_in_training(self, what: str) -> None:
         if self.training and not self.sandboxed:

@@ -10,16 +10,21 @@ EditKind = Literal["state", "mode", "task"]
 class Edit:
     """A change that no step would repeat: to the `state` alone, to a `mode`, or to what the `task` computes.
 
-    `subject` names what was set, where a later edit of the same supersedes this one.
+    `subject` names what was set. The edits of one `gesture`, such as a slider's drag, count as one.
     """
 
     text: str
     kind: EditKind = "state"
     manager: str | None = None
     subject: str | None = None
+    gesture: str | None = None
 
-    def supersedes(self, earlier: "Edit") -> bool:
-        return self == earlier or (self.subject is not None and self.subject == earlier.subject)
+    def continues(self, earlier: "Edit") -> bool:
+        return self.gesture is not None and self.gesture == earlier.gesture
+
+    def repeats(self, earlier: "Edit") -> bool:
+        """Whether this makes `earlier` not worth listing, if no step lies between them."""
+        return self.gesture == earlier.gesture and (self.subject or self.text) == (earlier.subject or earlier.text)
 
 
 class Follower:

@@ -82,9 +82,15 @@ def resolve_mask(buffers: Registry, size: int, ids: Any = None, mask: Any = None
     return wp.from_torch(torch.zeros(size, dtype=torch.bool, device=chosen.device).index_fill_(0, chosen, True))
 
 
-def float_rows(array: wp.array) -> wp.array:
-    """An array of floats, vectors or transforms as (rows, floats), without copying."""
-    flat = array if array.dtype == wp.float32 else array.view(wp.float32)
+def scalar_type(dtype: Any) -> Any:
+    """The type of a vector's or a transform's numbers, or else `dtype` itself."""
+    return getattr(dtype, "_wp_scalar_type_", dtype)
+
+
+def scalar_rows(array: wp.array) -> wp.array:
+    """An array of numbers, vectors or transforms as (rows, numbers), without copying."""
+    scalar = scalar_type(array.dtype)
+    flat = array if array.dtype == scalar else array.view(scalar)
     return flat if flat.ndim == 2 else flat.reshape((flat.shape[0], -1))
 
 
@@ -122,7 +128,7 @@ def _zero_rows(
 
 def zero_rows(mask: wp.array, buffers: Sequence[Buffer]) -> None:
     """Zero the masked rows of float buffers, eight buffers to a launch."""
-    arrays = [float_rows(buffer.array) for buffer in buffers if buffer.array.size]
+    arrays = [scalar_rows(buffer.array) for buffer in buffers if buffer.array.size]
     for start in range(0, len(arrays), 8):
         batch = arrays[start : start + 8]
         width = max(array.shape[1] for array in batch)

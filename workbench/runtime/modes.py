@@ -126,8 +126,8 @@ class Modes(Mapping[str, ModeState]):
         if reason is not None:
             self.caps[owner, culprit] = reason
 
-    def update(self, requested: Mapping[str, Mode] | None = None) -> bool:
-        """Work out the effective modes, warning once of each cap that bites. True if one changed."""
+    def update(self, requested: Mapping[str, Mode] | None = None, warn: bool = True) -> bool:
+        """Work out the effective modes, and warn once of each fallback to eager. True if a mode changed."""
         before = self._states
         self._states = {
             owner: self._resolve(owner, (requested or {}).get(owner, before[owner].requested)) for owner in self
@@ -136,7 +136,8 @@ class Modes(Mapping[str, ModeState]):
             wanted = self._states[owner].requested is self._ceilings.get(owner, Mode.CAPTURED) is Mode.CAPTURED
             if wanted and not self._quiet and reason not in self._warned:
                 self._warned.add(reason)
-                warnings.warn(f"'{owner}' runs eager, not captured: {reason}", WorkbenchWarning, stacklevel=2)
+                if warn:
+                    warnings.warn(f"'{owner}' runs eager, not captured: {reason}", WorkbenchWarning, stacklevel=2)
         return any(before[owner].effective is not state.effective for owner, state in self._states.items())
 
     def _resolve(self, owner: str, requested: Mode) -> ModeState:

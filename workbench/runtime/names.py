@@ -1,19 +1,44 @@
 """Selecting joints, bodies and terms by regular expression."""
 
-import re
+import math
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import regex
+
 from workbench.runtime.errors import ConfigError
+
+# `regex` reads patterns as `re` does, but can give up on one that backtracks without end.
+_MAX_SECONDS = 0.25
+# It also unrolls counted repeats such as {3} when it compiles them, and those of nested groups multiply.
+_MAX_REPEATS = 10_000
+
+
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    try:
+        of_groups, of_any = (map(int, regex.findall(start + r"\{(\d+)", pattern)) for start in (r"\)", r"(?<!\))"))
+        if math.prod(max(count, 1) for count in of_groups) * max([1, *of_any]) <= _MAX_REPEATS:
+            return regex.compile(pattern)
+    except (regex.error, TypeError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{pattern!r} is not a regular expression: {error}.") from None
+    raise ConfigError(f"The pattern {pattern!r} repeats something more than {_MAX_REPEATS:,} times.")
 
 
 def _matches(pattern: str, names: Sequence[str], kind: str) -> list[int]:
     if pattern in names:
         return [names.index(pattern)]
-    try:
-        found = [index for index, name in enumerate(names) if re.fullmatch(pattern, name)]
-    except (re.error, TypeError) as error:
-        raise ConfigError(f"{pattern!r} is not a regular expression: {error}.") from None
+    compiled, found = _compiled(pattern), []
+    deadline = time.thread_time() + _MAX_SECONDS
+    for index, name in enumerate(names):
+        try:
+            if compiled.fullmatch(name, concurrent=False, timeout=max(deadline - time.thread_time(), 0.0)):
+                found.append(index)
+        except TimeoutError:
+            raise ConfigError(
+                f"The pattern {pattern!r} takes too long to match against the {kind} '{name}'. "
+                "Avoid a repeat or an alternative inside another repeat."
+            ) from None
     if not found:
         raise ConfigError(f"The pattern {pattern!r} matches no {kind}. The names are: {', '.join(names) or 'none'}.")
     return found

@@ -8,12 +8,14 @@ import warp as wp
 
 from workbench.runtime import guard
 from workbench.runtime.context import Runtime
-from workbench.runtime.errors import CaptureUnsafeError, describe
+from workbench.runtime.errors import CaptureUnsafeError, WorkbenchError, describe
 from workbench.runtime.modes import Mode
 from workbench.runtime.trace import Launch, tracing
 
 # A capture can fail through no fault of a stage, as when another thread synchronises the device.
 _CAPTURE_TRIES = 3
+# The culprit of the caps that follow when no stage is to blame.
+CAPTURE_ITSELF = "graph capture"
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Program:
         self._runtime, self._build, self._settle = runtime, build, settle
         self._epoch = -1
         self._failures = 0
-        self._filler = runtime.buffers.allocate("program/filler", 1, role="scratch")
+        self._filler = runtime.buffers.allocate("program/filler", 1, role="scratch", shared=True)
         self._capturing_owner = "scene"
         self._spans: list[tuple[tuple[Stage, ...], Graph | None]] = []
         self.capture_count = 0
@@ -75,12 +77,14 @@ class Program:
         """The stages in runs of one kind, each with its graph if it is captured. Empty while outdated."""
         return list(self._spans) if self.current else []
 
-    def run(self) -> None:
+    def run(self, when_done: Callable[[], None] = lambda: None) -> None:
+        """Run every stage, call `when_done`, and then capture if that is due."""
         runtime = self._runtime
         if not self.current:
             self._spans, epoch = [], runtime.epoch
             stages = self._build()
             self.run_eagerly(stages)
+            when_done()
             if runtime.epoch == epoch:
                 self._capture(stages)
             return
@@ -94,6 +98,7 @@ class Program:
             for stage in span:
                 if stage.on_host is not None:
                     stage.on_host()
+        when_done()
 
     def run_eagerly(self, stages: Sequence[Stage]) -> None:
         for stage in stages:
@@ -125,6 +130,8 @@ class Program:
                 if not isinstance(error, CaptureUnsafeError) and self._failures < _CAPTURE_TRIES:
                     return
                 owner = self._capturing_owner
+                if modes[owner].effective is not Mode.CAPTURED or not self._can_capture_at_all():
+                    raise self._give_up(error) from error
                 culprit = getattr(error, "workbench_term", f"the {owner}")
                 modes.cap(owner, culprit, f"{culprit} cannot be captured. {describe(error)}")
                 modes.update()
@@ -133,6 +140,22 @@ class Program:
         if graphs:
             self.capture_cause = self._runtime.cause if self.capture_count else "the first step"
             self.capture_count += 1
+
+    def _can_capture_at_all(self) -> bool:
+        try:
+            self.record(())
+        except Exception:
+            return False
+        return True
+
+    def _give_up(self, error: Exception) -> WorkbenchError:
+        """Have every owner run eagerly from now on, and return the one error that says so."""
+        modes, reason = self._runtime.modes, f"Graph capture failed {self._failures} times. {describe(error)}"
+        for owner in modes:
+            modes.cap(owner, CAPTURE_ITSELF, reason)
+        modes.update(warn=False)
+        self._failures = 0
+        return WorkbenchError(f"{reason} The step was taken, and the next run eagerly. Any set_mode tries again.")
 
     def record(self, span: tuple[Stage, ...], saveable: bool = False) -> Graph:
         """Capture stages that have run before. Nothing is executed."""

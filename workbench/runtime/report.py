@@ -1,6 +1,6 @@
 """Results that print as a table, show as one in a notebook, and export."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ _SHOWN = 200
 
 
 class Report:
-    """A subclass gives `title` and `rows`; every row has the same keys."""
+    """A subclass gives `title`, `rows`, and the `columns` that are the keys of every row, also when it has none."""
+
+    columns: Sequence[str]
 
     @property
     def title(self) -> str:
@@ -27,11 +29,14 @@ class Report:
         """The rows as a DataFrame."""
         import pandas  # takes half a second, which most runs can spare
 
-        return pandas.DataFrame(self.rows())
+        return pandas.DataFrame(self.rows(), columns=list(self.columns))
 
     def to_csv(self, path: str | Path) -> None:
         """Write the rows as CSV."""
-        write_atomically(path, csv_table(self.rows()).encode())
+        write_atomically(path, self.csv_text().encode())
+
+    def csv_text(self) -> str:
+        return csv_table(self.columns, self.rows())
 
     def _shown(self) -> tuple[str, list[Row]]:
         rows = self.rows()
@@ -46,8 +51,8 @@ class Report:
 
 
 class Table(Report):
-    def __init__(self, title: str, rows: Iterable[Row]) -> None:
-        self._title, self._rows = title, list(rows)
+    def __init__(self, title: str, columns: Iterable[str], rows: Iterable[Row] = ()) -> None:
+        self._title, self.columns, self._rows = title, tuple(columns), list(rows)
 
     @property
     def title(self) -> str:
@@ -60,4 +65,4 @@ class Table(Report):
 def by_columns(title: str, columns: Mapping[str, Any]) -> Table:
     """A table from NumPy arrays of one length."""
     lines = zip(*(values.tolist() for values in columns.values()), strict=True)
-    return Table(title, (dict(zip(columns, line, strict=True)) for line in lines))
+    return Table(title, columns, (dict(zip(columns, line, strict=True)) for line in lines))

@@ -137,7 +137,7 @@ class RandomSource:
 
     def __init__(self, buffers: Registry, num_envs: int, seed: int) -> None:
         self._buffers, self._num_envs = buffers, num_envs
-        self._seed = buffers.allocate("random/seed", 1, int, role="parameter")
+        self._seed = buffers.allocate("random/seed", 1, int, role="parameter", shared=True)
         self._streams: dict[str, RandomStream] = {}
         self.reseed(seed)
 

@@ -37,12 +37,14 @@ def html_table(title: str, rows: Sequence[Mapping[str, Any]]) -> str:
     return f"<div class='mathjax_ignore'><b>{html.escape(title)}</b>{grid}</div>"
 
 
-def csv_table(rows: Sequence[Mapping[str, Any]]) -> str:
+def csv_table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> str:
     """The same as CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def inert(value: Any) -> Any:
         return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
 
     text = io.StringIO()
-    csv.writer(text).writerows(map(inert, line) for line in [*rows[:1], *(row.values() for row in rows)])
+    csv.writer(text).writerows(
+        map(inert, line) for line in [columns, *([row[name] for name in columns] for row in rows)]
+    )
     return text.getvalue()

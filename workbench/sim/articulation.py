@@ -108,10 +108,20 @@ class Articulation(RigidObject):
                 labels=[self.joint_names],
                 unit=unit,
                 on_write=on_write,
+                open_limits=field.endswith("_limits"),
             )
         for field, fill in (("joint_pos_limits", limits), ("soft_joint_pos_limits", soft)):
             labels = [self.joint_names, ("lower", "upper")]
-            self._allocate(field, [self.num_joints], wp.vec2, fill, role="parameter", labels=labels, unit="rad or m")
+            self._allocate(
+                field,
+                [self.num_joints],
+                wp.vec2,
+                fill,
+                role="parameter",
+                labels=labels,
+                unit="rad or m",
+                open_limits=True,
+            )
         self._buffers["joint_pos_limits"].role = "scratch"  # the solver's own, shown but not changed through here
         self._allocate("joint_vel_before", [self.num_joints], role="scratch", tier=None)
         for field in ("joint_stiffness", "joint_damping"):

@@ -71,7 +71,7 @@ class Overflow:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.flags = runtime.buffers.allocate("scene/overflow", runtime.num_envs, int, role="telemetry")
-        self._any = runtime.buffers.allocate("scene/overflow_any", 1, int, role="telemetry")
+        self._any = runtime.buffers.allocate("scene/overflow_any", 1, int, role="telemetry", shared=True)
         self.room: dict[str, int] = {}
         self._warned = self._polls = 0
         self._seen = Mirror(self._any)

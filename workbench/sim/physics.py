@@ -85,11 +85,11 @@ class Physics:
             raise ConfigError("Nothing in the scene can move: it needs an asset with a joint or a floating base.")
         self._shapes_per_env = env.shape_count
         contacts, constraints = capacities(self.cfg, self.parts.values())
+        # Low estimates, fitted to the solver's arrays and to the peak that Newton's builder takes on the host.
+        dofs = env.joint_dof_count
         self._runtime.require_memory(
-            env.joint_dof_count**2 * 24
-            + constraints * (env.joint_dof_count + 20) * 4
-            + contacts * 250
-            + env.body_count * 1000
+            on_device=dofs**2 * 36 + constraints * (dofs + 20) * 6 + contacts * 375 + env.body_count * 1500,
+            on_host=env.body_count * 1000 + env.shape_count * 500,
         )
         origins = terrain.env_origins.numpy()
         world = new_builder()
@@ -144,11 +144,14 @@ class Physics:
             ("efc.", data.efc),
             ("observed.", self.observables),
         ):
+            # MuJoCo Warp declares each array's axes by name.
+            axes = {name: getattr(kind, "shape", ()) for name, kind in getattr(holder, "__annotations__", {}).items()}
             for name, array in vars(holder).items():
                 if isinstance(array, wp.array) and array.size and not hasattr(array.dtype, "vars"):
                     # The warm start is all that the solver carries from one step to the next.
+                    role = "state" if name == "qacc_warmstart" else "scratch"
                     buffers.adopt(
-                        f"solver/{prefix}{name}", array, role="state" if name == "qacc_warmstart" else "scratch"
+                        f"solver/{prefix}{name}", array, role=role, shared="nworld" not in axes.get(name, ())[:1]
                     )
         if before is not None:
             buffers["solver/qacc_warmstart"].assign(before.tensor)

@@ -22,7 +22,7 @@ from workbench.sim.sensors.base import Sensor
 from workbench.sim.sensors.contact import ContactSensor
 from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.joint_wrench import JointWrenchSensor
-from workbench.sim.terrain import Terrain
+from workbench.sim.terrain import Terrain, check_terrain
 
 _SENSORS: dict[type, type[Sensor]] = {
     JointWrenchSensorCfg: JointWrenchSensor,
@@ -95,11 +95,13 @@ class Scene(Mapping[str, Any]):
                     f"{name!r} cannot name an asset or sensor: it is reserved, used twice or has a slash."
                 )
         kinds = {name: self._sensor_kind(name, cfg) for name, cfg in sensors.items()}
+        with _about("Terrain"):
+            check_terrain(self.cfg.terrain)
         parts: dict[str, Part] = {}
         for name, cfg in assets.items():
             with _about(f"Asset '{name}'"):
                 parts[name] = load_part(cfg)
-        runtime.require_memory(1000 * sum(part.builder.body_count for part in parts.values()))
+        runtime.require_memory(2000 * sum(part.builder.body_count for part in parts.values()))
         with _about("Terrain"):
             self.terrain = Terrain(runtime, self.cfg.terrain, self.cfg.env_spacing)
         self.physics = Physics(

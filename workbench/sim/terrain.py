@@ -15,7 +15,7 @@ from workbench.sim.cfg import TerrainCfg
 
 _PLATFORM = 1.0  # half the edge of the level square in the middle of a tile [m]
 _TREAD = 0.4  # depth of a stair [m]
-_MAX_SAMPLES = 2**24
+_MAX_SAMPLES, _MAX_TILES = 2**24, 10_000
 
 # Height from the distance to the tile's edge, the config, the difficulty in (0, 1], and a generator.
 _Profile = Callable[[np.ndarray, TerrainCfg, float, np.random.Generator], np.ndarray]
@@ -44,9 +44,11 @@ _KINDS: dict[str, tuple[_Profile, float]] = {
 }
 
 
-def generate(cfg: TerrainCfg) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Heights indexed [x, y], the field's half extents, and the tile origins indexed [level, column]."""
+def _layout(cfg: TerrainCfg) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Along x and y: the count of tiles, a tile's size, the field's half extent, and the count of height samples."""
     counts = np.array([checks.integer(name, getattr(cfg, name), at_least=1) for name in ("num_rows", "num_cols")])
+    if counts.prod() > _MAX_TILES:
+        raise ConfigError(f"A terrain can have at most {_MAX_TILES:,} tiles, got {counts[0]:,} x {counts[1]:,}.")
     size = np.array([checks.number("size", edge, above=0.0) for edge in checks.vector("size", cfg.size, 2)])
     for name in ("border_width", "max_slope", "max_step_height", "max_noise"):
         checks.number(name, getattr(cfg, name), at_least=0.0)
@@ -54,6 +56,20 @@ def generate(cfg: TerrainCfg) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     samples = np.rint(2.0 * half / checks.number("resolution", cfg.resolution, above=0.0)) + 1
     if not cfg.kinds or samples.min() < 2 or samples.prod() > _MAX_SAMPLES:
         raise ConfigError(f"A terrain needs at least one kind of tile, and 4 to {_MAX_SAMPLES:,} height samples.")
+    return counts, size, half, samples
+
+
+def check_terrain(cfg: TerrainCfg | None) -> None:
+    """Quick, so that a mistake shows before the robots are loaded."""
+    if cfg is not None:
+        require_choice("terrain type", cfg.terrain_type, ("plane", "generator"))
+        if cfg.terrain_type == "generator":
+            _layout(cfg)
+
+
+def generate(cfg: TerrainCfg) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Heights indexed [x, y], the field's half extents, and the tile origins indexed [level, column]."""
+    counts, size, half, samples = _layout(cfg)
     xs, ys = (np.linspace(-extent, extent, int(count)) for extent, count in zip(half, samples, strict=True))
     heights, origins = np.zeros((len(xs), len(ys))), np.zeros((*counts, 3))
     rng = np.random.default_rng(checks.integer("seed", cfg.seed))
@@ -87,8 +103,6 @@ class Terrain:
 
     def __init__(self, runtime: Runtime, cfg: TerrainCfg | None, spacing: float) -> None:
         self.cfg, count, buffers = cfg, runtime.num_envs, runtime.buffers
-        if cfg is not None:
-            require_choice("terrain type", cfg.terrain_type, ("plane", "generator"))
         self.generated = cfg is not None and cfg.terrain_type == "generator"
         heights, half = np.zeros((2, 2)), np.ones(2)
         if cfg is not None and self.generated:
@@ -99,7 +113,7 @@ class Terrain:
             types, levels = np.arange(count) % cfg.num_cols, np.arange(count) // cfg.num_cols % (top + 1)
             origins, self.tile_length = tiles[levels, types], float(cfg.size[0])
             self.tile_origins = buffers.allocate(
-                "terrain/tile_origins", tiles.shape[:2], wp.vec3, tiles, role="scratch"
+                "terrain/tile_origins", tiles.shape[:2], wp.vec3, tiles, role="scratch", shared=True
             )
             self.terrain_types = buffers.allocate("terrain/types", count, int, types, role="parameter")
             self.terrain_levels = buffers.allocate("terrain/levels", count, int, levels)
@@ -108,8 +122,15 @@ class Terrain:
             grid = np.stack([np.arange(count) // side, np.arange(count) % side, np.zeros(count)], axis=1)
             origins = (grid - grid.max(axis=0) / 2.0) * checks.number("env_spacing", spacing, at_least=0.0)
         self.half_extents = wp.vec2(*half)
-        self.heights = buffers.allocate("terrain/heights", heights.shape, float, heights, role="scratch", unit="m")
+        self.heights = buffers.allocate(
+            "terrain/heights", heights.shape, float, heights, role="scratch", shared=True, unit="m"
+        )
         self.env_origins = buffers.allocate("terrain/env_origins", count, wp.vec3, origins, frame="world", unit="m")
+
+    def restart_levels(self) -> None:
+        """Give every env its first tile again. It gets there with its next reset."""
+        for buffer in (self.terrain_levels, self.env_origins) if self.generated else ():
+            buffer.assign(buffer.initial)
 
     def __getattr__(self, name: str) -> Any:
         if name in ("tile_length", "tile_origins", "terrain_levels", "terrain_types"):

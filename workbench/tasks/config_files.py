@@ -80,7 +80,7 @@ def _cfg_of(task: Any) -> Any:
 
 def config_text(task: Any) -> str:
     values = {"version": VERSION, **overrides.editable(_cfg_of(task))}
-    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=MAX_BYTES)
 
 
 def save_config(task: Any, path: str | Path) -> None:

@@ -4,13 +4,16 @@ import type { VNode } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { type App, AppContext, type Status, useAnswer, useApp } from "./app";
 import { plural } from "./format";
+import { onDarkBackground } from "./host";
+import { Refusal } from "./inputs";
 import type { Health, Link } from "./link";
 import { Picture } from "./scene/Picture";
-import { prefersDark } from "./theme";
 import { FOLLOW_THE_SCRUBBER, OF_A_RECORDING, VIEWS } from "./views/index";
-import { Header, Past, Problems } from "./views/Header";
+import { Header, Past, Pending, Problems } from "./views/Header";
 
 const THEME_KEY = "warp-workbench-theme";
+// No host announces a change of its theme in a way that the others share, so its background is looked at.
+const THEME_CHECK_MS = 500;
 
 function save(file: string, text: string): void {
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
@@ -68,6 +71,7 @@ function Page(props: { only: string; tab: string; health: Health; fullPage: bool
           </div>
         )}
         {health.busy && !health.silent && <Progress health={health} />}
+        <Pending />
         <Past followed={FOLLOW_THE_SCRUBBER.includes(name)} />
       </nav>
       {health.silent && (
@@ -83,21 +87,32 @@ function Page(props: { only: string; tab: string; health: Health; fullPage: bool
   );
 }
 
-export function Shell({ link, only, fullPage }: { link: Link; only: string; fullPage: boolean }): VNode {
-  const [dark, setDark] = useState(() =>
-    fullPage && localStorage.getItem(THEME_KEY) ? localStorage.getItem(THEME_KEY) === "dark" : prefersDark(),
+export function Shell(props: { link: Link; host: Element; only: string; fullPage: boolean }): VNode {
+  const { link, host, only, fullPage } = props;
+  const [hostIsDark, setHostIsDark] = useState(() =>
+    fullPage ? matchMedia("(prefers-color-scheme: dark)").matches : onDarkBackground(host),
   );
-  const [tab, setTab] = useState(fullPage ? location.hash.slice(1) : "");
+  const [theme, setTheme] = useState(fullPage ? localStorage.getItem(THEME_KEY) : null);
+  const dark = theme ? theme === "dark" : hostIsDark;
+  const kept = useMemo(() => new Map<string, unknown>(), []);
+  const [tab, setTab] = useState(fullPage ? location.hash.slice(1).toLowerCase() : "");
   const [health, setHealth] = useState(link.health);
   const [message, setMessage] = useState<{ text: string; isError: boolean } | null>(null);
 
   useEffect(() => {
     const follow = (): void => setHealth(link.health);
-    const lab = new MutationObserver(() => setDark(prefersDark()));
     link.healthListeners.add(follow);
-    lab.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
     follow();
-    return () => [link.healthListeners.delete(follow), lab.disconnect()];
+    return () => link.healthListeners.delete(follow);
+  }, []);
+  useEffect(() => {
+    if (!fullPage) {
+      const timer = setInterval(() => setHostIsDark(onDarkBackground(host)), THEME_CHECK_MS);
+      return () => clearInterval(timer);
+    }
+    const follow = (): void => setTab(location.hash.slice(1).toLowerCase());
+    addEventListener("hashchange", follow);
+    return () => removeEventListener("hashchange", follow);
   }, []);
   useEffect(() => {
     const timer = setTimeout(() => setMessage(null), 12_000);
@@ -106,8 +121,8 @@ export function Shell({ link, only, fullPage }: { link: Link; only: string; full
 
   const app = useMemo((): App => {
     const say = (text: string, isError: boolean): void => setMessage({ text, isError });
-    const send: App["send"] = async (name, args = {}, series) => {
-      const outcome = await link.send(name, args, series);
+    const send: App["send"] = async (name, args = {}, gesture) => {
+      const outcome = await link.send(name, args, gesture);
       const { error, result } = outcome;
       if (error || result?.message) say(error ?? result!.message!, !!error);
       else setMessage((shown) => (shown?.isError ? null : shown));
@@ -118,20 +133,21 @@ export function Shell({ link, only, fullPage }: { link: Link; only: string; full
       setTab(view);
       if (fullPage) history.replaceState(null, "", `#${view}`);
     };
-    return { link, dark, send, say, open };
+    return { link, dark, kept, send, say, open };
   }, [dark]);
 
+  const refuse = useMemo(() => (text: string) => app.say(text, true), [app]);
   const onTheme = (): void => {
-    localStorage.setItem(THEME_KEY, dark ? "light" : "dark");
-    setDark(!dark);
+    const other = dark ? "light" : "dark";
+    if (fullPage) localStorage.setItem(THEME_KEY, other);
+    setTheme(other);
   };
   return (
     <AppContext.Provider value={app}>
       <div class={`workbench ${fullPage ? "full-page" : ""}`} data-theme={dark ? "dark" : "light"} data-view={only}>
-        <Page only={only} tab={tab} health={health} fullPage={fullPage} onTheme={onTheme} />
-        <datalist id="zero">
-          <option value="0" />
-        </datalist>
+        <Refusal.Provider value={refuse}>
+          <Page only={only} tab={tab} health={health} fullPage={fullPage} onTheme={onTheme} />
+        </Refusal.Provider>
         {message && (
           <p class={`banner toast ${message.isError ? "bad" : "good"}`} role="alert" data-name="message">
             {message.text}

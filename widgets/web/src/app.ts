@@ -23,19 +23,23 @@ export interface Status {
   rate: number;
   error: string | null;
   driver: string | null;
-  moment: { kind: "live" | "stored" | "resimulated"; step: number };
+  moment: { kind: "live" | "stored" | "resimulated"; step: number; episode_start: number | null };
   colors: Record<string, number>;
   recording?: boolean;
   policy?: string;
   policies?: string[];
   notices?: string[];
+  /** The last edit, if no step has been taken under it yet. */
+  pending?: string[];
   bad_resets?: number | null;
 }
 
 export interface App {
   link: Link;
   dark: boolean;
-  send(name: string, args?: object, series?: string): Promise<Outcome>;
+  /** What `useKept` holds. */
+  kept: Map<string, unknown>;
+  send(name: string, args?: object, gesture?: string): Promise<Outcome>;
   say(text: string, isError: boolean): void;
   open(view: string): void;
 }
@@ -59,6 +63,13 @@ export const useTopic = <T>(name: string, args?: object): T | undefined => useAn
 
 /** Views are mounted only once there is a status. */
 export const useStatus = (): Status => useTopic<Status>("status")!;
+
+/** Like `useState`, for a choice or a form that is still there on coming back to its view. Each task has its own. */
+export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
+  const [{ kept }, key] = [useApp(), `${useStatus().title}\n${name}`];
+  const [, redraw] = useReducer((count: number, _: void) => count + 1, 0);
+  return [kept.has(key) ? (kept.get(key) as T) : initial, (value) => (kept.set(key, value), redraw())];
+}
 
 export function useColors(): (term: string) => string {
   const { colors } = useStatus();

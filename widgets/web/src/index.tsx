@@ -3,6 +3,7 @@
 import { render } from "preact";
 import plotStyle from "uplot/dist/uPlot.min.css";
 import chartStyle from "./charts/charts.css";
+import { isolated, KERNEL_GONE, whenKernelIsGone } from "./host";
 import { Link, type Model } from "./link";
 import { Shell } from "./Shell";
 import baseStyle from "./style.css";
@@ -12,15 +13,7 @@ const links = new Map<unknown, Link>();
 
 export default {
   render({ model, el }: { model: Model; el: HTMLElement }): () => void {
-    // In a shadow root, so that neither the host page's styles nor ours reach the other.
-    const host = el.appendChild(document.createElement("div"));
-    const root = host.attachShadow({ mode: "open" });
-    root.append(
-      Object.assign(document.createElement("style"), { textContent: plotStyle + baseStyle + chartStyle + viewStyle }),
-    );
-    // JupyterLab cannot see a text field in there, and would take its keys for shortcuts.
-    host.dataset.lmSuppressShortcuts = "true";
-    host.addEventListener("keydown", (event) => event.stopPropagation());
+    const mount = isolated(el, plotStyle + baseStyle + chartStyle + viewStyle);
     el.style.width = "100%";
 
     const [channel, fullPage] = [model.get("channel"), !!model.get("full_page")];
@@ -28,10 +21,10 @@ export default {
     links.set(channel, link);
     let visible = true;
     const watcher = new IntersectionObserver((entries) => (visible = fullPage || entries.at(-1)!.isIntersecting));
-    watcher.observe(host);
+    watcher.observe(mount);
     const leave = link.join(model, () => visible);
-    const mount = root.appendChild(document.createElement("div"));
-    render(<Shell link={link} only={model.get("view") as string} fullPage={fullPage} />, mount);
-    return () => [render(null, mount), watcher.disconnect(), leave()];
+    const unwatch = whenKernelIsGone(el, () => link.end(KERNEL_GONE));
+    render(<Shell link={link} host={el} only={model.get("view") as string} fullPage={fullPage} />, mount);
+    return () => [render(null, mount), watcher.disconnect(), unwatch(), leave()];
   },
 };

@@ -1,6 +1,7 @@
 // The conversation with Python: asks for the topics that are on show, and carries commands.
 
 import { decode, ExtensionCodec } from "@msgpack/msgpack";
+import { newGesture } from "./gesture";
 
 /** What Panel and anywidget both give a component. */
 export interface Model {
@@ -35,7 +36,7 @@ interface Command {
   ticket: string;
   name: string;
   args: object;
-  series?: string;
+  gesture: string;
   sent: boolean;
   resolve(outcome: Outcome): void;
 }
@@ -90,14 +91,19 @@ export class Link {
     };
   }
 
-  /** Commands of one `series`, such as a slider's, go one at a time, and only the newest waits its turn. */
-  send(name: string, args: object, series?: string): Promise<Outcome> {
-    const replaced = this.commands.find((other) => series && other.series === series && !other.sent);
+  /** Commands are applied in order. Those of one gesture go one at a time, and only the newest waits its turn. */
+  send(name: string, args: object, gesture = newGesture()): Promise<Outcome> {
+    const replaced = this.commands.find((other) => other.gesture === gesture && !other.sent);
     if (replaced) this.settle(replaced.ticket, {});
     this.hurry();
     return new Promise((resolve) =>
-      this.commands.push({ ticket: String(++this.count), name, args, series, sent: false, resolve }),
+      this.commands.push({ ticket: String(++this.count), name, args, gesture, sent: false, resolve }),
     );
+  }
+
+  /** The host has lost its kernel, so nothing will ever answer. */
+  end(error: string): void {
+    this.report({ ...this.health, closed: true, error });
   }
 
   hurry(): void {
@@ -117,9 +123,12 @@ export class Link {
       this.asked = null;
       return this.later(IDLE_MS);
     }
-    for (const command of this.commands)
-      command.sent ||= !this.commands.some((other) => other.sent && other.series && other.series === command.series);
-    const commands = this.commands.filter(({ sent }) => sent).map(({ ticket, name, args }) => [ticket, name, args]);
+    const commands: [string, string, object, string][] = [];
+    for (const command of this.commands) {
+      if (commands.some(([, , , gesture]) => gesture === command.gesture)) break;
+      commands.push([command.ticket, command.name, command.args, command.gesture]);
+      command.sent = true;
+    }
     const topics = Object.fromEntries([...this.topics].map(([key, topic]) => [key, topic.version]));
     [this.asked, this.askedAt] = [++this.count, performance.now()];
     this.later(PATIENCE_MS);

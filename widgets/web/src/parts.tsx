@@ -89,8 +89,8 @@ export function Action(props: {
   );
 }
 
-export const Download = (props: { name: string; children?: Children }): VNode => (
-  <Action command="download" args={{ name: props.name }} title={`Download ${props.name}`}>
+export const Download = (props: { name: string; row?: number; children?: Children }): VNode => (
+  <Action command="download" args={{ name: props.name, row: props.row }} title={`Download ${props.name}`}>
     {props.children ?? "CSV"}
   </Action>
 );
@@ -147,105 +147,22 @@ export function Select(props: {
   );
 }
 
-export const Check = (props: { checked: boolean; onChange(checked: boolean): void; children: Children }): VNode => (
-  <label class="check">
-    <input type="checkbox" checked={props.checked} onChange={(event) => props.onChange(event.currentTarget.checked)} />
-    {props.children}
-  </label>
-);
-
-/** Shows the true value, except while it is being typed in. Enter or leaving the field sends it; Escape does not. */
-export function NumberField(props: {
-  label: string;
-  value: number;
-  whole?: boolean;
-  onChange(value: number): unknown;
-}): VNode {
-  const { say } = useApp();
-  const [draft, setDraft] = useState<{ text: string; sent: boolean } | null>(null);
-  const commit = async (text: string): Promise<void> => {
-    if (!draft || draft.sent) return;
-    const value = text.trim() ? Number(text.replace("−", "-")) : NaN;
-    if (props.whole ? Number.isInteger(value) : Number.isFinite(value)) {
-      setDraft({ text, sent: true });
-      await props.onChange(value);
-    } else say(`${props.label} must be a ${props.whole ? "whole" : "finite"} number, got '${text}'.`, true);
-    setDraft((now) => (now?.text === text ? null : now));
-  };
-  const onKeyDown = (event: KeyboardEvent): void => {
-    const step = props.whole ? { ArrowUp: 1, ArrowDown: -1 }[event.key] : undefined;
-    if (event.key === "Enter") commit((event.currentTarget as HTMLInputElement).value);
-    else if (event.key === "Escape") setDraft(null);
-    else if (step && !draft) props.onChange(props.value + step);
+/** Like `Select`, it shows what was ticked until the command is done, and then the true state. */
+export function Check(props: { checked: boolean; onChange(checked: boolean): unknown; children: Children }): VNode {
+  const [ticked, setTicked] = useState<{ checked: boolean } | null>(null);
+  const tick = (checked: boolean): void => {
+    const mine = { checked };
+    setTicked(mine);
+    Promise.resolve(props.onChange(checked)).then(() => setTicked((now) => (now === mine ? null : now)));
   };
   return (
-    <input
-      class="number"
-      inputMode="decimal"
-      aria-label={props.label}
-      value={draft?.text ?? (props.whole ? String(props.value) : num(props.value, 5))}
-      onInput={(event) => setDraft({ text: event.currentTarget.value, sent: false })}
-      onBlur={(event) => commit(event.currentTarget.value)}
-      onKeyDown={onKeyDown}
-    />
-  );
-}
-
-/** Follows the true value, except from the start of a drag until its last command is done. */
-export function Slider(props: {
-  label: string;
-  min: number;
-  max: number;
-  step?: number;
-  value: number;
-  onChange(value: number): Promise<unknown>;
-}): VNode {
-  const [held, setHeld] = useState<number | null>(null);
-  const move = (value: number): void => {
-    setHeld(value);
-    props.onChange(value).then(() => setHeld((now) => (now === value ? null : now)));
-  };
-  return (
-    <input
-      type="range"
-      list={props.min < 0 ? "zero" : undefined}
-      title={`${num(props.min)} to ${num(props.max)}`}
-      aria-label={props.label}
-      min={props.min}
-      max={props.max}
-      step={props.step ?? Number(((props.max - props.min) / 200).toPrecision(6))}
-      value={held ?? props.value}
-      onInput={(event) => move(event.currentTarget.valueAsNumber)}
-    />
-  );
-}
-
-export type Row = Record<string, string | number | null>;
-
-/** A report's rows, as Python's `Report.rows` gives them. */
-export function ReportTable(props: { name: string; rows: Row[]; failed?(row: Row): boolean }): VNode {
-  const keys = Object.keys(props.rows[0] ?? {}).filter((key) => props.rows.some((row) => row[key] !== null));
-  const kind = (key: string): string => (props.rows.some((row) => typeof row[key] === "number") ? "right" : "");
-  return (
-    <div class="scroll">
-      <table class="loose" data-name={props.name}>
-        <thead>
-          <tr>
-            {keys.map((key) => (
-              <th class={kind(key)}>{key}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {props.rows.map((row) => (
-            <tr class={props.failed?.(row) ? "failed" : ""}>
-              {keys.map((key) => (
-                <td class={kind(key)}>{typeof row[key] === "number" ? num(row[key], 3) : row[key]}</td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
+    <label class="check">
+      <input
+        type="checkbox"
+        checked={ticked?.checked ?? props.checked}
+        onChange={(event) => tick(event.currentTarget.checked)}
+      />
+      {props.children}
+    </label>
   );
 }

@@ -28,9 +28,3 @@ export const inks = (dark: boolean): { text: string; muted: string; grid: string
 
 export const translucent = (color: string, percent: number): string =>
   `color-mix(in srgb, ${color} ${percent}%, transparent)`;
-
-/** JupyterLab's theme where there is one, and else the system's. */
-export function prefersDark(): boolean {
-  const lab = document.body.dataset.jpThemeLight;
-  return lab ? lab === "false" : matchMedia("(prefers-color-scheme: dark)").matches;
-}

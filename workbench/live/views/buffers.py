@@ -12,7 +12,7 @@ from workbench.live.histograms import histogram
 from workbench.live.session import Session
 from workbench.live.topics import topic
 from workbench.live.viewer import Viewer
-from workbench.probes.inspector import derived_from, describe, row_of, summaries
+from workbench.probes.inspector import derived_from, describe, in_use, row_of, summaries
 from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError, lookup, require_choice
 from workbench.sim.tiers import DerivedBuffer
@@ -56,53 +56,75 @@ def _about(viewer: Viewer, name: str, entry: Any) -> dict[str, Any]:
     return about if viewer.cursor is None else about | {"cache": None, "age": None}
 
 
-def _are_open_limits(name: str, values: torch.Tensor) -> bool:
-    """Whether what is not finite in a buffer only says that a joint, a clip or a bound has no end."""
-    return name.endswith(("_limits", ".settings", "clip", "bounds", "_threshold")) and not values.isnan().any()
+def _per_env(viewer: Viewer, entry: Any) -> bool:
+    return not isinstance(viewer, Session) or viewer.env.buffers.has_row_per_env(entry)
 
 
 @topic("buffers")
-def listing(runner: Runner, group: str) -> dict[str, Any]:
-    require_choice("group of buffers", group, ("tier1", "tier2", "managers", "solver"))
-    viewer = runner.viewer
-    chosen = {name: entry for name, entry in _catalogue(viewer).items() if _group(name, entry) == group}
-    known = {name: values for name, entry in chosen.items() if (values := _values(viewer, name, entry)) is not None}
+def listing(runner: Runner, group: str, search: str = "") -> dict[str, Any]:
+    """The buffers of one group, or of 'all', that have `search` in their name."""
+    require_choice("group of buffers", group, ("tier1", "tier2", "managers", "solver", "all"))
+    viewer, search = runner.viewer, search.strip().casefold()
+    chosen = {
+        name: entry
+        for name, entry in _catalogue(viewer).items()
+        if group in ("all", _group(name, entry)) and search in name.casefold()
+    }
+    known = {
+        name: in_use(entry, values) if isinstance(viewer, Session) else values
+        for name, entry in chosen.items()
+        if (values := _values(viewer, name, entry)) is not None
+    }
     statistics = {
-        name: vars(summary) | {"open_limits": bool(summary.non_finite) and _are_open_limits(name, values)}
+        name: vars(summary)
+        | {"empty": not values.numel()}
+        | {
+            "open_limits": bool(
+                summary.non_finite and getattr(chosen[name], "open_limits", False) and not values.isnan().any()
+            )
+        }
         for (name, values), summary in zip(known.items(), summaries(list(known.values())), strict=True)
     }
     return {"buffers": [_about(viewer, name, entry) | statistics.get(name, {}) for name, entry in chosen.items()]}
 
 
-def history(viewer: Viewer, name: str) -> tuple[np.ndarray, np.ndarray, list[str], bool]:
-    """Steps, the selected env's numbers in each, their labels, and whether that is every step.
+def row_on_show(viewer: Viewer, name: str, row: int) -> tuple[str, int]:
+    """'env' and the selected env, or for a buffer without a row per env 'row' and the nearest to `row` that it has."""
+    entry = lookup("buffer", name, _catalogue(viewer))
+    if _per_env(viewer, entry):
+        return "env", viewer.selected_env
+    return "row", min(checks.integer("row", row), max((*entry.shape, 1)[0], 1) - 1)
+
+
+def history(viewer: Viewer, name: str, row: int) -> tuple[np.ndarray, np.ndarray, list[str], bool]:
+    """Steps, the numbers of one env or row in each, their labels, and whether that is every step.
 
     Buffers that the tape does not lead to are sampled once per frame, for as long as they are on show.
     """
-    entry, tape, env = lookup("buffer", name, _catalogue(viewer)), viewer.tape, viewer.selected_env
+    entry, tape = lookup("buffer", name, _catalogue(viewer)), viewer.tape
     last = min(viewer.moment.step + _STEPS // 2, tape.last or 0)
     sources = [source.name for source in getattr(entry, "inputs", ())] or [name]
     if all(map(tape.stores, sources)):
-        steps, inputs = zip(*(tape.series(source, env, last - _STEPS, last) for source in sources), strict=True)
+        steps, inputs = zip(*(tape.series(source, row, last - _STEPS, last) for source in sources), strict=True)
         if not isinstance(entry, DerivedBuffer) or not len(steps[0]):
             return steps[0], inputs[0], list(tape.labels(sources[0])), True
         derived = derived_from(entry, [torch.from_numpy(values).to(entry.tensor.device) for values in inputs])
         return steps[0], derived.reshape(len(derived), -1).cpu().numpy(), entry.element_labels(), True
-    samples = viewer.cached(f"samples of {name}", (env, entry.shape), lambda: deque(maxlen=_STEPS))
+    samples = viewer.cached(f"samples of {name}", (row, entry.shape), lambda: deque(maxlen=_STEPS))
     moment, labels = viewer.moment, entry.element_labels()[:4096]
     if moment.kind == "live" and (values := moment.values(name)) is not None:
         while samples and samples[-1][0] >= moment.step:
             samples.pop()
-        samples.append((moment.step, row_of(values, env, viewer.num_envs)[:4096].astype(np.float32)))
-    rows = np.array([row for _, row in samples], np.float32).reshape(
+        samples.append((moment.step, row_of(values, row)[:4096].astype(np.float32)))
+    rows = np.array([numbers for _, numbers in samples], np.float32).reshape(
         len(samples), -1 if samples and labels else len(labels)
     )
     return np.array([step for step, _ in samples]), rows, labels, False
 
 
 @topic("buffer")
-def detail(runner: Runner, name: str, element: int = 0) -> dict[str, Any]:
-    """The heat map has the block of envs with the selected one in it, and the block of elements with `element`."""
+def detail(runner: Runner, name: str, element: int = 0, row: int = 0) -> dict[str, Any]:
+    """The heat map has the block of rows with the selected env or `row` in it, and that of elements with `element`."""
     viewer = runner.viewer
     entry = lookup("buffer", name, _catalogue(viewer))
     about, values = _about(viewer, name, entry), _values(viewer, name, entry)
@@ -112,20 +134,29 @@ def detail(runner: Runner, name: str, element: int = 0) -> dict[str, Any]:
         raise ConfigError(f"{name} is empty.")
     rows = values.reshape(len(torch.atleast_1d(values)), -1)
     labels = entry.element_labels() if isinstance(entry, DerivedBuffer) else viewer.moment.labels(name)
-    per_env, element = len(rows) == viewer.num_envs, min(checks.integer("element", element), rows.shape[1] - 1)
-    row = viewer.selected_env if per_env else 0
-    first_env, first, line = row // _ENVS * _ENVS, element // _ELEMENTS * _ELEMENTS, element // _LINES * _LINES
+    (row_name, row), element = (
+        row_on_show(viewer, name, row),
+        min(checks.integer("element", element), rows.shape[1] - 1),
+    )
+    first_row, first, line = row // _ENVS * _ENVS, element // _ELEMENTS * _ELEMENTS, element // _LINES * _LINES
     shown = slice(first, first + _ELEMENTS)
-    steps, series, series_labels, every_step = history(viewer, name)
+    steps, series, series_labels, every_step = history(viewer, name, row)
     has_cache = about.get("cache") in ("fresh", "stale")
     return about | {
-        "per_env": per_env,
+        "row_name": row_name,
+        "row": row,
+        "rows": len(rows),
+        "blank": "open limit"
+        if getattr(entry, "open_limits", False)
+        else "not written yet"
+        if getattr(entry, "filled", None)
+        else None,
         "element": element,
         "elements": rows.shape[1],
-        "first_env": first_env,
+        "first_row": first_row,
         "first_element": first,
         "labels": labels[shown],
-        "heat": rows[first_env : first_env + _ENVS, shown].float().cpu().numpy().copy(),
+        "heat": rows[first_row : first_row + _ENVS, shown].float().cpu().numpy().copy(),
         "values": rows[row, shown].tolist(),
         "cached": entry.tensor.reshape(rows.shape)[row, shown].tolist() if has_cache else None,
         "histogram": histogram(rows[:, element].cpu().numpy()),

@@ -23,17 +23,14 @@ def timeline(runner: Runner) -> dict[str, Any]:
 
     def read() -> dict[str, Any]:
         steps, rewards = tape.series("reward/weighted", viewer.selected_env)
-        starts, ends = (
-            np.arange(0, len(steps), math.ceil(len(steps) / _POINTS) or 1),
-            tape.series("termination/values")[1],
-        )
-        counts = np.add.reduceat(np.nan_to_num(ends), starts) * tape.num_envs if len(steps) else ends
+        starts = np.arange(0, len(steps), math.ceil(len(steps) / _POINTS) or 1)
+        ends = tape.endings() if len(steps) else {}
         return {
             "first": tape.first,
             "last": tape.last,
             "steps": steps[starts].astype(np.float64),
             "rewards": {name: rewards[starts, k] for k, name in enumerate(tape.labels("reward/weighted"))},
-            "ends": {name: np.rint(counts[:, k]) for k, name in enumerate(tape.labels("termination/values"))},
+            "ends": {name: np.add.reduceat(np.nan_to_num(counts), starts) for name, counts in ends.items()},
             "edits": viewer.marks(),
         }
 
@@ -64,6 +61,9 @@ def travel(runner: Runner) -> dict[str, Any]:
         if branch is not None:
             data["branch"] = {
                 "edit": session.travel.branch_edit,
+                "from": branch.edited.began_after,
+                "seams": branch.edited.seams,
+                "seam_note": branch.seam_note,
                 "noise": vars(branch.noise),
                 "effect": vars(branch.effect),
             }

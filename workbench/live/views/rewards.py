@@ -8,8 +8,10 @@ import numpy as np
 
 from workbench.live import settings
 from workbench.live.histograms import histogram
+from workbench.live.session import Session
 from workbench.live.topics import topic
 from workbench.live.viewer import Viewer
+from workbench.probes.statistics import Statistics
 
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
@@ -23,40 +25,60 @@ def _at_the_moment(viewer: Viewer, buffer: str) -> dict[str, np.ndarray]:
     return dict(zip(viewer.moment.labels(buffer), values.cpu().numpy().T, strict=True))
 
 
+def selected_series(session: Session, counted: Statistics, buffer: str) -> dict[str, np.ndarray]:
+    """Each term's value in the selected env, in the steps of `counted`. NaN where the timeline has none."""
+    series = {name: np.full(len(counted.at), np.nan, np.float32) for name in counted.raw}
+    if len(counted.at):
+        steps, own = session.tape.series(buffer, session.selected_env, int(counted.at[0]), int(counted.at[-1]))
+        kept, own = np.isin(counted.at, steps), own[np.isin(steps, counted.at)]
+        for column, name in enumerate(session.tape.labels(buffer)):
+            if name in series:
+                series[name][kept] = own[:, column]
+    return series
+
+
+def weighted_spread(counted: Statistics) -> dict[str, np.ndarray]:
+    weights = counted.weights
+    return {
+        name: np.where(weights[name] == 0.0, 0.0, spread) * abs(weights[name])
+        for name, spread in counted.spread.items()
+    }
+
+
 @topic("rewards")
 def rewards(runner: Runner, weighted: bool = True, detailed: bool = False) -> dict[str, Any]:
-    """`now` is a term's mean at the moment on show.
+    """`now` is a term's mean in the step on show, and `weight_then` its weight in that step, if it has another now.
 
     `detailed` adds its distribution then, its spread over time, and the selected env's own values.
     """
     session, buffer = runner.session, "reward/weighted" if weighted else "reward/values"
-    counted = session.telemetry.read()
-    shares, hints = counted.shares(), counted.hints()
+    counted, weights = session.statistics(at_the_cursor=True), settings.weights(session.env)
+    shares, hints = counted.shares(weights), counted.hints(weights)
     columns = _at_the_moment(session, buffer) if detailed or session.cursor else {}
+    at = next(iter(np.flatnonzero(counted.at == session.moment.step)), None)
     terms: list[dict[str, Any]] = []
     for name, series in (counted.rewards if weighted else counted.raw).items():
-        latest = series[-1] if len(series) and not np.isnan(counted.weights[name][-1]) else None
-        now = latest if session.cursor is None else columns[name].mean() if name in columns else None
-        terms.append(
-            {
-                "name": name,
-                "mean": series.astype(np.float32),
-                "now": now,
-                "share": shares[name],
-                "hint": hints.get(name),
-            }
+        term: dict[str, Any] = {
+            "name": name,
+            "mean": series.astype(np.float32),
+            "share": shares[name],
+            "hint": hints.get(name),
+            "now": None,
+        }
+        if at is not None and not np.isnan(then := counted.weights[name][at]):
+            term["now"] = columns[name].mean() if session.cursor and name in columns else series[at]
+            term["weight_then"] = then if weighted and then != weights[name] else None
+            term["histogram"] = histogram(columns[name]) if detailed and name in columns else None
+        terms.append(term)
+    if detailed:
+        own, spreads = (
+            selected_series(session, counted, buffer),
+            weighted_spread(counted) if weighted else counted.spread,
         )
-    if detailed and terms and len(counted.at):
-        steps, own = session.tape.series(buffer, session.selected_env, int(counted.at[0]))
-        kept, labels = np.isin(counted.at, steps), session.tape.labels(buffer)
         for term in terms:
-            name, selected = term["name"], np.full(len(counted.at), np.nan, np.float32)
-            if name in labels:
-                selected[kept] = own[np.isin(steps, counted.at), labels.index(name)]
-            spread = counted.spread[name] * (np.abs(counted.weights[name]) if weighted else 1.0)
-            term |= {"spread": spread.astype(np.float32), "selected": selected}
-            term["histogram"] = histogram(columns[name]) if name in columns else None
-    return {"steps": counted.at, "terms": terms, "counted": counted.steps, "edits": session.marks("reward")}
+            term |= {"spread": spreads[term["name"]].astype(np.float32), "selected": own[term["name"]]}
+    about = {"weighted": weighted, "env": session.selected_env, "counted": counted.steps}
+    return about | {"steps": counted.at, "terms": terms, "edits": session.marks("reward")}
 
 
 @topic("settings")

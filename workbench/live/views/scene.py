@@ -9,6 +9,7 @@ import torch
 
 from workbench import math
 from workbench.live.session import Session
+from workbench.live.steering import Steering
 from workbench.live.topics import topic
 from workbench.live.viewer import Viewer
 from workbench.runtime import checks
@@ -43,15 +44,17 @@ def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
 def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
     """Arrows for velocity commands and for what the robot does, and frames for pose targets, in the world."""
     values, env = viewer.moment.values, viewer.selected_env
-    markers: dict[str, list[Any]] = {"arrows": [], "targets": []}
+    markers: dict[str, list[Any]] = {"arrows": [], "turns": [], "targets": []}
     for name, labels in _commands(viewer).items():
         found = [values(buffer) for buffer in (name, f"{robot}/root_link_pose_w", f"{robot}/root_com_vel_w")]
         command, pose, velocity = (None if tensor is None else tensor[env].cpu() for tensor in found)
         if command is None or pose is None or velocity is None:
             continue
         if labels == _VELOCITY:
+            heading = float(math.euler_xyz_from_quat(pose[None, 3:])[2])
             wanted = math.quat_apply(math.yaw_quat(pose[3:]), command * torch.tensor([1.0, 1.0, 0.0]))
             markers["arrows"] += [["command", wanted.tolist()], ["velocity", [*velocity[:2].tolist(), 0.0]]]
+            markers["turns"] += [["command", float(command[2]), heading], ["velocity", float(velocity[5]), heading]]
         elif labels == _POSE:
             position = pose[:3] + math.quat_apply(pose[3:], command[:3])
             markers["targets"].append([*position.tolist(), *math.quat_mul(pose[3:], command[3:]).tolist()])
@@ -95,19 +98,16 @@ def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
 
 @topic("steering")
 def steering(runner: Runner) -> dict[str, Any]:
-    """The velocity commands of the selected env, each with the ranges that it is drawn from."""
+    """The velocity commands of the selected env in the step on show, each with the ranges that it is drawn from."""
     session, found = runner.session, []
     for buffer, labels in _commands(session).items():
-        if labels == _VELOCITY:
+        if labels == _VELOCITY and (values := session.moment.values(buffer)) is not None:
             name = buffer.split("/")[1]
             ranges = getattr(session.env.managers["command"].terms[name].cfg, "ranges", None)  # type: ignore[attr-defined]
-            held = session.env.buffers[f"command/{name}/overridden"].tensor
+            by_hand = Steering(session, name)
             found.append(
-                {
-                    "name": name,
-                    "labels": labels,
-                    "values": session.env.buffers[buffer].tensor[session.selected_env].tolist(),
-                }
-                | {"ranges": [getattr(ranges, label, None) or (-1.0, 1.0) for label in labels], "held": int(held.sum())}
+                {"name": name, "labels": labels, "values": values[session.selected_env].tolist()}
+                | {"ranges": [getattr(ranges, label, None) or (-1.0, 1.0) for label in labels]}
+                | {"held": int(by_hand.held.sum()), "all_envs": by_hand.of_all_envs}
             )
     return {"commands": found}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.live.session import Session
 from workbench.live.topics import topic
+from workbench.probes.statistics import Statistics
 
 if TYPE_CHECKING:
     from workbench.live.runner import Runner
@@ -15,24 +17,27 @@ if TYPE_CHECKING:
 _SMOOTHING_STEPS, _EPISODES = 20, 12
 
 
-@topic("terminations")
-def terminations(runner: Runner) -> dict[str, Any]:
-    """A rate is in episodes per env and simulated minute, over the last `_SMOOTHING_STEPS` steps."""
-    session = runner.session
-    counted, per_minute = session.telemetry.read(), 60.0 / (session.step_dt * session.num_envs)
+def rates(session: Session, counted: Statistics) -> dict[str, np.ndarray]:
+    """For each cause, the episodes that it ended per env and simulated minute, over the last `_SMOOTHING_STEPS`."""
+    per_minute = 60.0 / (session.step_dt * session.num_envs)
 
     def rate(counts: np.ndarray) -> np.ndarray:
         sums, ends = np.concatenate([[0.0], np.nancumsum(counts)]), np.arange(1, len(counts) + 1)
         starts = np.maximum(ends - _SMOOTHING_STEPS, 0)
-        return np.where(np.isnan(counts), np.nan, per_minute * (sums[ends] - sums[starts]) / (ends - starts)).astype(
-            np.float32
-        )
+        return np.where(np.isnan(counts), np.nan, per_minute * (sums[ends] - sums[starts]) / (ends - starts))
 
+    return {name: rate(counts) for name, counts in counted.endings.items()}
+
+
+@topic("terminations")
+def terminations(runner: Runner) -> dict[str, Any]:
+    session = runner.session
+    counted = session.statistics()
     length = counted.mean_episode_length
     return {
         "causes": [
-            {"name": name, "count": counted.ends[name], "rate": rate(counts)}
-            for name, counts in counted.endings.items()
+            {"name": name, "count": counted.ends[name], "rate": rate.astype(np.float32)}
+            for name, rate in rates(session, counted).items()
         ],
         "steps": counted.at,
         "episodes": counted.episodes,
@@ -46,5 +51,7 @@ def terminations(runner: Runner) -> dict[str, Any]:
 
 @topic("episodes")
 def episodes(runner: Runner) -> dict[str, Any]:
-    """The latest among the kept steps."""
-    return {"episodes": [vars(episode) for episode in islice(runner.viewer.tape.episodes(), _EPISODES)]}
+    """The latest among the kept steps, of those that the statistics count."""
+    since = runner.session.telemetry.read().since
+    counted = takewhile(lambda episode: episode.step > since, runner.session.tape.episodes())
+    return {"episodes": [vars(episode) for episode in islice(counted, _EPISODES)]}

@@ -25,7 +25,7 @@ def training(runner: Runner) -> dict[str, Any]:
             data |= {"unit": curves.unit, "curves": curves.columns(_POINTS), "marks": curves.marks}
         if run is not None:
             data |= {"iteration": run.trainer.iteration, "iterations": run.trainer.settings.iterations}
-            data |= {"folder": str(run.folder), "stopping": run.stop.is_set()}
+            data |= {"folder": str(run.folder.path), "stopping": run.stop.is_set()}
         return data
 
     return session.cached("training", (curves, curves and curves.version, run and run.stop.is_set()), read)

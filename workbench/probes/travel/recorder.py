@@ -14,22 +14,22 @@ class Recorder(Timeline):
     """Its steps are numbered on from where the env stood, also through a restore."""
 
     def __init__(self, env: Env, path: str | Path) -> None:
-        super().__init__(env)
-        self._taken, self._begun = env.common_step_counter, False
-        try:
-            with self._runtime.scope():
+        with env._runtime.scope():
+            super().__init__(env)
+            self._taken, self._begun = env.common_step_counter, False
+            try:
                 self._writer = Writer(path, env, self._tap.tracks)
-        except BaseException:
-            super().close()
-            raise
-        self.path = self._writer.path
-        atexit.register(self.close)  # for a script that ends without closing it
+            except BaseException:
+                super().close()
+                raise
+            self.path = self._writer.path
+            atexit.register(self.close)  # for a script that ends without closing it
 
     def _number(self) -> int:
         return self._taken
 
     def _wants_snapshot(self) -> bool:
-        return not self._begun or bool(self._edits)
+        return not self._begun or bool(self.pending)
 
     def after_step(self) -> None:
         self._taken, self._begun = self._taken + 1, True

@@ -162,7 +162,8 @@ class Recording(Tape):
                 raise ValueError(f"it has fewer numbers of '{name}' than its journal lists")
         if "env/episode_length" not in tracks:
             raise ValueError("it has no episode lengths")
-        edits = tuple(Edit(str(text)) for text in entry["edits"])
+        gestures = entry.get("gestures", [None] * len(entry["edits"]))
+        edits = tuple(Edit(str(text), gesture=each) for text, each in zip(entry["edits"], gestures, strict=True))
         start = entry["snapshot"] if edits else entry.get("snapshot")
         return _Stored(first, tracks, self, count, edits, dict(entry.get("modes", {})), start, offset)
 

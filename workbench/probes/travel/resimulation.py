@@ -1,7 +1,7 @@
 """Stored steps simulated again, under the stored actions."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,9 +12,10 @@ from workbench.envs.base import Env
 from workbench.probes.parity import distance
 from workbench.probes.travel.tap import Tap
 from workbench.probes.travel.tape import Segment, Tape
-from workbench.runtime import checks
+from workbench.runtime import checks, interrupts
 from workbench.runtime.context import scoped
 from workbench.runtime.errors import ConfigError
+from workbench.runtime.lock import LOCK
 from workbench.runtime.report import Report, Row
 
 _ROOM = 50
@@ -63,7 +64,8 @@ class Resimulation(Tape):
         super().__init__(source.num_envs)
         self._tap, self._env, self._runtime = tap, tap.env, tap.env._runtime
         self.stored = Tape(source.num_envs)
-        self.stored.segments = list(source.segments)  # the ring may move on meanwhile
+        # The ring may move on meanwhile.
+        self.stored.segments, self.stored.pending = list(source.segments), list(source.pending)
         target = self.stored.segment(checks.integer("The step", after_step, at_most=2**62) + 1)
         origin = next(s for s in reversed(self.stored.segments) if s.start is not None and s.first <= target.first)
         self.began_after = self.step = after_step
@@ -130,8 +132,9 @@ class Resimulation(Tape):
     @scoped
     def advance_stage(self) -> tuple[str, list[str]]:
         """Run the next stage, kernel by kernel. Returns its name, and the buffers whose state it changed."""
-        if self.stored.find(self.step + 1) is None:
+        if self.step == self.stored.last:
             raise ConfigError(f"Step {self.step} is the last that has a stored action.")
+        self.stored.segment(self.step + 1)
         with self.visit() as env:
             if not self.stages_done:
                 env.take_action(self._prepare(self.step + 1))
@@ -148,11 +151,19 @@ class Resimulation(Tape):
     @contextmanager
     def visit(self) -> Iterator[Env]:
         """The env, for the length of the block, as it is at this point of the re-simulation."""
+        inside_lock = LOCK.held  # then the block is ours, and Ctrl-C has to wait for its end
         with self._resumed() as env:
             if self.stages_done:
                 env.take_action(self._prepare(self.step + 1))
                 env._program.run_eagerly(env.stages_without_probes()[: self.stages_done])
-            yield env
+            with nullcontext() if inside_lock else interrupts.allowed():
+                yield env
+
+    @property
+    def seams(self) -> list[tuple[int, str]]:
+        """The steps at which it took over the stored state, each with the edit that the run had there."""
+        found = [(step, text) for step, text in self.stored.edits if self.began_after + 1 < step <= self.step]
+        return list(dict(found).items())
 
     @scoped
     def deviation(self) -> Deviation:
@@ -170,6 +181,8 @@ class Branch(Report):
     The table has each weighted reward term's mean over the envs and the stretch.
     """
 
+    columns = ("term", "stored", "control", "edited")
+
     def __init__(self, control: Resimulation, edited: Resimulation) -> None:
         self.control, self.edited = control, edited
         self.noise, self.effect = control.deviation(), deviation(edited, control)
@@ -177,9 +190,18 @@ class Branch(Report):
     @property
     def title(self) -> str:
         stretch = f"steps {self.control.first:,} to {self.control.last:,}"
+        sizes = f"the edit moves a number by up to {self.effect.value:.3g}, noise by {self.noise.value:.3g}"
+        return f"Branch over {stretch}: {sizes}" + (f". {self.seam_note}" if self.seam_note else "")
+
+    @property
+    def seam_note(self) -> str:
+        seams = self.edited.seams
+        if not seams:
+            return ""
+        more = f", and at {len(seams) - 1} later step{'s' * (len(seams) > 2)}" * (len(seams) > 1)
         return (
-            f"Branch over {stretch}: the edit moves a number by up to "
-            f"{self.effect.value:.3g}, noise by {self.noise.value:.3g}"
+            f"The run itself was changed at step {seams[0][0]:,} ({seams[0][1]}){more}. "
+            "There the branch drops what its edit had led to, and goes on from the stored state."
         )
 
     def series(self) -> dict[str, dict[str, np.ndarray]]:

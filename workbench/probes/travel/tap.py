@@ -7,10 +7,10 @@ import warp as wp
 
 from workbench.envs.base import Env
 from workbench.probes.attachment import Attachment
-from workbench.probes.sources import Source, Sources, element, present
 from workbench.probes.travel.tape import Segment, Track
 from workbench.runtime.buffers import Buffer
 from workbench.runtime.program import Stage
+from workbench.runtime.sources import Source, Sources, element, present
 
 # With these, every Tier-2 value of a past step can be derived.
 _OF_ASSETS = (
@@ -24,6 +24,8 @@ _OF_ENV = (
     "reward/total",
     "termination/values",
     "env/episode_length",
+    "env/steps_lived",
+    "env/blown_up",
 )
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.envs.snapshot import Snapshot
+from workbench.managers.termination import BLOW_UP
 from workbench.runtime import checks
 from workbench.runtime.errors import ConfigError, lookup, unknown
 from workbench.runtime.follower import Edit
-from workbench.runtime.report import Report, Row, by_columns
+from workbench.runtime.report import Report, Row, Table, by_columns
 
 _LAST_STEP = 2**62
 # A task without such terms stores nothing under these names.
@@ -72,6 +74,17 @@ class Segment:
             self._means[name] = self.read(name, slice(None)).mean(dim=1).cpu().numpy()
         return self._means[name]
 
+    @property
+    def cause_tracks(self) -> dict[str, tuple[str, ...]]:
+        """The stored flags that say how episodes ended, each with the causes that its columns stand for."""
+        found = {name: self.tracks[name].labels for name in ("termination/values",) if name in self.tracks}
+        return found | {name: (BLOW_UP,) for name in ("env/blown_up",) if name in self.tracks}
+
+    @property
+    def length_track(self) -> str:
+        """Release 1 stored only the episode's age, which a trainer may have set."""
+        return "env/steps_lived" if "env/steps_lived" in self.tracks else "env/episode_length"
+
     def snapshot_for(self, env: Env) -> Snapshot:
         return self.start
 
@@ -82,6 +95,8 @@ class Tape(Report):
     def __init__(self, num_envs: int) -> None:
         self.num_envs = num_envs
         self.segments: list[Segment] = []
+        # The edits made since the last step.
+        self.pending: list[Edit] = []
 
     def __len__(self) -> int:
         return sum(segment.count for segment in self.segments)
@@ -101,15 +116,34 @@ class Tape(Report):
         """Each change from outside, with the first step that it applied to."""
         return [(segment.first, edit.text) for segment in self.segments for edit in segment.edits]
 
+    def marks(self, manager: str | None = None) -> list[tuple[int, str]]:
+        """`edits`, or those of one manager, with only the last of each gesture such as a slider's drag."""
+        edits = [(s.first, edit) for s in self.segments for edit in s.edits if manager in (None, edit.manager)]
+        pairs = zip_longest(edits, edits[1:])
+        return [(step, edit.text) for (step, edit), later in pairs if not (later and later[1].continues(edit))]
+
     def find(self, step: int) -> Segment | None:
         index = bisect_right(self.segments, step, key=lambda segment: segment.first) - 1
         return self.segments[index] if index >= 0 and step <= self.segments[index].last else None
 
     def segment(self, step: int) -> Segment:
         if (found := self.find(checks.integer("The step", step, at_most=_LAST_STEP))) is None:
-            kept = f"steps {self.first} to {self.last} are" if self.segments else "none is"
-            raise ConfigError(f"Step {step} is not kept: {kept}.")
+            raise ConfigError(self._why_missing(step))
         return found
+
+    def _why_missing(self, step: int) -> str:
+        edits = [*(edit for segment in self.segments for edit in segment.edits), *self.pending]
+        for edit in edits:
+            if edit.text.startswith(f"step {step} failed"):
+                return f"Step {step} is not kept, and no replay can cross it, because {edit.text}"
+        if not self.segments:
+            return f"Step {step} is not kept: none is."
+        stretches: list[list[int]] = []
+        for segment in self.segments:
+            if not stretches or segment.first != stretches[-1][1] + 1:
+                stretches.append([segment.first, segment.last])
+            stretches[-1][1] = segment.last
+        return f"Step {step} is not kept: steps {' and '.join(f'{a} to {b}' for a, b in stretches)} are."
 
     def stores(self, name: str) -> bool:
         return any(name in segment.tracks for segment in reversed(self.segments))
@@ -154,27 +188,29 @@ class Tape(Report):
 
     def episodes(self, cause: str | None = None) -> Iterator[Episode]:
         """The episodes that ended on the tape, newest first; only those ended by `cause`, if given."""
-        known = {
-            label
-            for s in self.segments
-            if "termination/values" in s.tracks
-            for label in s.tracks["termination/values"].labels
-        }
+        known = {name for segment in self.segments for causes in segment.cause_tracks.values() for name in causes}
         if cause is not None and self.segments and cause not in list(known):
             raise unknown("termination term", cause, sorted(known))
-        for segment in reversed(self.segments):
-            if "termination/values" not in segment.tracks:
-                continue
-            causes = segment.tracks["termination/values"].labels
+        for segment in (s for s in reversed(self.segments) if s.cause_tracks):
+            tracks = segment.cause_tracks
+            causes = [name for names in tracks.values() for name in names]
             wanted = [k for k, name in enumerate(causes) if cause in (None, name)]
-            for row in np.flatnonzero(segment.means("termination/values")[:, wanted].any(axis=1))[::-1].tolist():
-                flags, lengths = (
-                    segment.read(name, slice(row, row + 1))[0].cpu().numpy()
-                    for name in ("termination/values", "env/episode_length")
+            shares = np.concatenate([segment.means(name) for name in tracks], axis=1)
+            for row in np.flatnonzero(shares[:, wanted].any(axis=1))[::-1].tolist():
+                lengths, *parts = (
+                    segment.read(name, slice(row, row + 1))[0].cpu().numpy() for name in (segment.length_track, *tracks)
                 )
+                flags = np.concatenate(parts, axis=1)
                 for env in np.flatnonzero(flags[:, wanted].any(axis=1)).tolist():
                     ended = tuple(name for name, flag in zip(causes, flags[env], strict=True) if flag)
                     yield Episode(segment.first + row, env, int(lengths[env, 0]), ended)
+
+    def endings(self) -> dict[str, np.ndarray]:
+        """For each cause, how many episodes it ended in each step. NaN where the term did not exist."""
+        shares = dict(zip(self.labels("termination/values"), self.series("termination/values")[1].T, strict=True))
+        if self.stores("env/blown_up") and (blown_up := self.series("env/blown_up")[1][:, 0]).any():
+            shares[BLOW_UP] = blown_up
+        return {cause: np.rint(share * self.num_envs) for cause, share in shares.items()}
 
     def last_termination(self, cause: str | None = None) -> Episode | None:
         """The newest of `episodes`, or None."""
@@ -185,14 +221,20 @@ class Tape(Report):
         kept = f"steps {self.first:,} to {self.last:,}" if self.segments else "no steps"
         return f"{type(self).__name__} of {self.num_envs} envs: {kept}"
 
+    def table(self, env_idx: int | None = None) -> Table:
+        """A row per step, with the weighted reward terms of one env or their means."""
+        steps, rewards = self.series("reward/weighted", env_idx)
+        columns = {"step": steps} | ({} if env_idx is None else {"env": np.full(len(steps), env_idx)})
+        columns |= {f"reward/{name}": rewards[:, k] for k, name in enumerate(self.labels("reward/weighted"))}
+        return by_columns(self.title, columns | {f"ended/{cause}": counts for cause, counts in self.endings().items()})
+
+    @property
+    def columns(self) -> list[str]:  # type: ignore[override]
+        rewards = [f"reward/{name}" for name in self.labels("reward/weighted")]
+        return ["step", *rewards, *(f"ended/{cause}" for cause in self.endings())]
+
     def rows(self) -> list[Row]:
-        (steps, rewards), (_, ends) = self.series("reward/weighted"), self.series("termination/values")
-        columns = {f"reward/{name}": rewards[:, k] for k, name in enumerate(self.labels("reward/weighted"))}
-        columns |= {
-            f"ended/{name}": np.rint(ends[:, k] * self.num_envs)
-            for k, name in enumerate(self.labels("termination/values"))
-        }
-        return by_columns("", {"step": steps, **columns}).rows()
+        return self.table().rows()
 
     def _shown(self) -> tuple[str, list[Row]]:
         return self.title, [{"step": step, "edit": edit} for step, edit in self.edits[-20:]]

@@ -40,7 +40,6 @@ class Timeline(Tape, Follower):
         if max_bytes is None:
             max_bytes = min(device.free_memory // 10, 2**32) if device.is_cuda else 2**28
         self._max_bytes = checks.integer("max_bytes", max_bytes, at_least=1, at_most=2**62)
-        self._edits: list[Edit] = []
         self._opening: dict[str, Any] = {}
         with self._runtime.scope():
             self._tap = Tap(env)
@@ -51,22 +50,26 @@ class Timeline(Tape, Follower):
         """What it takes on the device."""
         return sum(map(_nbytes, self.segments))
 
+    def labels(self, name: str) -> tuple[str, ...]:
+        """The names of a stored buffer's numbers, as of the last step that has it, or before any step as they are."""
+        buffer = None if self.segments else self._env.buffers.get(name)
+        return super().labels(name) if buffer is None else tuple(buffer.element_labels())
+
     def edited(self, edit: Edit) -> None:
-        # Of the values that one setting was dragged through between two steps, only the last counts.
-        self._edits = [*(earlier for earlier in self._edits if not edit.supersedes(earlier)), edit][-_LISTED_EDITS:]
+        self.pending = [*(earlier for earlier in self.pending if not edit.repeats(earlier)), edit][-_LISTED_EDITS:]
 
     def _number(self) -> int:
         """The number of the step that was last taken."""
         return self._runtime.steps
 
     def _wants_snapshot(self) -> bool:
-        return not self.segments or bool(self._edits) or self.segments[-1].count == len(self.segments[-1].rows)
+        return not self.segments or bool(self.pending) or self.segments[-1].count == len(self.segments[-1].rows)
 
     def before_step(self) -> None:
         self._opening = {}
         if self._wants_snapshot():
             modes = {owner: state.effective.value for owner, state in self._env.modes.items()}
-            self._opening = {"start": self._env.snapshot(), "modes": modes, "edits": tuple(self._edits)}
+            self._opening = {"start": self._env.snapshot(), "modes": modes, "edits": tuple(self.pending)}
 
     def after_step(self) -> None:
         step = self._number()
@@ -77,7 +80,7 @@ class Timeline(Tape, Follower):
         room = min(SEGMENT_STEPS, max(self._max_bytes // (4 * self._tap.row.nbytes), 1))
         with torch.inference_mode(False):
             self._tap.store(self.segments, step, room, **self._opening)
-        self._edits, self._opening = [], {}
+        self.pending, self._opening = [], {}
         if self.segments[-1].count == 1:
             self._drop_oldest()
 

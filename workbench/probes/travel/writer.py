@@ -112,6 +112,8 @@ class Writer:
                 dataset[self._rows :, :, :width] = rows[..., track.columns]
             edits = [edit.text for edit in segment.edits]
             entry: dict[str, Any] = {"first": segment.first, "count": segment.count, "edits": edits}
+            if any(edit.gesture for edit in segment.edits):
+                entry["gestures"] = [edit.gesture for edit in segment.edits]
             if (labels := {name: {"labels": t.labels, "unit": t.unit} for name, t in tracks.items()}) != self._labels:
                 entry["tracks"] = self._labels = labels
             if segment.edits or not self._rows:

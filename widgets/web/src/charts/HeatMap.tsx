@@ -1,4 +1,4 @@
-// Envs by elements. Blue is negative, orange positive, and magenta not finite.
+// Envs by elements. Blue is negative, orange positive, magenta not finite, and grey blank.
 
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
@@ -13,13 +13,16 @@ interface Props {
   row: number;
   column: number;
   unit: string;
+  /** Why a value stands for no number, where that is no fault. */
+  blank(value: number): string | null;
   onPick(row: number, column: number): void;
 }
 
-const [NEGATIVE, POSITIVE, BAD] = [
+const [NEGATIVE, POSITIVE, BAD, BLANK] = [
   [59, 130, 246],
   [249, 115, 22],
   [255, 0, 200],
+  [135, 146, 162],
 ];
 const MAX_LABELS = 8;
 
@@ -36,7 +39,9 @@ export function HeatMap(props: Props): VNode {
     values.forEach((value, k) => {
       const [color, part] = Number.isFinite(value)
         ? [value < 0 ? NEGATIVE : POSITIVE, Math.abs(value) / (reach || 1)]
-        : [BAD, 1];
+        : props.blank(value)
+          ? [BLANK, 0.4]
+          : [BAD, 1];
       image.data.set([...zero.map((from, channel) => from + part * (color[channel] - from)), 255], 4 * k);
     });
     canvas.current!.getContext("2d")!.putImageData(image, 0, 0);
@@ -51,6 +56,7 @@ export function HeatMap(props: Props): VNode {
     ];
   };
   const [row, column] = hover && hover[0] < rows && hover[1] < columns ? hover : [props.row - firstRow, props.column];
+  const pointed = values[row * columns + column];
   const every = columns <= MAX_LABELS ? 1 : Math.ceil(columns / (MAX_LABELS / 2));
   return (
     <div class="heatmap" data-name="heatmap" data-shape={`${rows}x${columns}`}>
@@ -84,7 +90,7 @@ export function HeatMap(props: Props): VNode {
       </div>
       <div class="scale">
         <span class="term">
-          {props.rowName} {firstRow + row}, {labels[column] || "value"}: <b>{num(values[row * columns + column])}</b>
+          {props.rowName} {firstRow + row}, {labels[column] || "value"}: <b>{props.blank(pointed) ?? num(pointed)}</b>
         </span>
         {num(-reach, 3)}
         <i style={{ background: `linear-gradient(90deg, rgb(${NEGATIVE}), rgb(${zero}), rgb(${POSITIVE}))` }} />

@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { useAnswer, useApp, useStatus, useTopic } from "../app";
+import { useAnswer, useApp, useKept, useStatus, useTopic } from "../app";
 import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
 import { MARKER_COLORS } from "./markers";
@@ -14,7 +14,12 @@ const NEIGHBOURS = 8;
 export function Picture(): VNode {
   const { dark, send } = useApp();
   const { moment, title } = useStatus();
-  const [on, setOn] = useState({ Follow: true, Neighbours: true, Forces: true, "Collision shapes": false });
+  const [on, setOn] = useKept("3D switches", {
+    Follow: true,
+    Neighbours: true,
+    Forces: true,
+    "Collision shapes": false,
+  });
   const { data: geometry, failed } = useAnswer<Geometry>("geometry");
   const frame = useTopic<Poses>(inSoftware() ? "scene" : "smooth_scene", {
     neighbours: on.Neighbours ? NEIGHBOURS : 0,
@@ -60,6 +65,7 @@ export function Picture(): VNode {
       data-name="picture"
       data-envs={frame?.envs.join(" ")}
       data-root={frame?.poses.slice(0, 3).join(" ")}
+      data-turns={frame?.turns.map(([, rate]) => rate.toFixed(2)).join(" ")}
       data-markers={frame && `${frame.arrows.length} ${frame.targets.length} ${frame.contacts.length / 6}`}
     >
       <div ref={box} class="fill" />

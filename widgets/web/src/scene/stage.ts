@@ -13,6 +13,8 @@ export interface Poses {
   /** (contacts, position and force) */
   contacts: Float32Array;
   arrows: ["command" | "velocity", number[]][];
+  /** The rate of turning and the heading that it starts from, in radians. */
+  turns: ["command" | "velocity", number, number][];
   targets: number[][];
 }
 
@@ -210,12 +212,22 @@ export class Stage {
     this.orbit.update();
   }
 
-  private mark({ arrows, targets, contacts }: Poses, root: THREE.Vector3, forces: boolean): void {
+  private mark({ arrows, turns, targets, contacts }: Poses, root: THREE.Vector3, forces: boolean): void {
     const [markers, radius] = [this.markers.clear(), Math.min(this.size, 1) / 55];
     arrows.forEach(([kind, vector], k) =>
       markers.arrow(
         root.clone().setZ(root.z + this.size * (0.55 + 0.09 * k)),
         new THREE.Vector3().fromArray(vector).multiplyScalar(0.5),
+        radius,
+        MARKER_COLORS[kind],
+      ),
+    );
+    turns.forEach(([kind, rate, heading], k) =>
+      markers.turn(
+        root.clone().setZ(root.z + this.size * (0.55 + 0.09 * k)),
+        heading,
+        rate,
+        this.size * 0.4,
         radius,
         MARKER_COLORS[kind],
       ),

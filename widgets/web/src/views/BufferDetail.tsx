@@ -1,13 +1,13 @@
 // One buffer: over the envs, over its elements and over time.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Numbers, useAnswer, useApp, useStatus } from "../app";
+import { type Numbers, useAnswer, useApp, useKept, useStatus } from "../app";
 import { HeatMap } from "../charts/HeatMap";
 import { type Bins, Histogram } from "../charts/Histogram";
 import { Legend, Lines } from "../charts/Lines";
 import { bytes, count, num, plural } from "../format";
-import { Badge, Card, Download, Empty, Loading, NumberField } from "../parts";
+import { NumberField } from "../inputs";
+import { Badge, Card, Download, Empty, Loading } from "../parts";
 import { ACCENT, termColor } from "../theme";
 
 export interface About {
@@ -26,10 +26,14 @@ export interface About {
 }
 
 interface Detail extends About {
-  per_env: boolean;
+  row_name: "env" | "row";
+  row: number;
+  rows: number;
+  /** What a value that is not finite means here, if that is no fault. */
+  blank: "open limit" | "not written yet" | null;
   element: number;
   elements: number;
-  first_env: number;
+  first_row: number;
   first_element: number;
   labels: string[];
   heat: Float32Array;
@@ -57,9 +61,10 @@ export function CacheBadge({ about: { cache, age } }: { about: About }): VNode |
 }
 
 export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: string): void }): VNode {
-  const [{ send }, { selected, moment }] = [useApp(), useStatus()];
-  const [element, setElement] = useState(0);
-  const { data, failed } = useAnswer<Detail>("buffer", { name, element });
+  const [{ send }, { moment }] = [useApp(), useStatus()];
+  const [element, setElement] = useKept(`element of ${name}`, 0);
+  const [row, setRow] = useKept(`row of ${name}`, 0);
+  const { data, failed } = useAnswer<Detail>("buffer", { name, element, row });
   if (!data)
     return (
       <Card title={name}>
@@ -70,7 +75,7 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
   const [column, unit, whose] = [
     data.element - data.first_element,
     data.unit && ` [${data.unit}]`,
-    data.per_env ? `env ${selected}` : "row 0",
+    `${data.row_name} ${data.row}`,
   ];
   const facts = [
     data.tier ? `tier ${data.tier}` : data.role,
@@ -86,10 +91,14 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
     values,
     width: label === data.labels[column] ? 2 : 1,
   }));
-  const pick = (env: number, at: number): void => {
+  const pick = (picked: number, at: number): void => {
     setElement(data.first_element + at);
-    if (data.per_env) send("select", { env });
+    if (data.row_name === "env") send("select", { env: picked });
+    else setRow(picked);
   };
+  const isBlank = (value: number): boolean =>
+    data.blank === "open limit" ? Math.abs(value) === Infinity : data.blank !== null && Number.isNaN(value);
+  const text = (value: number): string => (isBlank(value) && Number.isNaN(value) ? "–" : num(value, 3));
   const paging = data.elements > data.labels.length && (
     <label class="group">
       <span class="muted">Element, of {count(data.elements)}</span>
@@ -103,8 +112,14 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
       tools={
         <>
           <CacheBadge about={data} />
+          {data.row_name === "row" && data.rows > 1 && (
+            <label class="group">
+              <span class="muted">Row, of {count(data.rows)}</span>
+              <NumberField label="Row" whole value={data.row} onChange={(at) => setRow(Math.max(at, 0))} />
+            </label>
+          )}
           {paging}
-          <Download name={name} />
+          <Download name={name} row={data.row} />
         </>
       }
     >
@@ -123,9 +138,10 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
         <HeatMap
           values={data.heat}
           labels={data.labels}
-          rowName={data.per_env ? "env" : "row"}
-          firstRow={data.first_env}
-          row={data.per_env ? selected : 0}
+          rowName={data.row_name}
+          firstRow={data.first_row}
+          row={data.row}
+          blank={(value) => (isBlank(value) ? data.blank : null)}
           column={column}
           unit={data.unit}
           onPick={pick}
@@ -146,7 +162,7 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
                   onClick={() => setElement(data.first_element + k)}
                 >
                   <td title={label}>{label || "value"}</td>
-                  <td class="right">{num(Number(data.values[k]), 3)}</td>
+                  <td class="right">{text(Number(data.values[k]))}</td>
                   {data.cached && (
                     <td class={`right ${data.cached[k] === data.values[k] ? "" : "differs"}`}>
                       {num(data.cached[k], 3)}
@@ -177,7 +193,7 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
           bins={data.histogram}
           color={ACCENT}
           xLabel={(data.labels[column] || "value") + unit}
-          yLabel={data.per_env ? "envs" : "rows"}
+          yLabel={`${data.row_name}s`}
         />
       </div>
     </Card>

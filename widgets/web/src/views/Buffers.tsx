@@ -1,13 +1,19 @@
 // Tier 1 and Tier 2 side by side, the other buffers, and the chosen one in detail.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { useAnswer, useStatus, useTopic } from "../app";
+import { useAnswer, useKept, useStatus, useTopic } from "../app";
 import { count, num } from "../format";
 import { Badge, Card, Empty, Loading, Segmented } from "../parts";
 import { type About, BufferDetail, CacheBadge } from "./BufferDetail";
 
-type Listed = About & { minimum?: number; mean?: number; maximum?: number; non_finite?: number; open_limits?: boolean };
+type Listed = About & {
+  minimum?: number;
+  mean?: number;
+  maximum?: number;
+  non_finite?: number;
+  open_limits?: boolean;
+  empty?: boolean;
+};
 type Listing = { buffers: Listed[] };
 interface Choice {
   search: string;
@@ -17,18 +23,25 @@ interface Choice {
   choose(name: string): void;
 }
 
-const TITLES = { tier1: "Tier 1", tier2: "Tier 2", managers: "Managers", solver: "Solver and internals" };
+const TITLES = {
+  tier1: "Tier 1",
+  tier2: "Tier 2",
+  managers: "Managers",
+  solver: "Solver and internals",
+  all: "Found in all groups",
+};
 const NOTES = {
   tier1: "the solver's own state, always current",
   tier2: "derived on read and cached; true values shown",
   managers: "",
   solver: "",
+  all: "",
 };
 const GROUPS = { Tiers: ["tier1", "tier2"], Managers: ["managers"], Solver: ["solver"] } as const;
 
 function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice }): VNode {
-  const { data, failed } = useAnswer<Listing>("buffers", { group });
-  const found = data?.buffers.filter(({ name }) => name.toLowerCase().includes(choice.search.toLowerCase()));
+  const { data, failed } = useAnswer<Listing>("buffers", { group, search: choice.search });
+  const found = data?.buffers;
   return (
     <Card
       title={
@@ -40,7 +53,9 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
       {!found ? (
         <Loading failed={failed} />
       ) : !found.length ? (
-        <Empty>No buffer here has "{choice.search}" in its name.</Empty>
+        <Empty>
+          {choice.search ? `No buffer has "${choice.search}" in its name.` : "There is no buffer of this kind."}
+        </Empty>
       ) : (
         <div class="scroll">
           <table data-name={group}>
@@ -78,10 +93,13 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
                       </span>
                     )}
                   </td>
-                  {buffer.mean === undefined
+                  {buffer.mean === undefined || buffer.empty
                     ? [0, 1, 2].map((k) => (
-                        <td class={`right muted ${k === 1 ? "" : "extreme"}`} title="It is not kept for past steps">
-                          {k === 1 && "not kept"}
+                        <td
+                          class={`right muted ${k === 1 ? "" : "extreme"}`}
+                          title={buffer.empty ? "Nothing has been written to it yet" : "It is not kept for past steps"}
+                        >
+                          {k === 1 && (buffer.empty ? "empty" : "not kept")}
                         </td>
                       ))
                     : [buffer.minimum, buffer.mean, buffer.maximum].map((value, k) => (
@@ -99,12 +117,13 @@ function List({ group, choice }: { group: keyof typeof TITLES; choice: Choice })
 
 export function Buffers(): VNode {
   const { recording } = useStatus();
-  const [search, setSearch] = useState("");
-  const [tab, setTab] = useState<keyof typeof GROUPS>("Tiers");
-  const [picked, choose] = useState<string | null>(null);
+  const [typed, setTyped] = useKept("search for buffers", "");
+  const [tab, setTab] = useKept<keyof typeof GROUPS>("group of buffers", "Tiers");
+  const [picked, choose] = useKept<string | null>("buffer", null);
+  const search = typed.trim();
   const groups = recording ? (["tier1", "managers"] as const) : GROUPS[tab];
   const [first, last] = [groups[0], groups.at(-1)].map(
-    (group) => useTopic<Listing>("buffers", { group })?.buffers ?? [],
+    (group) => useTopic<Listing>("buffers", { group, search: "" })?.buffers ?? [],
   );
   const chosen = picked ?? (first.find(({ name }) => name.endsWith("/joint_pos")) ?? first[0])?.name;
   const inputs = last.find(({ name }) => name === chosen)?.inputs ?? [];
@@ -113,19 +132,24 @@ export function Buffers(): VNode {
     <div class="view buffers">
       <div class="group tools">
         {!recording && (
-          <Segmented label="Buffers" options={Object.keys(GROUPS) as (typeof tab)[]} value={tab} onChange={setTab} />
+          <Segmented
+            label="Buffers"
+            options={Object.keys(GROUPS) as (typeof tab)[]}
+            value={search ? null : tab}
+            onChange={(to) => (setTyped(""), setTab(to))}
+          />
         )}
         <input
           type="search"
           aria-label="Search buffers"
           placeholder="Search by name"
-          value={search}
-          onInput={(event) => setSearch(event.currentTarget.value)}
+          value={typed}
+          onInput={(event) => setTyped(event.currentTarget.value)}
         />
         <span class="muted term">Statistics are over all envs. Looking refreshes no cache.</span>
       </div>
       <div class="lists">
-        {groups.map((group) => (
+        {(search ? (["all"] as const) : groups).map((group) => (
           <List key={group} group={group} choice={{ search, chosen, related, choose }} />
         ))}
       </div>

@@ -1,10 +1,10 @@
 // The graph explorer and the profiler.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Mode, useAnswer, useTopic } from "../app";
+import { type Mode, useAnswer, useKept, useTopic } from "../app";
 import { plural } from "../format";
-import { Action, Badge, Card, Download, Empty, Loading, ReportTable, type Row } from "../parts";
+import { Action, Badge, Card, Download, Empty, Loading } from "../parts";
+import { ReportTable, type Row } from "../ReportTable";
 
 interface Stage {
   name: string;
@@ -73,8 +73,14 @@ function Profiler(): VNode {
     >
       {report ? (
         <>
-          <p class="muted note">{report.title}.</p>
-          <ReportTable name="profile" rows={report.rows} />
+          <p class="muted note" data-name="profile-title">
+            {report.title}.
+          </p>
+          <ReportTable
+            name="profile"
+            rows={report.rows}
+            format={(value, key) => value.toFixed(key === "runs" ? 0 : 4)}
+          />
         </>
       ) : (
         <Empty>Times every stage and term in every mode, aside from the run. That takes a few seconds.</Empty>
@@ -85,7 +91,7 @@ function Profiler(): VNode {
 
 export function Graph(): VNode {
   const { data, failed } = useAnswer<Program>("graph");
-  const [picked, pick] = useState<Stage | null>(null);
+  const [picked, pick] = useKept<Stage | null>("stage", null);
   if (!data) return <Loading failed={failed} />;
   const stages = data.spans.flatMap((span) => span.stages);
   const chosen =

@@ -3,7 +3,8 @@
 import type { VNode } from "preact";
 import { useApp, useStatus } from "../app";
 import { count, plural } from "../format";
-import { Action, NumberField, Segmented, Select } from "../parts";
+import { NumberField } from "../inputs";
+import { Action, Segmented, Select } from "../parts";
 
 export function Header(props: { onTheme(): void }): VNode {
   const { send, dark } = useApp();
@@ -91,6 +92,17 @@ export function Problems(): VNode {
         </p>
       ))}
     </>
+  );
+}
+
+/** An edit that was made while the run is paused shows in no plot until the next step. */
+export function Pending(): VNode | null {
+  const { pending = [], playing, moment } = useStatus();
+  if (!pending.length || playing || moment.kind !== "live") return null;
+  return (
+    <span class="muted term pending" data-name="pending" title={pending[0]}>
+      Values are of the last step. Since then: {pending[0].replace(/^\w+ term /, "")}
+    </span>
   );
 }
 

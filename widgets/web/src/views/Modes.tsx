@@ -4,7 +4,8 @@ import type { VNode } from "preact";
 import { type Mark, type Mode, type Numbers, useAnswer, useApp, useTopic } from "../app";
 import { Legend, Lines } from "../charts/Lines";
 import { num, plural } from "../format";
-import { Action, Badge, Card, Download, Empty, Loading, ReportTable, type Row, Segmented } from "../parts";
+import { Action, Badge, Card, Download, Empty, Loading, Segmented } from "../parts";
+import { ReportTable, type Row } from "../ReportTable";
 import { ACCENT, NEUTRAL } from "../theme";
 
 interface Manager {
@@ -59,10 +60,10 @@ function Strip({ spans }: { spans: Span[] }): VNode {
                 </span>
               ))}
             </div>
-            <small>
-              <i>
-                {name} · {num(total(span), 3)} ms
-              </i>
+            <small data-name="span">
+              {name}
+              <br />
+              {total(span).toFixed(3)} ms
             </small>
           </div>
         );

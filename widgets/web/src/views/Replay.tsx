@@ -1,11 +1,11 @@
 // The kept steps: a timeline whose scrubber drives the 3D view and the buffers.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus } from "../app";
+import { type Mark, type Numbers, useAnswer, useApp, useColors, useKept, useStatus } from "../app";
 import { Lines } from "../charts/Lines";
 import { count } from "../format";
-import { Action, Card, Download, Empty, Loading, NumberField, Select, Slider, Latest } from "../parts";
+import { NumberField, Slider } from "../inputs";
+import { Action, Card, Download, Empty, Loading, Select, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
 import { Resimulate } from "./Resimulate";
 import { Watch } from "./Watch";
@@ -45,12 +45,12 @@ function Endings({ data }: { data: Timeline }): VNode {
 export function Replay(): VNode {
   const [{ send }, { moment, selected, recording }, color] = [useApp(), useStatus(), useColors()];
   const { data, failed } = useAnswer<Timeline>("timeline");
-  const [cause, setCause] = useState(ANY);
+  const [cause, setCause] = useKept("cause to jump to", ANY);
   if (!data) return <Loading failed={failed} />;
   if (data.first === null)
     return <Empty>Steps are kept as they are taken, and there is none yet. Press Play or Step.</Empty>;
 
-  const scrub = (step: number): Promise<unknown> => send("scrub", { step }, "scrub");
+  const scrub = (step: number, gesture?: string): Promise<unknown> => send("scrub", { step }, gesture);
   const lines = Object.entries(data.rewards).map(([name, values]) => ({ name, color: color(name), values }));
   const tools = (
     <>

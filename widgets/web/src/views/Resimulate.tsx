@@ -1,11 +1,11 @@
 // Simulating stored steps again, as they were or with one change.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Numbers, useColors, useStatus, useTopic } from "../app";
+import { type Mark, type Numbers, useColors, useKept, useStatus, useTopic } from "../app";
 import { Legend, Lines } from "../charts/Lines";
 import { count, num, plural } from "../format";
-import { Action, Card, Download, Empty, NumberField, Select } from "../parts";
+import { NumberField } from "../inputs";
+import { Action, Card, Download, Empty, Select } from "../parts";
 import { NEUTRAL } from "../theme";
 import { useSettings } from "./Settings";
 
@@ -22,6 +22,9 @@ interface Travel {
   } | null;
   branch: {
     edit: string;
+    from: number;
+    seams: Mark[];
+    seam_note: string;
     noise: Deviation;
     effect: Deviation;
     steps: Numbers;
@@ -35,7 +38,8 @@ const ALL = "total reward";
 
 function Overlay({ branch }: { branch: NonNullable<Travel["branch"]> }): VNode {
   const color = useColors();
-  const [term, setTerm] = useState(ALL);
+  const [wanted, setTerm] = useKept("overlaid term", ALL);
+  const term = Object.hasOwn(branch.edited, wanted) ? wanted : ALL;
   const of = (run: Series): Numbers =>
     run[term] ?? branch.steps.map((_, k) => Object.values(run).reduce((sum, values) => sum + (values[k] || 0), 0));
   const lines = [
@@ -46,6 +50,7 @@ function Overlay({ branch }: { branch: NonNullable<Travel["branch"]> }): VNode {
   return (
     <>
       <div class="group wrap">
+        <b data-name="branch-origin">Branch from step {count(branch.from)}</b>
         <Select label="Overlaid term" options={[ALL, ...Object.keys(branch.edited)]} value={term} onChange={setTerm} />
         <Legend lines={lines} />
         <Download name="branch" />
@@ -57,9 +62,11 @@ function Overlay({ branch }: { branch: NonNullable<Travel["branch"]> }): VNode {
         lines={lines}
         xLabel="step, simulated again"
         yLabel="mean [1/s]"
+        marks={branch.seams}
       />
       <p class="muted note" data-name="branch">
         Largest change in any number: {num(branch.effect.value, 3)} by the edit, {num(branch.noise.value, 3)} by noise.
+        {branch.seam_note && ` ${branch.seam_note}`}
       </p>
     </>
   );
@@ -68,8 +75,8 @@ function Overlay({ branch }: { branch: NonNullable<Travel["branch"]> }): VNode {
 export function Resimulate({ possible }: { possible: boolean }): VNode {
   const { replay, branch } = useTopic<Travel>("travel") ?? {};
   const [settings, { moment }] = [useSettings(), useStatus()];
-  const [steps, setSteps] = useState(50);
-  const [picked, pick] = useState<{ label?: string; value?: number | string }>({});
+  const [steps, setSteps] = useKept("steps to simulate again", 50);
+  const [picked, pick] = useKept<{ label?: string; value?: number | string }>("change to branch with", {});
   const changes = [
     ...(["reward", "termination"] as const).flatMap((manager) =>
       Object.entries(settings?.[manager] ?? {}).flatMap(([term, numbers]) =>

@@ -1,8 +1,7 @@
 // Every reward term over time and over the envs, beside its controls.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus } from "../app";
+import { type Mark, type Numbers, useAnswer, useApp, useColors, useKept, useStatus } from "../app";
 import { type Bins, Histogram } from "../charts/Histogram";
 import { Legend, type Line, Lines } from "../charts/Lines";
 import { num, percent, plural } from "../format";
@@ -14,6 +13,8 @@ interface Term {
   name: string;
   mean: Numbers;
   now: number | null;
+  /** Its weight in the step on show, if it has another now. */
+  weight_then?: number | null;
   share: number;
   hint: string | null;
   spread?: Numbers;
@@ -22,12 +23,14 @@ interface Term {
 }
 
 export interface RewardData {
+  weighted: boolean;
+  env: number;
   steps: Numbers;
   terms: Term[];
   edits: Mark[];
 }
 
-export const NO_TERMS = "This task has no reward terms. Add one with env.reward_manager.add_term.";
+export const NO_TERMS = "This task has no reward terms. Add one with env.reward_manager.set_term.";
 export const NO_STEPS = "No step has been counted yet. Press Play or Step.";
 const HINTS: Record<string, string> = {
   "always zero": "It has been 0 in every env for all the steps shown, so it teaches nothing yet.",
@@ -37,14 +40,15 @@ const HINTS: Record<string, string> = {
 };
 
 export function Rewards(): VNode {
-  const [kind, setKind] = useState<"Weighted" | "Raw">("Weighted");
-  const [focus, setFocus] = useState<string | null>(null);
+  const [kind, setKind] = useKept<"Weighted" | "Raw">("kind of rewards", "Weighted");
+  const [focus, setFocus] = useKept<string | null>("reward in focus", null);
   const { data, failed } = useAnswer<RewardData>("rewards", { weighted: kind === "Weighted", detailed: true });
-  const [color, { selected, num_envs, moment }, { dark }] = [useColors(), useStatus(), useApp()];
+  const [color, { num_envs, moment }, { dark }] = [useColors(), useStatus(), useApp()];
   if (!data) return <Loading failed={failed} />;
   if (!data.terms.length) return <Empty>{NO_TERMS}</Empty>;
 
-  const unit = kind === "Weighted" ? "value × weight [1/s]" : "raw value";
+  // From the data, since the answer to the last choice is on show until the new one is there.
+  const [selected, unit] = [data.env, data.weighted ? "value × weight [1/s]" : "raw value"];
   const cursor = moment.kind === "live" ? undefined : moment.step;
   const when = cursor === undefined ? "now" : "then";
   const detail = (term: Term): Line[] => [
@@ -101,7 +105,7 @@ export function Rewards(): VNode {
             Mean ± deviation, and env {selected} in grey: {unit} by step
           </span>
           <span>Over the envs {when}</span>
-          <span title={`Over the last ${plural(data.steps.length, "step")}, at the latest weights`}>
+          <span title={`Over the last ${plural(data.steps.length, "step")}, at the weights in force`}>
             Share of return
           </span>
           <span>Weight and parameters</span>
@@ -116,6 +120,11 @@ export function Rewards(): VNode {
               <TermName name={term.name} />
               <span class="group">
                 <b data-name="mean">{num(term.now) || "no data"}</b>
+                {typeof term.weight_then === "number" && (
+                  <span class="muted" data-name="weight-then">
+                    at weight {num(term.weight_then)}
+                  </span>
+                )}
                 {term.hint && (
                   <Badge kind="stale" name="hint" title={HINTS[term.hint]}>
                     {term.hint}

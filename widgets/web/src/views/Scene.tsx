@@ -1,11 +1,11 @@
 // The first screen: the robot, what it earns, and how its episodes end.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { useAnswer, useApp, useColors, useStatus, useTopic } from "../app";
 import { Lines } from "../charts/Lines";
 import { plural } from "../format";
-import { Action, Card, Check, Empty, Loading, Slider, Latest } from "../parts";
+import { Slider } from "../inputs";
+import { Action, Card, Check, Empty, Loading, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
 import { NO_STEPS, NO_TERMS, type RewardData } from "./Rewards";
 import { Causes, type TerminationData } from "./Terminations";
@@ -16,6 +16,7 @@ interface Command {
   values: number[];
   ranges: [number, number][];
   held: number;
+  all_envs: boolean;
 }
 
 const AXES = [
@@ -26,9 +27,6 @@ const AXES = [
 
 function Steering({ command }: { command: Command }): VNode {
   const { send } = useApp();
-  const [all, setAll] = useState(false);
-  const steer = (axis: number, value: number): Promise<unknown> =>
-    send("steer", { name: command.name, values: command.values.with(axis, value), all_envs: all }, "steer");
   return (
     <>
       {AXES.map(([name, unit], axis) => {
@@ -44,17 +42,17 @@ function Steering({ command }: { command: Command }): VNode {
               min={-reach}
               max={reach}
               value={command.values[axis]}
-              onChange={(value) => steer(axis, value)}
+              onChange={(value, gesture) => send("steer", { name: command.name, axis, value }, gesture)}
             />
           </label>
         );
       })}
-      <Check checked={all} onChange={setAll}>
+      <Check checked={command.all_envs} onChange={(on) => send("steer_all_envs", { name: command.name, on })}>
         All envs
       </Check>
       <Action
-        command="steer"
-        args={{ name: command.name, values: null }}
+        command="stop_steering"
+        args={{ name: command.name }}
         disabled={!command.held}
         title={`Held by hand in ${plural(command.held, "env")}`}
       >
@@ -108,7 +106,11 @@ export function Scene(): VNode {
         <Card class="grow" title={`Reward terms, mean of ${plural(num_envs, "env")}`}>
           <RewardSummary />
         </Card>
-        <Card title="How episodes end, since the last reset">{ends ? <Causes data={ends} /> : <Loading />}</Card>
+        <Card
+          title={`How episodes end, since the last reset${moment.kind === "live" ? "" : " and up to the live step"}`}
+        >
+          {ends ? <Causes data={ends} /> : <Loading />}
+        </Card>
       </div>
     </div>
   );

@@ -1,9 +1,9 @@
 // Controls for a term's weight and numeric parameters.
 
 import type { VNode } from "preact";
-import { useRef } from "preact/hooks";
 import { type Mode, useApp, useTopic } from "../app";
-import { Action, Download, NumberField, Slider } from "../parts";
+import { NumberField, Weight } from "../inputs";
+import { Action, Download } from "../parts";
 
 export type Manager = "reward" | "termination";
 export type SettingsData = Record<Manager, Record<string, Record<string, number>>> & {
@@ -19,25 +19,11 @@ const whole = (name: string): string => name.split("[")[0];
 export function TermSettings({ manager, term }: { manager: Manager; term: string }): VNode {
   const { send } = useApp();
   const { weight, ...params } = useSettings()?.[manager][term] ?? {};
-  const edit = (name: string) => (value: number) =>
-    send("edit", { manager, term, name, value }, `edit ${term} ${name}`);
-  // The slider reaches to about four times the first weight, and further once a number past that is typed.
-  const reach = useRef(0);
-  if (Math.abs(weight) > reach.current) reach.current = Number((4 * Math.abs(weight)).toPrecision(1));
+  const edit = (name: string) => (value: number, gesture?: string) =>
+    send("edit", { manager, term, name, value }, gesture);
   return (
     <div class="settings">
-      {weight !== undefined && (
-        <span class="group weight">
-          <Slider
-            label={`Slide the weight of ${term}`}
-            min={-(reach.current || 1)}
-            max={reach.current || 1}
-            value={weight}
-            onChange={(value) => ((reach.current ||= 1), edit("weight")(value))}
-          />
-          <NumberField label={`The weight of ${term}`} value={weight} onChange={edit("weight")} />
-        </span>
-      )}
+      {weight !== undefined && <Weight term={term} value={weight} onChange={edit("weight")} />}
       {[...new Set(Object.keys(params).map(whole))].map((param) => (
         <span class="group" key={param}>
           <span class="muted term" title={param}>

@@ -72,7 +72,7 @@ export function Causes({ data, editable }: { data: TerminationData; editable?: b
 function Episodes(): VNode {
   const [{ send, open }, { step_dt }] = [useApp(), useStatus()];
   const episodes = useTopic<{ episodes: Episode[] }>("episodes")?.episodes;
-  if (!episodes?.length) return <Empty>No episode has ended in the steps that are kept.</Empty>;
+  if (!episodes?.length) return <Empty>No episode has ended since the last reset, in the steps that are kept.</Empty>;
   // On the press, because a running list may have moved on by the time of the release.
   const replay =
     ({ step, env }: Episode) =>

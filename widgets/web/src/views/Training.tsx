@@ -1,11 +1,11 @@
 // Starting and stopping training, its curves, and the reward weights beside them.
 
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus } from "../app";
+import { type Mark, type Numbers, useAnswer, useApp, useColors, useKept, useStatus } from "../app";
 import { Legend, Lines } from "../charts/Lines";
 import { count, num } from "../format";
-import { Action, Card, Check, Download, Empty, Loading, NumberField, TermName } from "../parts";
+import { NumberField } from "../inputs";
+import { Action, Card, Check, Download, Empty, Loading, TermName } from "../parts";
 import { ACCENT, termColor } from "../theme";
 import { EditTools, TermSettings, useSettings } from "./Settings";
 
@@ -74,7 +74,7 @@ function Curves({
 export function Training(): VNode {
   const [{ send }, { driver, bad_resets, playing }, settings] = [useApp(), useStatus(), useSettings()];
   const { data, failed } = useAnswer<TrainingData>("training");
-  const [wanted, setWanted] = useState<number | null>(null);
+  const [wanted, setWanted] = useKept<number | null>("iterations", null);
   if (!data) return <Loading failed={failed} />;
   const { unit, curves, marks, iteration, iterations, folder } = data;
   const waiting = !driver
@@ -118,7 +118,7 @@ export function Training(): VNode {
             : driver && "Your own loop trains; these curves are counted from its steps."}
         </span>
         <Check checked={bad_resets !== null} onChange={(on) => send("reset_bad_envs", { on })}>
-          Reset envs with a NaN and carry on
+          Reset envs with a NaN or a blow-up, and carry on
           {bad_resets !== null && <b data-name="bad-resets">: {count(bad_resets!)} so far</b>}
         </Check>
         {curves && <Download name="training" />}
