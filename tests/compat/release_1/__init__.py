@@ -1,0 +1,1 @@
+"""What release 1 promised. Nothing in this folder ever changes."""
