@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from http.client import HTTPException, IncompleteRead
 from importlib import import_module
 from pathlib import Path
 
@@ -31,11 +32,15 @@ class Menagerie:
     def __call__(self) -> Path:
         try:
             return mujoco_menagerie.get(self.robot).path() / self.file
-        except (mujoco_menagerie.MenagerieError, OSError) as error:
-            raise ConfigError(
-                f"The robot '{self.robot}' of MuJoCo Menagerie is not on disk and could not be fetched ({error}). "
-                f"Run this once with a network, or set MENAGERIE_ROOT to a folder that holds {self.robot}/{self.file}."
-            ) from None
+        except (mujoco_menagerie.ChecksumError, IncompleteRead):
+            # A transfer that ends early fails its digest, or if it came in chunks, fails in Python's HTTP client.
+            cause, advice = "the download was cut off or damaged", "Try again"
+        except (mujoco_menagerie.MenagerieError, HTTPException, OSError) as error:
+            cause, advice = " ".join(str(error).split()), "Run this once with a network"
+        raise ConfigError(
+            f"The robot '{self.robot}' of MuJoCo Menagerie is not on disk and could not be fetched ({cause}). "
+            f"{advice}, or set MENAGERIE_ROOT to a folder that holds {self.robot}/{self.file}."
+        )
 
 
 @dataclass(frozen=True)
