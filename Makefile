@@ -32,10 +32,14 @@ web: .venv/installed
 	touch $@
 
 # The system's Chromium if there is one, Debian's where we may install it, else Playwright's own.
+# The same for Firefox, without the last resort: its test is of the browser that users have.
 browser: .venv/installed
 	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
 		|| $(BIN)/playwright install chromium
+	@[ -n "$$FIREFOX" ] || command -v firefox-esr >/dev/null || command -v firefox >/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq firefox-esr; } \
+		|| echo "No Firefox was found or could be installed, so its test will be skipped."
 
 # After an upgrade has passed the tests. Local suffixes such as +cpu are left out, so that the pins hold anywhere.
 pins:
