@@ -36,7 +36,7 @@ def test_a_run_with_every_probe_equals_a_run_with_none(make, tmp_path, device):
         watched.snapshot().buffers.tensors, left_alone.snapshot().buffers.tensors, rtol=0, atol=0
     )
     statistics = telemetry.read()
-    assert (statistics.steps, len(timeline), timeline.edits) == (40, 40, [])
+    assert (statistics.steps, len(timeline), timeline.edits) == (40, 40, [(1, "bad envs are now reset")])
     close(statistics.rewards["progress"], timeline.to_pandas()["reward/progress"])
 
 

@@ -8,7 +8,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from workbench.live import topics
@@ -26,7 +26,8 @@ _IDLE_S = 0.05
 
 def _tell(cause: str) -> None:
     """For whoever has no page open."""
-    print(f"{cause} The run is paused.", file=sys.stderr, flush=True)
+    with suppress(OSError):  # the output may go to the very disk that is full
+        print(f"{cause} The run is paused.", file=sys.stderr, flush=True)
 
 
 class Runner:

@@ -68,7 +68,9 @@ class Trainer:
         self._ppo.train_mode()
         if distributed.is_initialized():
             self._ppo.broadcast_parameters()
-        self._last_good, self._collected = self._checkpoint(), 0
+        self._last_good = self._checkpoint()
+        # The iteration and the env's step at which the last rollout began.
+        self._rollout_start = (0, 0)
         with env._runtime.scope():
             self._findings = env.blow_up_scan.add_reader()
             env.blow_up_scan.scan_observations()
@@ -78,7 +80,8 @@ class Trainer:
     @property
     def progress(self) -> float:
         """In iterations, with the part of the present one that has been collected."""
-        return self.iteration + self._collected / self.settings.steps_per_env
+        iteration, step = self._rollout_start
+        return iteration + (self.env.env.common_step_counter - step) / self.settings.steps_per_env
 
     def _spread_episodes(self) -> None:
         """Episodes start at every age, or all would time out in the same iteration."""
@@ -103,7 +106,7 @@ class Trainer:
         After a blow-up it raises instead, and has learnt nothing from the rollout.
         """
         self._ppo.storage.clear()
-        self._collected = 0
+        self._rollout_start = (self.iteration, self.env.env.common_step_counter)
         with torch.inference_mode():
             totals = self._collect()
         self.env.env.blow_up_scan.synchronize()
@@ -123,7 +126,7 @@ class Trainer:
             raise BlowUpError(
                 f"The update of iteration {self.iteration + 1} made a weight NaN or infinite, and was undone."
             )
-        self.iteration, self._collected = self.iteration + 1, 0
+        self.iteration += 1
         self._last_good = self._checkpoint()
         statistics |= {f"Loss/{name}": float(value) for name, value in losses.items()}
         return statistics | {"Loss/learning_rate": float(self._ppo.learning_rate)}
@@ -141,7 +144,6 @@ class Trainer:
             for value in observations.values():
                 value.nan_to_num_(0.0, 0.0, 0.0)  # until the scan is heard of, since torch cannot sample around a NaN
             observations, reward, dones, extras = self.env.step(self._ppo.act(observations))
-            self._collected += 1
             self._ppo.process_env_step(observations, reward, dones, extras)
             self._running[0] += reward
             self._running[1] += 1.0
