@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from browser import PATIENCE_S, chromium, click, expect, named, server, show, type_into
+from support.browser import PATIENCE_S, chromium, click, expect, named, server, show, type_into
 
 VIEWS = ("Scene", "Modes", "Buffers", "Rewards", "Terminations", "Replay", "Graph", "Training")
 # Counts the changes of the step number in five seconds. It arrives in the same message as the view's own numbers.

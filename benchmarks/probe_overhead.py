@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import workbench as wb
 from workbench.apps.link import Link
-from workbench.rl.choice import RANDOM, Actor
+from workbench.rl.policies.selection import RANDOM, Actor
 
 # What the dashboard's first screen asks for.
 TOPICS = dict.fromkeys(("status", "scene", "steering", "rewards", "terminations"), 0)
@@ -16,12 +16,12 @@ ROUNDS, SECONDS, WARM_UP_STEPS = 3, 2.0, 1100
 
 def rate(env: wb.ManagerBasedEnv, tick: Callable[[], object]) -> float:
     """Steps per second while `tick` is called over and over."""
-    env._runtime.synchronize()
+    env.internals.synchronize()
     first, start = env.common_step_counter, time.perf_counter()
     while time.perf_counter() - start < SECONDS:
         tick()
     steps = env.common_step_counter - first
-    env._runtime.synchronize()
+    env.internals.synchronize()
     return steps / (time.perf_counter() - start)
 
 
@@ -48,7 +48,7 @@ def measure(task: str) -> None:
             bench.pause()
         alone, watched = map(statistics.median, zip(*rates, strict=True))
         print(
-            f"{task}, {bare.num_envs} envs on {bare._runtime.device.name}: "
+            f"{task}, {bare.num_envs} envs on {bare.internals.device.name}: "
             f"{alone:.0f} steps/s bare, {watched:.0f} watched, "
             f"{watched / alone:.3f}; {len(set(versions)) / (ROUNDS * SECONDS):.1f} frames/s, "
             f"{len(bench.timeline)} steps kept in {bench.timeline.nbytes / 2**20:.0f} MiB",

@@ -27,7 +27,7 @@ def pytest_configure(config):
     if config.getoption("--warp-debug"):
         wp.config.mode = "debug"
     if config.getoption("--sanitizer"):
-        from workbench.sim.solver import Solver
+        from workbench.sim.engines.solver import Solver
 
         def advance(solver, *arguments, plain=Solver.advance):
             solver.mjw_model.opt.graph_conditional = not solver.model.device.is_capturing
@@ -68,7 +68,7 @@ def exact(device):
 
 @pytest.fixture(scope="module")
 def tab():
-    from browser import chromium
+    from support.browser import chromium
 
     with chromium() as page:
         yield page
@@ -77,7 +77,7 @@ def tab():
 @pytest.fixture
 def served(tab, device, tmp_path):
     """A function that opens a paused workbench in the tab."""
-    from browser import expect, named
+    from support.browser import expect, named
 
     benches = []
 

@@ -63,7 +63,7 @@ A mode:
     effective: What runs.
     reason: Why the two differ, or None.
 A graph:
-  env.graphs[0] = workbench.runtime.program:Graph:
+  env.graphs[0] = workbench.runtime.capture.program:Graph:
     stages: The names of its stages, in order.
 A snapshot:
   snapshot = workbench.envs.snapshot:Snapshot:
@@ -71,10 +71,10 @@ A snapshot:
     cfg: The config that was in force.
     nbytes:
 Configs:
-  cfg = workbench.runtime.config:Config:
+  cfg = workbench.utils.config:Config:
     replace:
     to_dict:
-  entity_cfg = workbench.managers.entity:SceneEntityCfg:
+  entity_cfg = workbench.terms.entity:SceneEntityCfg:
     joint_ids: The selected joints, as a list or a slice that indexes tensors.
     body_ids: The same for bodies.
     joint_ids_wp: The selected joints as a Warp array of indices.
@@ -87,7 +87,7 @@ Configs:
   mdp.UniformPoseCommandCfg = workbench.mdp:UniformPoseCommandCfg:
     Ranges:
 Every manager:
-  manager = workbench.managers.base:Manager:
+  manager = workbench.managers.base.manager:Manager:
     active_terms:
     find_terms:
     get_term_cfg:
@@ -105,7 +105,7 @@ Every manager:
     get_term:
     process_action:
     apply_action:
-  observation_manager = workbench.managers.observation:ObservationManager:
+  observation_manager = workbench.managers.observation.manager:ObservationManager:
     group_obs_dim:
     group_obs_term_dim:
     compute:
@@ -134,7 +134,7 @@ Every manager:
   recorder_manager = workbench.managers.recorder:RecorderManager:
     read:
 Class terms:
-  term = workbench.managers.term_base:ManagerTermBase:
+  term = workbench.terms.base:ManagerTermBase:
     reset:
     cfg: The term's config in force, with its parameters resolved.
     num_envs:
@@ -142,7 +142,7 @@ Class terms:
     rng:
     allocate:
     _env: The env.
-  action_term = workbench.managers.term_base:ActionTerm:
+  action_term = workbench.terms.base:ActionTerm:
     action_dim:
     process_actions:
     apply_actions:
@@ -151,12 +151,12 @@ Class terms:
   joint_action = workbench.mdp.actions:JointAction:
     raw_actions:
     processed_actions:
-  modifier = workbench.managers.term_base:ModifierBase:
+  modifier = workbench.terms.base:ModifierBase:
     reset:
     _cfg: The modifier's config.
     _data_dim: The shape of what it is given, envs first.
     _device: The env's device.
-  command_term = workbench.managers.command_term:CommandTerm:
+  command_term = workbench.terms.command:CommandTerm:
     command:
     metrics: Name to a value per env. Their means are logged at resets.
     time_left:
@@ -174,7 +174,7 @@ The scene:
     env_origins:
     overflows:
     rebuild:
-  robot = workbench.sim.articulation:Articulation:
+  robot = workbench.sim.assets.articulation:Articulation:
     base: "'floating', 'fixed', or 'jointed' if the root slides or turns against the world."
     data: Its buffers, which are listed below.
     joint_names: The sliding and turning axes, in the order of the buffers.
@@ -199,9 +199,9 @@ The scene:
     set_joint_velocity_target_mask:
     set_joint_effort_target_index:
     set_joint_effort_target_mask:
-  robot.data = workbench.sim.data:Data:
+  robot.data = workbench.sim.assets.data:Data:
     derive:
-  composer = workbench.sim.wrenches:WrenchComposer:
+  composer = workbench.sim.assets.wrenches:WrenchComposer:
     add_forces_and_torques_index:
     set_forces_and_torques_index:
     add_forces_and_torques_mask:
@@ -216,9 +216,9 @@ The scene:
     compute_first_contact:
     compute_first_air:
 Buffers and random numbers:
-  env.buffers = workbench.runtime.buffers:Registry:
+  env.buffers = workbench.runtime.buffers.registry:Registry:
     allocate:
-  buffer = workbench.runtime.buffers:Buffer:
+  buffer = workbench.runtime.buffers.registry:Buffer:
     torch:
     warp:
     numpy:
@@ -232,7 +232,7 @@ Buffers and random numbers:
     labels: For each axis after the first, the names of its entries or None.
     frame: The frame of its vectors, or empty.
     unit: Its unit, or empty.
-  tier2_buffer = workbench.sim.tiers:DerivedBuffer:
+  tier2_buffer = workbench.sim.assets.tiers:DerivedBuffer:
     cache_state:
   env.random = workbench.runtime.rng:RandomSource:
     stream:
@@ -266,7 +266,7 @@ The workbench:
     controls:
     serve:
     close:
-  bench.controls = widgets.controls:Controls:
+  bench.controls = workbench_widgets.controls:Controls:
     transport: Play, step, reset, the speed and the selected env.
     modes: A switch for each manager.
     weights: A slider for each reward term.
@@ -274,7 +274,7 @@ The workbench:
     switches: Manager to its switch, whose `value` is the mode.
     sliders: Reward term to its slider, whose `value` is the weight.
 Reports:
-  report = workbench.runtime.report:Report:
+  report = workbench.utils.report:Report:
     title:
     rows:
     to_pandas:
@@ -414,5 +414,5 @@ Adapters:
     register:
   adapter = workbench.rl.rsl_rl:RslRlEnv:
     env: The env that it wraps. Every adapter has this.
-  policy = workbench.rl.policy:Policy:
+  policy = workbench.rl.policies.policy:Policy:
     __call__:

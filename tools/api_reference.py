@@ -1,6 +1,6 @@
 """Writes docs/api.md, the list of all that is public: `python tools/api_reference.py`.
 
-tests/test_api.py fails if the code and that page differ. A line may be added to it, or gain a parameter with a
+tests/project/test_api.py fails if the code and that page differ. A line may be added to it, or gain a parameter with a
 default; none may go or change otherwise.
 """
 
@@ -16,7 +16,7 @@ from typing import Any
 import yaml
 
 import workbench as wb
-from workbench.cli.main import _parser
+from workbench.cli.main import build_parser
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 _INTRO = """# Public interface
@@ -56,9 +56,7 @@ def _member(owner: Any, name: str) -> Any:
     if hasattr(owner, name):
         return inspect.getattr_static(owner, name)
     sources = "".join(
-        inspect.getsource(base)
-        for base in getattr(owner, "__mro__", ())
-        if base.__module__.startswith(("workbench", "widgets"))
+        inspect.getsource(base) for base in getattr(owner, "__mro__", ()) if base.__module__.startswith("workbench")
     )
     if not re.search(rf"self\.{name}\b[^=\n(]*=[^=]|^    {name}:", sources, re.M):
         raise AttributeError(f"{owner.__name__} no longer has '{name}'.")
@@ -90,7 +88,7 @@ def _data() -> Iterator[str]:
 
 
 def _commands() -> Iterator[str]:
-    (commands,) = (action for action in _parser()._actions if isinstance(action, argparse._SubParsersAction))
+    (commands,) = (action for action in build_parser()._actions if isinstance(action, argparse._SubParsersAction))
     for name, parser in commands.choices.items():
         options = (" ".join(a.option_strings) or a.metavar for a in parser._actions if a.dest != "help")
         yield f"| `workbench {name}` | {', '.join(f'`{option}`' for option in options)} |"

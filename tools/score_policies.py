@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 import workbench as wb
-from workbench.rl.choice import choose_policy, shipped_tasks
+from workbench.rl.policies.selection import resolve_policy, shipped_tasks
 
 SEED = 2026  # no policy was trained on it
 
@@ -23,7 +23,7 @@ def _readings(task: str, env: Any) -> dict[str, torch.Tensor]:
 
 
 def score(task: str, policy: Any, episodes: int, device: str | None = None) -> dict[str, float]:
-    cfg, act = wb.task_cfg(task), choose_policy(policy, task).act
+    cfg, act = wb.task_cfg(task), resolve_policy(policy, task).act
     cfg.compute_final_obs = True
     with wb.make(cfg, num_envs=episodes, device=device, seed=SEED) as env:
         observations, _ = env.reset()

@@ -3,8 +3,8 @@
 import sys
 from dataclasses import replace
 
-from workbench.rl.checkpoints import load_checkpoint, save_checkpoint
-from workbench.rl.choice import SHIPPED
+from workbench.rl.policies.checkpoints import load_checkpoint, save_checkpoint
+from workbench.rl.policies.selection import SHIPPED
 
 task, path = sys.argv[1:]
 save_checkpoint(replace(load_checkpoint(path), trainer=None), SHIPPED / f"{task}.pt")

@@ -4,8 +4,8 @@ import inspect
 from typing import Any
 
 from workbench import mdp
-from workbench.managers.cfg import ActionTermCfg, CommandTermCfg
-from workbench.managers.marks import warp_form_of
+from workbench.terms.cfg import ActionTermCfg, CommandTermCfg
+from workbench.terms.decorators import warp_form_of
 
 
 def library() -> dict[str, Any]:

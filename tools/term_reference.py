@@ -7,7 +7,7 @@ from typing import Any
 
 from term_index import kind_of, library
 
-from workbench.managers.entity import ROBOT
+from workbench.terms.entity import ROBOT
 
 PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
 _INTRO = """# Term reference

@@ -6,12 +6,14 @@ The names here, in `workbench.mdp`, `workbench.math` and `workbench.warp_math` a
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from workbench.utils.version import VERSION as _VERSION
+
 if TYPE_CHECKING:
     from workbench._api import *  # noqa: F403
     from workbench.apps.workbench import Workbench as Workbench
     from workbench.apps.workbench import attach as attach
 
-__version__ = "0.1.0"
+__version__ = _VERSION
 
 # Everything loads on first use: `workbench --help` needs no torch, and a headless run no Panel.
 _SUBMODULES = ("math", "mdp", "warp_math")

@@ -3,28 +3,6 @@
 from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.managers.cfg import (
-    ActionTermCfg,
-    CommandTermCfg,
-    ConstantNoiseCfg,
-    CurriculumTermCfg,
-    EventTermCfg,
-    GaussianNoiseCfg,
-    ManagerTermBaseCfg,
-    ModifierCfg,
-    NoiseModelCfg,
-    NoiseModelWithAdditiveBiasCfg,
-    ObservationGroupCfg,
-    ObservationTermCfg,
-    RecorderTermCfg,
-    RewardTermCfg,
-    TerminationTermCfg,
-    UniformNoiseCfg,
-)
-from workbench.managers.command_term import CommandTerm
-from workbench.managers.entity import SceneEntityCfg
-from workbench.managers.marks import io_descriptor, warp_capturable, warp_form
-from workbench.managers.term_base import ActionTerm, ManagerTermBase, ModifierBase
 from workbench.probes.explorer import explore_graph
 from workbench.probes.inspector import inspect_buffers
 from workbench.probes.nan_watch import NanWatch
@@ -33,9 +11,7 @@ from workbench.probes.profiler import profile
 from workbench.probes.travel.recorder import record
 from workbench.probes.travel.recording import open_recording
 from workbench.probes.travel.timeline import Timeline
-from workbench.rl.checkpoints import load_policy
-from workbench.runtime.config import configclass
-from workbench.runtime.errors import CaptureUnsafeError, ConfigError, WorkbenchError, WorkbenchWarning
+from workbench.rl.policies.checkpoints import load_policy
 from workbench.sim.cfg import (
     ArticulationCfg,
     ContactSensorCfg,
@@ -54,6 +30,30 @@ from workbench.sim.cfg import (
 from workbench.tasks.config_files import load_config, save_config
 from workbench.tasks.from_robot import task_from_robot
 from workbench.tasks.registry import list_tasks, make, task_cfg
+from workbench.terms.base import ActionTerm, ManagerTermBase, ModifierBase
+from workbench.terms.cfg import (
+    ActionTermCfg,
+    CommandTermCfg,
+    ConstantNoiseCfg,
+    CurriculumTermCfg,
+    EventTermCfg,
+    GaussianNoiseCfg,
+    ManagerTermBaseCfg,
+    ModifierCfg,
+    NoiseModelCfg,
+    NoiseModelWithAdditiveBiasCfg,
+    ObservationGroupCfg,
+    ObservationTermCfg,
+    RecorderTermCfg,
+    RewardTermCfg,
+    TerminationTermCfg,
+    UniformNoiseCfg,
+)
+from workbench.terms.command import CommandTerm
+from workbench.terms.decorators import io_descriptor, warp_capturable, warp_form
+from workbench.terms.entity import SceneEntityCfg
+from workbench.utils.config import configclass
+from workbench.utils.errors import CaptureUnsafeError, ConfigError, WorkbenchError, WorkbenchWarning
 
 __all__ = [
     "ActionTerm",

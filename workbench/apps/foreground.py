@@ -8,9 +8,9 @@ from functools import partial
 
 from workbench.apps.link import Link
 from workbench.apps.server import Server
-from workbench.live import driving
-from workbench.live.runner import Runner
-from workbench.live.viewer import Viewer
+from workbench.live.session.viewer import Viewer
+from workbench.live.worker import driving
+from workbench.live.worker.runner import Runner
 
 
 def run(server: Server, build: Callable[..., Viewer], train: bool = False) -> None:

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from workbench.live import commands
-from workbench.live.runner import Runner
-from workbench.runtime.errors import describe
+from workbench.live.worker.runner import Runner
+from workbench.utils.errors import describe
 
 _MAX_COMMANDS, _MAX_PAGES = 100, 32
 

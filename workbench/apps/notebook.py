@@ -6,9 +6,9 @@ from typing import Any
 
 from workbench.apps.link import Link
 from workbench.live import commands
-from workbench.live.runner import Runner
-from workbench.runtime.errors import describe
-from workbench.runtime.extras import needs_extra
+from workbench.live.worker.runner import Runner
+from workbench.utils.errors import describe
+from workbench.utils.extras import needs_extra
 
 # The cell that made each workbench, and which run of that cell it was.
 _MADE: weakref.WeakKeyDictionary[Any, tuple[str, str]] = weakref.WeakKeyDictionary()
@@ -36,7 +36,7 @@ def close_earlier_ones() -> None:
 
 def view(runner: Runner, name: str) -> Any:
     with needs_extra("lab", "anywidget", "ipywidgets", "traitlets"):
-        from widgets.notebook_view import NotebookView
+        from workbench_widgets.notebook_view import NotebookView
 
     return NotebookView(Link(runner), name)
 
@@ -44,7 +44,7 @@ def view(runner: Runner, name: str) -> Any:
 def controls(runner: Runner) -> Any:
     _ = runner.session  # raises if it is closed
     scene = view(runner, "3d")
-    from widgets.controls import Controls
+    from workbench_widgets.controls import Controls
 
     def send(command: str, gesture: str | None = None, **arguments: Any) -> str | None:
         try:

@@ -13,11 +13,11 @@ from typing import Any, Self
 from panel.io.server import get_server
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
-from widgets.panel_view import PanelView
-from widgets.wire import Answer
 from workbench.apps.access import guard
-from workbench.runtime import checks
-from workbench.runtime.errors import WorkbenchError, describe
+from workbench.utils import checks
+from workbench.utils.errors import WorkbenchError, describe
+from workbench_widgets.panel_view import PanelView
+from workbench_widgets.wire import Answer
 
 ADDRESS = "127.0.0.1"
 _USUAL_PORTS = range(5006, 5026)

@@ -11,17 +11,19 @@ from typing import Any, Self
 from workbench.apps import notebook
 from workbench.apps.link import Link
 from workbench.envs.base import Env
-from workbench.live import driving, tables
-from workbench.live.launcher import Launcher
-from workbench.live.runner import Runner
+from workbench.live import tables
+from workbench.live.session.launcher import Launcher
 from workbench.live.views import VIEWS
+from workbench.live.worker import driving
+from workbench.live.worker.runner import Runner
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.travel.timeline import Timeline
-from workbench.runtime import checks, interrupts
-from workbench.runtime.errors import ConfigError, WorkbenchError, require_choice
+from workbench.runtime import interrupts
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike
-from workbench.runtime.report import Report
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError, WorkbenchError, require_choice
+from workbench.utils.report import Report
 
 _VIEWS = ("dashboard", "3d", *VIEWS)
 
@@ -134,7 +136,7 @@ class Workbench:
 
     def table(self, name: str) -> Report:
         """What a view plots, with `to_pandas()` and `to_csv(path)`. docs/dashboard.md lists the names."""
-        with self.env._runtime.scope():
+        with self.env.internals.scope():
             return tables.table(self._runner, name)
 
     def view(self, name: str = "dashboard") -> Any:
@@ -146,7 +148,7 @@ class Workbench:
 
     def panel(self, name: str = "dashboard") -> Any:
         """The same as a Panel component, for an app of your own."""
-        from widgets.panel_view import PanelView  # loads Panel, which a script does not need
+        from workbench_widgets.panel_view import PanelView  # loads Panel, which a script does not need
 
         require_choice("view", name, _VIEWS)
         component = PanelView(Link(self._runner), view=name)
@@ -176,7 +178,7 @@ class Workbench:
     def paused(self) -> Iterator[Any]:
         """Hold the run, for reading and writing raw buffers. Afterwards the solver and the caches follow any write."""
         env = self.env
-        with env._runtime.scope():
+        with env.internals.scope():
             watched = [(b, b.tensor.clone()) for b in env.buffers.values() if b.on_write is not None]
             try:
                 with interrupts.allowed():
@@ -184,7 +186,7 @@ class Workbench:
             finally:
                 for buffer in [b for b, before in watched if not b.tensor.equal(before)]:
                     buffer.written()
-                env._runtime.note("buffers were open to writing")
+                env.internals.announce("buffers were open to writing")
 
     def close(self) -> None:
         """Stop the run and the server. A training run saves a checkpoint first."""
@@ -219,7 +221,7 @@ def attach(
     if not isinstance(env, Env):
         raise ConfigError(f"attach takes the env that wb.make returned, and not a wrapper of it; got {env!r}.")
     notebook.close_earlier_ones()
-    if env._runtime.gate is not None:
+    if env.internals.driver.gate is not None:
         raise ConfigError("The env has a dashboard attached already. Close that first.")
     bench = Workbench.__new__(Workbench)
     bench._start(Launcher(env, "zero", output_dir, {}, attached=True))

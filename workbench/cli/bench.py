@@ -10,8 +10,8 @@ from workbench.cli import options
 from workbench.probes.benchmark import benchmark
 from workbench.probes.benchmark_plot import plot_format, save_plot, times_ms
 from workbench.runtime.compiling import compile_progress
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.text import table
+from workbench.utils.errors import ConfigError
+from workbench.utils.text import table
 
 
 def run(args: Namespace) -> None:

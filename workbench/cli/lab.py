@@ -6,8 +6,8 @@ from argparse import Namespace
 from importlib import import_module
 from pathlib import Path
 
-from workbench.runtime.extras import needs_extra
-from workbench.runtime.files import write_atomically
+from workbench.utils.extras import needs_extra
+from workbench.utils.files import write_atomically
 
 
 def _notebooks() -> list[Path]:

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from workbench import __version__
 from workbench.cli.loading import load
+from workbench.utils import version
 
 _MODES_HELP = "one mode for all managers, pairs such as reward=stable,scene=eager, or JSON"
 _POLICY_HELP = "zero, random, shipped or a checkpoint (default: shipped where there is one, else random)"
@@ -55,11 +55,11 @@ def _server_options() -> argparse.ArgumentParser:
     return options
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="workbench", description="See and change what an environment does while it runs."
     )
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version.VERSION}")
     commands, env, server = parser.add_subparsers(dest="command", required=True), _env_options(), _server_options()
 
     def command(name: str, about: str, *parents: argparse.ArgumentParser) -> Callable[..., Any]:
@@ -130,7 +130,7 @@ def _show_warning(message: Any, *_where: Any, **_more: Any) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     cut = words.index("--") if words[:1] == ["lab"] and "--" in words else len(words)
-    args = (parser := _parser()).parse_args(words[:cut])
+    args = (parser := build_parser()).parse_args(words[:cut])
     if blank := [name for name, value in vars(args).items() if value == ""]:  # as from an unset shell variable
         parser.error(f"the value given for {blank[0].replace('_', '-')} is empty")
     args.jupyter = words[cut + 1 :]
@@ -142,7 +142,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # Imported only now, so that --help and a mistyped option do not wait for torch.
         command = load(f"workbench.cli.{args.command}")
-        from workbench.runtime.errors import WorkbenchError, describe
+        from workbench.utils.errors import WorkbenchError, describe
 
         try:
             return command.run(args) or 0

@@ -7,11 +7,11 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
-from workbench.runtime.context import resolve_device
-from workbench.runtime.errors import ConfigError
+from workbench.runtime.devices import resolve_device
 from workbench.tasks.config_files import load_config, with_assignment
 from workbench.tasks.from_robot import task_from_robot
 from workbench.tasks.registry import make, task_cfg
+from workbench.utils.errors import ConfigError
 
 
 def modes(text: str | None) -> Any:

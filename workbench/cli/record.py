@@ -4,17 +4,17 @@ from argparse import Namespace
 
 from workbench.cli import options
 from workbench.probes.travel.recorder import record
-from workbench.rl.choice import Actor, choose_policy
-from workbench.runtime import checks
+from workbench.rl.policies.selection import Actor, resolve_policy
 from workbench.runtime.compiling import compile_progress
-from workbench.runtime.files import require_new
+from workbench.utils import checks
+from workbench.utils.files import require_new
 
 
 def run(args: Namespace) -> None:
     title, build = options.task(args, options.modes(args.modes))
     steps, policy = (
         checks.integer("--steps", args.steps, at_least=1),
-        choose_policy(args.policy, None if args.robot else title),
+        resolve_policy(args.policy, None if args.robot else title),
     )
     require_new(args.output, "a recording")  # now, before the wait for the env
     with compile_progress(), build() as env:

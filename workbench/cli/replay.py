@@ -8,11 +8,11 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from workbench.cli import options
-from workbench.live.playback import Playback
+from workbench.live.session.playback import Playback
 from workbench.probes.exported import replay_exported
 from workbench.probes.travel.recording import Recording, open_recording
 from workbench.runtime.compiling import compile_progress
-from workbench.runtime.errors import ConfigError
+from workbench.utils.errors import ConfigError
 
 
 def _run_graph(path: Path, args: Namespace) -> None:

@@ -10,7 +10,7 @@ def run(args: Namespace) -> None:
     # The page comes first, so that the browser loads it while torch, Warp and Newton are imported.
     with Server(args.port) as server:
         server.announce(not args.no_browser, "(Ctrl-C stops it)")
-        options, launcher = load("workbench.cli.options"), load("workbench.live.launcher")
+        options, launcher = load("workbench.cli.options"), load("workbench.live.session.launcher")
         title, cfg = options.cfg(args)
         chosen = options.make_options(args, options.modes(args.modes))
         load("workbench.apps.foreground").run(

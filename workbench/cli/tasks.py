@@ -4,11 +4,11 @@ import json
 from argparse import Namespace
 
 from workbench.cli import options
-from workbench.runtime.errors import ConfigError, lookup
-from workbench.runtime.files import require_new
-from workbench.runtime.text import table
 from workbench.tasks.config_files import save_config
 from workbench.tasks.registry import BUILT_IN, all_tasks, task_cfg
+from workbench.utils.errors import ConfigError, lookup
+from workbench.utils.files import require_new
+from workbench.utils.text import table
 
 
 def _on_disk(name: str) -> bool | None:

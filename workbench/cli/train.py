@@ -7,11 +7,11 @@ from pathlib import Path
 
 from workbench.cli import options
 from workbench.probes.nan_watch import NanWatch
-from workbench.rl import ranks, settings, training
-from workbench.rl.run_folder import RunFolder, starting_checkpoint
-from workbench.runtime import checks
+from workbench.rl.training import loop, ranks, settings
+from workbench.rl.training.run_folder import RunFolder, starting_checkpoint
 from workbench.runtime.compiling import compile_progress
 from workbench.tasks.registry import make
+from workbench.utils import checks
 
 
 def run(args: Namespace) -> None:
@@ -30,6 +30,6 @@ def run(args: Namespace) -> None:
         seed = checks.integer("The seed", cfg.seed if args.seed is None else args.seed) + rank
         with make(cfg, num_envs=args.num_envs, device=device, seed=seed, modes=options.modes(args.modes)) as env:
             watch = NanWatch(env, reset_bad=True) if args.reset_bad_envs else None
-            training.train(env, chosen, folder, start, watch)
+            loop.train(env, chosen, folder, start, watch)
             if watch is not None and (report := watch.report()) is not None:
                 print(f"{watch.resets:,} episodes were ended by blow-ups. The first: {report}", flush=True)

@@ -1,8 +1,8 @@
 """What manager-based and direct envs share: the step program, its modes and its counters."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,28 +10,30 @@ import numpy as np
 import torch
 import warp as wp
 
-from workbench.envs import snapshot as snapshots
 from workbench.envs.blow_ups.scan import BlowUpScan, checked_limits
 from workbench.envs.cfg import BlowUpLimitsCfg, EnvCfg
 from workbench.envs.episodes import EpisodeCounters
 from workbench.envs.export import export_graph
-from workbench.envs.snapshot import Snapshot
-from workbench.managers.log import EpisodeLog
+from workbench.envs.internals import EnvInternals, scoped
+from workbench.envs.snapshot import Snapshot, check_fits, load_buffers
 from workbench.managers.termination import BLOW_UP
-from workbench.runtime import checks, guard, interrupts
-from workbench.runtime.buffers import Buffer, Registry
-from workbench.runtime.config import check_structure, frozen, frozen_with, same
-from workbench.runtime.context import Runtime, editing, scoped
-from workbench.runtime.errors import ConfigError, describe, require_choice
+from workbench.runtime import activity, interrupts
+from workbench.runtime.buffers import snapshots
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask, as_tensor, resolve_mask
+from workbench.runtime.buffers.registry import Registry
+from workbench.runtime.capture.program import CAPTURE_ITSELF, Graph, Stage
+from workbench.runtime.context import Runtime
 from workbench.runtime.lock import LOCK
-from workbench.runtime.masks import EnvMask, as_tensor, resolve_mask
 from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment, parse_mode
-from workbench.runtime.program import CAPTURE_ITSELF, Graph, Program, Stage
-from workbench.runtime.text import html_table
 from workbench.sim.cfg import SceneCfg, SimCfg
 from workbench.sim.scene import Scene, default_num_envs
+from workbench.terms.log import EpisodeLog, own_copy
+from workbench.utils import checks
+from workbench.utils.config import check_structure, frozen, frozen_with, same
+from workbench.utils.errors import ConfigError, describe
+from workbench.utils.text import html_table
 
-HOOKS = ("pre_step", "post_actuator", "post_physics", "post_step", "pre_reset", "post_reset", "post_observation")
 StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]
 # The fields of an env's own config that can change while it runs.
 _EDITABLE = ("decimation", "episode_length_s", "blow_up_limits")
@@ -67,11 +69,10 @@ class Env:
         self._runtime = runtime = Runtime(count, device, cfg.seed, owners)
         self.num_envs, self.device = runtime.num_envs, str(runtime.device)
         self.buffers, self.random = runtime.buffers, runtime.random
-        # Counts reads of the step's and the episode's length, to find terms that copy them when they are made.
         self.timing_reads = 0
-        self._hooks: dict[str, list[Callable[[], Sequence[Stage]]]] = {point: [] for point in HOOKS}
         # What the user has set, without what curricula have changed since: by owner, then by term or field.
-        self.authored: dict[str, dict[str, Any]] = {"env": {name: getattr(self._cfg, name) for name in _EDITABLE}}
+        self.user_settings: dict[str, dict[str, Any]] = {"env": {name: getattr(self._cfg, name) for name in _EDITABLE}}
+        self.internals = EnvInternals(self, runtime)
         with runtime.scope():
             self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
             self._counters = EpisodeCounters(runtime)
@@ -80,13 +81,15 @@ class Env:
                 EnvMask(self.buffers.constant(np.full(self.num_envs, flag), wp.bool)) for flag in (True, False)
             )
             self.log = EpisodeLog(self.buffers)
-            self._program = Program(runtime, self.stages, self.scene.settle)
+            self._program = self.internals.program = self.internals.new_program(self.stages)
             self._build()
             owners.update()
             with self.log.muted():
                 self._program.run_eagerly(self._reset_stages(self.everywhere.buffer, hooks=False))
             self.scene.reset_mask.assign(False)
             self.blow_up_scan = BlowUpScan(self)
+            self.internals.add_hook("post_step", self.blow_up_scan.step_stages)
+            self.internals.add_hook("post_observation", self.blow_up_scan.observation_stages)
 
     # What each kind of env fills in.
 
@@ -123,20 +126,23 @@ class Env:
     @property
     def cfg(self) -> Any:
         """The config in force, read-only."""
-        if hasattr(self, "scene") and not same(self.scene.physics.cfg, self._cfg.sim):  # the solver was given more room
+        if hasattr(self, "scene") and not same(self.scene.physics.cfg, self._cfg.sim):  # scene.rebuild changed it
             self._cfg = frozen(self._cfg.replace(sim=self.scene.physics.cfg))
         return self._cfg
 
     @property
-    def authored_cfg(self) -> Any:
-        """The config in force, but for the changes that curricula have made."""
-        return frozen_with(self.cfg, **self.authored["env"])
+    def cfg_without_curricula(self) -> Any:
+        """The config in force, without the changes that curricula have made."""
+        return frozen_with(self.cfg, **self.user_settings["env"])
 
-    def author(self, owner: str, name: str, value: Any) -> None:
+    def keep_user_setting(self, owner: str, name: str, value: Any) -> None:
         """Keep a term's config or a field as the user's own, unless a term is making the edit. None removes it."""
         if not self._runtime.in_stage:
-            entries = {**self.authored.get(owner, {}), name: value}
-            self.authored = {**self.authored, owner: {key: item for key, item in entries.items() if item is not None}}
+            entries = {**self.user_settings.get(owner, {}), name: value}
+            self.user_settings = {
+                **self.user_settings,
+                owner: {key: item for key, item in entries.items() if item is not None},
+            }
 
     @property
     def compute_final_obs(self) -> bool:
@@ -203,11 +209,11 @@ class Env:
             is_timing = field != "blow_up_limits"
             with self.transaction():
                 self._cfg = frozen(self._cfg.replace(**{field: value}))
-                self.author("env", field, value)
+                self.keep_user_setting("env", field, value)
                 if is_timing:
                     self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
-            self._runtime.note(f"{field} = {value:g}" if is_timing else self._runtime.cause, "task", subject=field)
+            self._runtime.announce(f"{field} = {value:g}" if is_timing else self._runtime.cause, "task", subject=field)
 
     def set_reward_weight(self, name: str, weight: float) -> None:
         """In force from the next step on, without a recapture."""
@@ -222,22 +228,25 @@ class Env:
     @scoped
     def episode_length_buf(self, steps: Any) -> None:
         self._counters.age.assign(steps)
-        self._runtime.note("episode lengths were set")
+        self._runtime.announce("episode lengths were set")
 
     @property
     def common_step_counter(self) -> int:
         """The steps taken so far."""
-        guard.forbid("common_step_counter was read on the host", "Kernels read env.buffers['env/step_count'].warp.")
+        activity.forbid_in_capture(
+            "common_step_counter was read on the host", "Kernels read env.buffers['env/step_count'].warp."
+        )
         return self._runtime.steps
 
-    @editing("the step counter was set")
+    @scoped
     def skip_to_step(self, step: int) -> None:
         self._counters.skip_to(step)
+        self._runtime.announce("the step counter was set")
 
     @scoped
     def restart_curricula(self) -> None:
         """Go back to step 0 and undo what curricula have changed. The user's own edits stay. A reset has to follow."""
-        self._load_cfg(self.authored_cfg)
+        self._load_cfg(self.cfg_without_curricula)
         self._counters.restart(self.everywhere.buffer)
         self.skip_to_step(0)
 
@@ -267,7 +276,7 @@ class Env:
         if modes.request({str(manager): mode}):
             who = "every manager" if str(manager).lower() == "default" else f"'{manager}'"
             self._runtime.invalidate(f"{who} was switched to {parse_mode(mode)}", structural=False)
-            self._runtime.note(self._runtime.cause, "mode")
+            self._runtime.announce(self._runtime.cause, "mode")
 
     @property
     def capture_count(self) -> int:
@@ -280,44 +289,12 @@ class Env:
         return self._program.graphs
 
     @scoped
-    def add_hook(self, point: str, stages: Callable[[], Sequence[Stage]]) -> None:
-        """Add stages at one of `HOOKS`. `stages` is asked anew whenever the program is rebuilt."""
-        require_choice("hook", point, HOOKS)
-        self._hooks[point].append(stages)
-        self._runtime.invalidate("a probe was attached")
-
-    @scoped
-    def remove_hook(self, point: str, stages: Callable[[], Sequence[Stage]]) -> None:
-        self._hooks[point].remove(stages)
-        self._runtime.invalidate("a probe was detached")
-
-    def stages_without_probes(self) -> list[Stage]:
-        hooks, self._hooks = self._hooks, {point: [] for point in HOOKS}
-        try:
-            return self.stages()
-        finally:
-            self._hooks = hooks
-
-    @scoped
     def export_graph(self, path: str | Path) -> Path:
         """Save the captured step and the present state, for `wp.capture_load`. The files hold compiled code."""
-        return export_graph(self, path)
-
-    def observation_buffers(self) -> dict[str, Buffer]:
-        """Each group's flat output."""
-        found = (
-            (name.removeprefix("observation/"), buffer)
-            for name, buffer in self.buffers.entries.items()
-            if buffer.owner == "observation"
-        )
-        return {
-            name.removesuffix(".output"): buffer
-            for name, buffer in found
-            if name.endswith(".output") and "/" not in name
-        }
+        return export_graph(self.internals, self.cfg, self.step_dt, path)
 
     def _hook(self, point: str) -> list[Stage]:
-        return [stage for stages in self._hooks[point] for stage in stages()]
+        return self.internals.hooked_stages(point)
 
     # Stepping.
 
@@ -349,7 +326,7 @@ class Env:
 
     def step(self, action: Any) -> StepResult:
         """Advance every env, resetting those that end. Returns obs, reward, terminated, truncated, extras."""
-        gate = self._runtime.gate
+        gate = self._runtime.driver.gate
         with nullcontext() if gate is None or LOCK.held else gate(), self._runtime.scope():
             interrupts.safe_point()
             self.take_action(action)
@@ -358,24 +335,24 @@ class Env:
 
     def _advance(self) -> None:
         runtime, done = self._runtime, False
-        followers, step = () if runtime.sandboxed else tuple(runtime.followers), runtime.steps + 1
+        listeners, step = () if runtime.sandboxed else tuple(runtime.listeners), runtime.steps + 1
 
         def finish() -> None:
             nonlocal done
             done = True
-            with ExitStack() as stack:  # each hears of the step, even if the one before it raises
-                for follower in reversed(followers):
-                    stack.callback(follower.after_step)
+            with ExitStack() as stack:  # each is told of the step, even if the one before it raises
+                for listener in reversed(listeners):
+                    stack.callback(listener.after_step)
                 if not runtime.sandboxed:
                     self.blow_up_scan.poll()
 
-        for follower in followers:
-            follower.before_step()
+        for listener in listeners:
+            listener.before_step()
         try:
             self._program.run(finish)
         except BaseException as error:
             if not done:
-                runtime.note(f"step {step} failed halfway: {describe(error)}")
+                runtime.announce(f"step {step} failed halfway: {describe(error)}")
             raise
 
     def _results(self) -> StepResult:
@@ -403,7 +380,7 @@ class Env:
         self.scene.reset_mask.assign(ended)
         self._observe_after_reset(EnvMask(self._requested))
         self.blow_up_scan.after_reset(self._requested, of_all_envs=env_ids is None and env_mask is None)
-        self._runtime.note("envs were reset")
+        self._runtime.announce("envs were reset")
         return self._observations(), self.log.collect()
 
     # Snapshots.
@@ -411,27 +388,35 @@ class Env:
     @scoped
     def snapshot(self) -> Snapshot:
         """A copy of the state, the parameters and the config in force, in memory, for `restore`."""
-        return snapshots.take(self)
+        saved, extras = snapshots.save(self.buffers), own_copy(self.log.extras)
+        return Snapshot(self._runtime.steps, self.cfg, saved, extras, self.user_settings)
 
     @scoped
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to `snapshot`, undoing edits made since. On the CPU the run then repeats bit for bit."""
-        snapshots.restore(self, snapshot)
+        self._runtime.refuse_in_training("A snapshot cannot be restored")
+        check_fits(snapshot, self._cfg)
+        self._load_cfg(snapshot.cfg)
+        load_buffers(self._runtime, snapshot)
+        self.log.extras, self.user_settings = own_copy(snapshot.extras), snapshot.user_settings
+        self._runtime.announce(f"a snapshot of step {snapshot.step} was restored", "task")
 
-    def sandbox(self, prefix: str = "") -> AbstractContextManager[None]:
+    @contextmanager
+    def sandbox(self, prefix: str = "") -> Iterator[None]:
         """Whatever runs inside leaves no trace in the buffers under `prefix`, the counters or the log."""
-        return snapshots.sandbox(self, prefix)
-
-    def excursion(self) -> AbstractContextManager[None]:
-        """A sandbox in which snapshots may be restored, terms edited and modes switched as well."""
-        return snapshots.excursion(self)
+        extras = own_copy(self.log.extras)
+        try:
+            with self._runtime.sandbox(prefix):
+                yield
+        finally:
+            self.log.extras = extras
 
     def close(self) -> None:
-        """Let go of the graphs and buffers. Closing twice does no harm."""
+        """Free the graphs and buffers. Closing twice does no harm."""
         with LOCK:
             try:
                 if not self._runtime.closed:
-                    self.blow_up_scan.synchronize()  # a GPU's last steps may not have been heard of yet
+                    self.blow_up_scan.synchronize()  # reports a blow-up in a GPU's last steps
             finally:
                 self._runtime.close()
                 self._runtime.invalidate("the env was closed")

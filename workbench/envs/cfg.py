@@ -1,6 +1,7 @@
 """Configs of envs."""
 
-from workbench.managers.cfg import (
+from workbench.sim.cfg import SceneCfg, SimCfg
+from workbench.terms.cfg import (
     ActionTermCfg,
     CommandTermCfg,
     CurriculumTermCfg,
@@ -10,8 +11,7 @@ from workbench.managers.cfg import (
     RewardTermCfg,
     TerminationTermCfg,
 )
-from workbench.runtime.config import Config, configclass
-from workbench.sim.cfg import SceneCfg, SimCfg
+from workbench.utils.config import Config, configclass
 
 
 @configclass

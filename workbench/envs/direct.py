@@ -7,17 +7,18 @@ import warp as wp
 
 from workbench.envs.base import Env
 from workbench.envs.cfg import DirectEnvCfg
+from workbench.envs.internals import scoped
 from workbench.managers.reward import end_episodes, sum_terms
 from workbench.managers.termination import combine_terms, log_shares
-from workbench.runtime import broken_kernels, checks, guard
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import frozen
-from workbench.runtime.context import scoped
-from workbench.runtime.errors import ConfigError, lookup
-from workbench.runtime.held import HeldState
-from workbench.runtime.masks import EnvMask, zero_rows
+from workbench.runtime import activity, broken_kernels
+from workbench.runtime.buffers.attributes import AttributeState
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask, zero_rows
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.modes import Modes, ModeSpec
-from workbench.runtime.program import Stage
+from workbench.utils import checks
+from workbench.utils.config import frozen
+from workbench.utils.errors import ConfigError, lookup
 
 
 @wp.kernel
@@ -123,7 +124,7 @@ class DirectEnv(Env):
             self._terminated.array,
         )
         self.reward_values, self.termination_flags = self._values.array, self._flags.array
-        buffers.holders["task/"] = HeldState("task/", self, ignored=list(vars(self)))
+        buffers.attribute_states["task/"] = AttributeState("task/", self, ignored=list(vars(self)))
         self._call(self.setup)
 
     @scoped
@@ -131,7 +132,7 @@ class DirectEnv(Env):
         if checks.number(f"The weight of '{name}'", weight) != lookup("reward term", name, self._cfg.reward_weights):
             self._set_weights({**self._cfg.reward_weights, name: weight})
             label = f"reward term '{name}'"
-            self._runtime.note(f"{label}: weight = {weight}", "task", "reward", f"reward/{name}/weight")
+            self._runtime.announce(f"{label}: weight = {weight}", "task", "reward", f"reward/{name}/weight")
 
     def _set_weights(self, weights: dict[str, float]) -> None:
         if list(weights) != list(self._cfg.reward_weights):
@@ -144,7 +145,7 @@ class DirectEnv(Env):
         super()._load_cfg(cfg)
 
     def _call(self, method: Callable[..., None], *args: Any) -> None:
-        with guard.running(f"{type(self).__name__}.{method.__name__}", warp_first=True, purpose="task"):
+        with activity.running(f"{type(self).__name__}.{method.__name__}", warp_first=True, stream_name="task"):
             broken_kernels.isolate(method.__module__)
             method(*args)
 

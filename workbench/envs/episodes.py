@@ -2,9 +2,9 @@
 
 import warp as wp
 
-from workbench.runtime.buffers import Buffer
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.context import Runtime
-from workbench.runtime.program import Stage
 
 
 @wp.kernel

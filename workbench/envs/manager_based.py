@@ -10,25 +10,26 @@ import yaml
 
 from workbench.envs.base import Env
 from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.envs.internals import scoped
 from workbench.managers.action import ActionManager
-from workbench.managers.base import Manager
+from workbench.managers.base import editing
+from workbench.managers.base.manager import Manager
 from workbench.managers.command import CommandManager
 from workbench.managers.curriculum import CurriculumManager
 from workbench.managers.event import EventManager
-from workbench.managers.observation import ObservationManager
+from workbench.managers.observation.manager import ObservationManager
 from workbench.managers.recorder import RecorderManager
 from workbench.managers.reward import RewardManager
 from workbench.managers.schedule import Schedule
-from workbench.managers.term import Term
 from workbench.managers.termination import TerminationManager
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import FrozenDict, frozen_with, same
-from workbench.runtime.context import scoped
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.files import write_atomically
-from workbench.runtime.masks import EnvMask
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.modes import Modes, ModeSpec
-from workbench.runtime.program import Stage
+from workbench.terms.term import Term
+from workbench.utils.config import FrozenDict, frozen_with, same
+from workbench.utils.errors import ConfigError
+from workbench.utils.files import write_atomically
 
 IO_DESCRIPTOR_VERSION = 1
 MANAGERS = ("action", "observation", "reward", "termination", "event", "command", "curriculum", "recorder")
@@ -71,14 +72,14 @@ class ManagerBasedEnv(Env):
         modes: ModeSpec | None = None,
         max_modes: ModeSpec | None = None,
     ) -> None:
-        self.managers: dict[str, Manager] = {}
+        self.managers: dict[str, Any] = {}
         self.schedules: list[Schedule] = []
         super().__init__(cfg, Modes(MANAGERS), device, modes, max_modes)
 
     def _build(self) -> None:
         for kind, field in _FIELDS.items():
             manager = self.managers[kind.name] = kind(self, getattr(self._cfg, field))
-            self.authored[kind.name] = {name: term.cfg for name, term in manager.terms.items()}
+            self.user_settings[kind.name] = {name: term.cfg for name, term in manager.terms.items()}
         self._input, self._reward = self.action_manager.input, self.reward_manager.reward
         self._terminated, self._time_outs = (
             self.buffers["termination/terminated"],
@@ -93,7 +94,7 @@ class ManagerBasedEnv(Env):
     def check_terms(self, terms: Iterable[Term] | None = None) -> None:
         """Run terms once, all by default, leaving no trace, so that a mistake shows now and names its term."""
         stages = [
-            Stage("check", t.manager.name, partial(t.manager.try_term, t))
+            Stage("check", t.manager.name, partial(self.managers[t.manager.name].try_term, t))
             for t in (self._terms() if terms is None else terms)
         ]
         with self.sandbox(), self.log.muted():
@@ -102,7 +103,7 @@ class ManagerBasedEnv(Env):
     def _follow_timing(self) -> None:
         for term in self._terms():
             if "timing" in term.read_at_construction:
-                term.manager.remake(term)
+                editing.remake(self.managers[term.manager.name], term.name)
 
     def transaction(self) -> AbstractContextManager[None]:
         terms = self._terms()
@@ -116,8 +117,8 @@ class ManagerBasedEnv(Env):
             return self._with_terms(super().cfg, {name: manager.term_cfgs() for name, manager in self.managers.items()})
 
     @property
-    def authored_cfg(self) -> ManagerBasedEnvCfg:
-        return self._with_terms(super().authored_cfg, self.authored)
+    def cfg_without_curricula(self) -> ManagerBasedEnvCfg:
+        return self._with_terms(super().cfg_without_curricula, self.user_settings)
 
     def _with_terms(self, cfg: ManagerBasedEnvCfg, terms: Mapping[str, Mapping[str, Any]]) -> ManagerBasedEnvCfg:
         """`cfg` with the terms of each manager that has been built replaced by `terms[manager]`."""
@@ -152,24 +153,23 @@ class ManagerBasedEnv(Env):
         wanted = {
             name: {key: term for key, term in terms.items() if term is not None} for name, terms in wanted.items()
         }
-        if all([manager.differs_only_live(wanted[name]) for name, manager in self.managers.items()]):
+        if all([editing.needs_no_recapture(manager, wanted[name]) for name, manager in self.managers.items()]):
             for name, manager in self.managers.items():
                 for term_name, term_cfg in wanted[name].items():
-                    manager.edit(term_name, term_cfg)
+                    editing.update(manager, term_name, term_cfg, by_user=False)
         else:
             with self.transaction():
                 self.schedules = []
                 for name, manager in self.managers.items():
-                    manager.load_cfgs(wanted[name])
+                    editing.load(manager, wanted[name])
                 self.check_terms()
                 self._runtime.modes.update()
                 self._runtime.invalidate("a snapshot with other terms was restored")
         super()._load_cfg(cfg)
 
-    @scoped
     def set_reward_weight(self, name: str, weight: float) -> None:
         """In force from the next step on, without a recapture."""
-        self.reward_manager.set_term_cfg(name, self.reward_manager.get_term_cfg(name).replace(weight=weight))
+        self.reward_manager.set_term_value(name, "weight", weight)
 
     def stages(self) -> list[Stage]:
         mask = self.scene.reset_mask

@@ -6,16 +6,17 @@ from typing import Any
 
 import torch
 
-from workbench.live import driving, tables
-from workbench.live.runner import Runner
-from workbench.live.session import Session
-from workbench.live.settings import Setting
-from workbench.live.steering import Steering
+from workbench.live import tables
+from workbench.live.session.live_session import Session
+from workbench.live.session.settings import Setting
+from workbench.live.session.steering import Steering
+from workbench.live.worker import driving
+from workbench.live.worker.runner import Runner
 from workbench.probes.explorer import explore_graph
 from workbench.probes.parity import check_parity
 from workbench.probes.profiler import profile
-from workbench.runtime.errors import ConfigError, lookup
 from workbench.tasks.config_files import config_text
+from workbench.utils.errors import ConfigError, lookup
 
 COMMANDS: dict[str, Callable[..., Any]] = {}
 _PUSH_SPEED = 1.5  # m/s, or rad/s for a joint
@@ -35,12 +36,12 @@ def run(runner: Runner, name: Any, arguments: Any, gesture: Any = None) -> Any:
         raise ConfigError(f"The command '{name}' cannot take that: {error}.") from None
     if gesture is None or not isinstance(runner.viewer, Session):
         return function(runner, **arguments)
-    runtime = runner.session._runtime
-    runtime.gesture = str(gesture)[:64]
+    driver = runner.session.internals.driver
+    driver.gesture = str(gesture)[:64]
     try:
         return function(runner, **arguments)
     finally:
-        runtime.gesture = None
+        driver.gesture = None
 
 
 def _flag(name: str, value: Any) -> bool:
@@ -124,7 +125,7 @@ def push(runner: Runner) -> None:
     robot: Any = next(iter(session.env.scene.assets.values()))
     chosen = [session.selected_env]
     random = torch.Generator().manual_seed(session.env.common_step_counter + session.edits)
-    with session._runtime.scope():
+    with session.internals.scope():
         floating = robot.base == "floating"
         velocity = (robot.data.root_com_vel_w if floating else robot.data.joint_vel).torch[chosen]
         kick = torch.nn.functional.normalize(torch.randn(1, 2 if floating else velocity.shape[1], generator=random))

@@ -1,14 +1,10 @@
 """What is always on show."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-from workbench.live import settings
-from workbench.live.topics import topic
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
+from workbench.live.session import settings
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 
 
 @topic("status")

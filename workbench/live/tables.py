@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from workbench.live import settings
-from workbench.live.curves import Curves
-from workbench.live.runner import Runner
+from workbench.live.session import settings
+from workbench.live.session.curves import Curves
 from workbench.live.views.buffers import history, row_on_show
 from workbench.live.views.rewards import selected_series, weighted_spread
 from workbench.live.views.terminations import rates
+from workbench.live.worker.runner import Runner
 from workbench.probes.parity import ParityReport
 from workbench.probes.profiler import Profile
 from workbench.probes.statistics import LENGTH_BINS
-from workbench.runtime.errors import lookup
-from workbench.runtime.report import Report, Table, by_columns
+from workbench.utils.errors import lookup
+from workbench.utils.report import Report, Table, by_columns
 
 
 def _prefixed(kinds: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

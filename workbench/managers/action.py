@@ -4,14 +4,16 @@ from typing import Any
 
 import warp as wp
 
-from workbench.managers.base import Manager
-from workbench.managers.cfg import ActionTermCfg
-from workbench.managers.term import Convention, Term
-from workbench.runtime import checks, guard
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.context import editing
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.masks import EnvMask, zero_rows
+from workbench.managers.base.manager import Manager
+from workbench.runtime import activity
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask, zero_rows
+from workbench.runtime.context import announcing
+from workbench.terms.cfg import ActionTermCfg
+from workbench.terms.spec import Convention
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError
 
 
 @wp.kernel
@@ -22,7 +24,7 @@ def _shift(given: wp.array2d[float], action: wp.array2d[float], previous: wp.arr
 
 
 def _in_callers_form(buffer: Buffer) -> Any:
-    return buffer.array if guard.activity.warp_first else buffer.torch
+    return buffer.array if activity.current.warp_first else buffer.torch
 
 
 class ActionManager(Manager):
@@ -34,11 +36,11 @@ class ActionManager(Manager):
     total_action_dim: int
     convention = Convention(marker="action_offset", main="process_actions", others=("apply_actions",))
 
-    def _layout(self) -> None:
+    def lay_out(self) -> None:
         self._columns: dict[str, slice] = {}
         labels: list[str] = []
         for name, term in self.terms.items():
-            with guard.running(term.label):
+            with activity.running(term.label):
                 width = checks.integer("action_dim", term.instance.action_dim, at_least=1)
             self._columns[name] = slice(len(labels), len(labels) + width)
             labels += term.instance.describe().get("element_names") or [f"{name}.{index}" for index in range(width)]
@@ -53,17 +55,17 @@ class ActionManager(Manager):
         )
 
     def _allocate(self, name: str, labels: list[str]) -> Buffer:
-        buffer = self._buffers.allocate(f"action/{name}", (self.num_envs, len(labels)))
+        buffer = self.buffers.allocate(f"action/{name}", (self.num_envs, len(labels)))
         buffer.labels = (tuple(labels),)
         return buffer
 
-    def _describe(self, term: Term) -> dict[str, Any]:
+    def table_columns(self, term: Term) -> dict[str, Any]:
         return {"width": term.instance.action_dim}
 
-    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+    def values_of(self, term: Term, env_idx: int) -> list[float]:
         return self._action.torch[env_idx, self._columns[term.name]].tolist()
 
-    def _try(self, term: Term) -> None:
+    def try_term(self, term: Term) -> None:
         self.process_term(term)
         self.apply_term(term)
 
@@ -105,7 +107,7 @@ class ActionManager(Manager):
             for name, term in self.terms.items()
         ]
 
-    @editing("an action was processed by hand")
+    @announcing("an action was processed by hand")
     def process_action(self, action: Any) -> None:
         """Take an action outside a step."""
         self.env.take_action(action)
@@ -129,7 +131,7 @@ class ActionManager(Manager):
         else:
             form.warp(actions=self._action.array, action_offset=columns.start)
 
-    @editing("an action was applied by hand")
+    @announcing("an action was applied by hand")
     def apply_action(self) -> None:
         """Have every term set its targets."""
         for term in self.terms.values():
@@ -138,7 +140,7 @@ class ActionManager(Manager):
     def apply_term(self, term: Term) -> None:
         term.forms["apply_actions"]()
 
-    def _reset(self, mask: EnvMask) -> None:
+    def reset_own_state(self, mask: EnvMask) -> None:
         if self.uses_warp:
             zero_rows(mask.warp, [self._action, self._previous])
         else:

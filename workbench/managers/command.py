@@ -6,16 +6,17 @@ from typing import Any
 import torch
 import warp as wp
 
-from workbench.managers.base import Manager
-from workbench.managers.cfg import CommandTermCfg
-from workbench.managers.command_term import CommandTerm, resampling_times
-from workbench.managers.term import Convention, Term
-from workbench.runtime import guard
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.context import editing, scoped
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.masks import EnvMask, as_ids, as_tensor
-from workbench.sim.writes import as_floats
+from workbench.managers.base.manager import Manager
+from workbench.runtime import activity
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask, as_ids, as_tensor
+from workbench.runtime.context import announcing, scoped
+from workbench.sim.assets.writes import as_floats
+from workbench.terms.cfg import CommandTermCfg
+from workbench.terms.command import CommandTerm, resampling_times
+from workbench.terms.spec import Convention
+from workbench.terms.term import Term
+from workbench.utils.errors import ConfigError
 
 
 @wp.kernel
@@ -36,37 +37,37 @@ class CommandManager(Manager):
         marker="env_mask", main="_resample_command", others=("_update_command", "_update_metrics", "compute")
     )
 
-    def _prepare(self, term: Term) -> None:
+    def prepare_term(self, term: Term) -> None:
         if not isinstance(term.instance, CommandTerm):
             raise ConfigError(f"{term.func.__name__} must derive from CommandTerm.")
         term.live_value("resampling_time_range", resampling_times, wp.vec2)
-        shape = tuple(as_tensor("command", term.instance.command, self._runtime.device).shape)
+        shape = tuple(as_tensor("command", term.instance.command, self.runtime.device).shape)
         if len(shape) != 2 or shape[0] != self.num_envs:
             raise ConfigError(f"Its command must have shape ({self.num_envs}, width), but has {shape}.")
         labels = [getattr(term.instance, "element_names", None)]
         for name in ("published", "override"):
-            self._buffers.allocate(term.prefix + name, shape, labels=labels)
-        self._buffers.allocate(term.prefix + "overridden", self.num_envs, bool)
+            self.buffers.allocate(term.prefix + name, shape, labels=labels)
+        self.buffers.allocate(term.prefix + "overridden", self.num_envs, bool)
 
-    def _replace(self, term: Term, cfg: Any, changed: set[str], fresh: list[Term]) -> None:
-        manual = [self._buffers[term.prefix + name] for name in ("override", "overridden")]
-        super()._replace(term, cfg, changed, fresh)
-        if self._buffers[manual[0].name].shape == manual[0].shape:
+    def replace_term(self, term: Term, cfg: Any, changed: set[str], fresh: list[Term]) -> None:
+        manual = [self.buffers[term.prefix + name] for name in ("override", "overridden")]
+        super().replace_term(term, cfg, changed, fresh)
+        if self.buffers[manual[0].name].shape == manual[0].shape:
             for buffer in manual:
-                self._buffers[buffer.name].assign(buffer.tensor)
+                self.buffers[buffer.name].assign(buffer.tensor)
 
-    def _log_keys(self) -> dict[str, Sequence[str]]:
+    def log_keys(self) -> dict[str, Sequence[str]]:
         return {
             term.prefix: [f"Metrics/{name}/{key}" for key in term.instance.metrics] for name, term in self.terms.items()
         }
 
-    def _describe(self, term: Term) -> dict[str, Any]:
+    def table_columns(self, term: Term) -> dict[str, Any]:
         return {"width": self.published(term.name).shape[1], "resampled [s]": term.cfg.resampling_time_range}
 
-    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+    def values_of(self, term: Term, env_idx: int) -> list[float]:
         return self.get_command(term.name)[env_idx].tolist()
 
-    def _try(self, term: Term) -> None:
+    def try_term(self, term: Term) -> None:
         self.compute_term(term)
 
     def get_term(self, name: str) -> Any:
@@ -74,7 +75,7 @@ class CommandManager(Manager):
         return self.term(name).instance
 
     def published(self, name: str) -> Buffer:
-        return self._buffers[self.term(name).prefix + "published"]
+        return self.buffers[self.term(name).prefix + "published"]
 
     def get_command(self, name: str) -> torch.Tensor:
         """The command in force, (envs, width). It keeps its address, so a Warp term may wrap it."""
@@ -92,20 +93,20 @@ class CommandManager(Manager):
 
     @scoped
     def set_override(self, name: str, command: Any, env_ids: Any = None) -> None:
-        """Hold the command of some envs, all by default, at `command`, through resets too. None lets go."""
+        """Override the command of some envs, all by default, through resets too. Pass `None` to clear the override."""
         term = self.term(name)
-        ids = as_ids("env_ids", env_ids, self.num_envs, self._runtime.device)
+        ids = as_ids("env_ids", env_ids, self.num_envs, self.runtime.device)
         if command is not None:
             shape = (len(ids), self.published(name).shape[1])
-            values = wp.to_torch(as_floats("The command", command, shape, self._runtime.device))
+            values = wp.to_torch(as_floats("The command", command, shape, self.runtime.device))
             if not torch.isfinite(values).all():
                 raise ConfigError(f"The command must be finite, got {command!r}.")
-            self._buffers[term.prefix + "override"].torch[ids] = values
-        self._buffers[term.prefix + "overridden"].torch[ids] = command is not None
+            self.buffers[term.prefix + "override"].torch[ids] = values
+        self.buffers[term.prefix + "overridden"].torch[ids] = command is not None
         self._publish(term)
-        self._runtime.note(f"{term.label} was {'let go' if command is None else 'set by hand'}")
+        self.runtime.announce(f"{term.label} was {'released' if command is None else 'set by hand'}")
 
-    @editing("commands were computed by hand")
+    @announcing("commands were computed by hand")
     def compute(self, dt: float | None = None) -> None:
         """Let `dt` pass for every command, by default one step."""
         for term in self.terms.values():
@@ -121,17 +122,17 @@ class CommandManager(Manager):
 
     def _publish(self, term: Term) -> None:
         overridden, override, out = (
-            self._buffers[term.prefix + name] for name in ("overridden", "override", "published")
+            self.buffers[term.prefix + name] for name in ("overridden", "override", "published")
         )
-        with guard.running(term.label, warp_first=term.main.runs_warp):
+        with activity.running(term.label, warp_first=term.main.runs_warp):
             if self.uses_warp:
-                own = as_floats("command", term.instance.command, out.array.shape, self._runtime.device)
+                own = as_floats("command", term.instance.command, out.array.shape, self.runtime.device)
                 wp.launch(_publish, out.array.shape, [own, overridden.array, override.array, out.array])
             else:
-                own = as_tensor("command", term.instance.command, self._runtime.device)
+                own = as_tensor("command", term.instance.command, self.runtime.device)
                 out.torch[:] = torch.where(overridden.torch[:, None], override.torch, own)
 
-    def _reset_term(self, term: Term, mask: EnvMask) -> None:
+    def reset_term(self, term: Term, mask: EnvMask) -> None:
         entries = {f"Metrics/{term.name}/{key}": value for key, value in term.reset(mask).items()}
         self.env.log.put(term.prefix, entries, term.forms["reset"].runs_warp)
         self._publish(term)

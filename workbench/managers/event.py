@@ -5,15 +5,16 @@ from typing import Any
 import torch
 import warp as wp
 
-from workbench.managers.base import Manager
-from workbench.managers.cfg import EventTermCfg
-from workbench.managers.term import Convention, Term
-from workbench.runtime import checks
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.errors import ConfigError, require_choice
-from workbench.runtime.masks import EnvMask
-from workbench.runtime.program import Stage
+from workbench.managers.base.manager import Manager
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.rng import Random, RandomStream, key_of, uniform
+from workbench.terms.cfg import EventTermCfg
+from workbench.terms.spec import Convention
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError, require_choice
 
 MASKED = Convention(marker="env_mask", positional=2, extra_in_warp=0)
 # In steps: an interval of exactly n steps must not take n + 1 through rounding.
@@ -72,7 +73,7 @@ class EventManager(Manager):
     cfg_type = EventTermCfg
     convention = MASKED
 
-    def _prepare(self, term: Term) -> None:
+    def prepare_term(self, term: Term) -> None:
         cfg = term.cfg
         require_choice("event mode", cfg.mode, ("startup", "reset", "interval"))
         if checks.integer("min_step_count_between_reset", cfg.min_step_count_between_reset) and cfg.mode != "reset":
@@ -93,15 +94,15 @@ class EventManager(Manager):
         self._due(term)
 
     def _timer(self, term: Term) -> tuple[RandomStream, Buffer]:
-        return self.env.random.stream(term.prefix + "timer"), self._buffers.allocate(
+        return self.env.random.stream(term.prefix + "timer"), self.buffers.allocate(
             term.prefix + "elapsed_steps", self.num_envs, int
         )
 
     def _due(self, term: Term) -> Buffer:
-        return self._buffers.allocate(term.prefix + "due", self.num_envs, bool)
+        return self.buffers.allocate(term.prefix + "due", self.num_envs, bool)
 
     def _last_run(self, term: Term) -> Buffer:
-        return self._buffers.allocate(term.prefix + "last_step", self.num_envs, wp.int64, -1)
+        return self.buffers.allocate(term.prefix + "last_step", self.num_envs, wp.int64, -1)
 
     def forget_last_runs(self) -> None:
         """For when the step counter starts again."""
@@ -117,27 +118,27 @@ class EventManager(Manager):
         """Mode to the names of its terms."""
         return {term.cfg.mode: [other.name for other in self._of_mode(term.cfg.mode)] for term in self.terms.values()}
 
-    def _describe(self, term: Term) -> dict[str, Any]:
+    def table_columns(self, term: Term) -> dict[str, Any]:
         return {"mode": term.cfg.mode, "interval [s]": term.cfg.interval_range_s or ""}
 
-    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+    def values_of(self, term: Term, env_idx: int) -> list[float]:
         """1 if the event ran in the last step."""
         plain_reset = term.cfg.mode == "reset" and not term.cfg.min_step_count_between_reset
         return [float((self.env.scene.reset_mask if plain_reset else self._due(term)).torch[env_idx])]
 
-    def _try(self, term: Term) -> None:
+    def try_term(self, term: Term) -> None:
         if term.main.has_warp:
             term.main.warp(env_mask=self.env.nowhere.warp)
 
     def live_array(self, term: Term, key: str) -> wp.array | None:
         return None if term.cfg.mode == "startup" else super().live_array(term, key)
 
-    def _replace(self, term: Term, cfg: Any, changed: set[str], fresh: list[Term]) -> None:
+    def replace_term(self, term: Term, cfg: Any, changed: set[str], fresh: list[Term]) -> None:
         # A start-up event has run already, so an edit can take effect only by running it again.
-        super()._replace(term, cfg, changed | ({"mode"} if cfg.mode == "startup" else set()), fresh)
+        super().replace_term(term, cfg, changed | ({"mode"} if cfg.mode == "startup" else set()), fresh)
 
-    def _start(self, term: Term) -> None:
-        super()._start(term)
+    def start_term(self, term: Term) -> None:
+        super().start_term(term)
         if term.cfg.mode == "startup":
             term.main.masked(self.env.everywhere)
 
@@ -170,7 +171,7 @@ class EventManager(Manager):
 
     def _spaced(self, term: Term, mask: EnvMask) -> EnvMask:
         due, last, least = self._due(term), self._last_run(term), term.cfg.min_step_count_between_reset
-        step = self._buffers["env/step_count"]
+        step = self.buffers["env/step_count"]
         if self.uses_warp:
             wp.launch(_space_out, self.num_envs, [mask.warp, step.array, least, last.array, due.array])
         else:
@@ -188,7 +189,7 @@ class EventManager(Manager):
 
     def _tick_warp(self, term: Term) -> None:
         rng, elapsed = self._timer(term)
-        interval, length = term.live["interval_range_s"][0].array, self._buffers["env/episode_length"].array
+        interval, length = term.live["interval_range_s"][0].array, self.buffers["env/episode_length"].array
         inputs = [interval, self.env.step_dt, bool(term.cfg.is_global_time), bool(_restarts(term)), length, rng.warp]
         wp.launch(_tick, self.num_envs, inputs, [elapsed.array, self._due(term).array])
 
@@ -206,7 +207,7 @@ class EventManager(Manager):
     def has_state(self) -> bool:
         return any(_restarts(term) or term.resets for term in self.terms.values())
 
-    def _reset(self, mask: EnvMask) -> None:
+    def reset_own_state(self, mask: EnvMask) -> None:
         for rng, elapsed in (self._timer(term) for term in self.terms.values() if _restarts(term)):
             if self.uses_warp:
                 wp.launch(_restart, self.num_envs, [mask.warp, rng.warp, elapsed.array])

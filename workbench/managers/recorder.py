@@ -7,15 +7,16 @@ from typing import Any
 import torch
 import warp as wp
 
-from workbench.managers import widths
-from workbench.managers.base import Manager
-from workbench.managers.cfg import RecorderTermCfg
-from workbench.managers.term import Term
-from workbench.runtime import checks, guard
-from workbench.runtime.buffers import Buffer
+from workbench.managers.base.manager import Manager
+from workbench.runtime import activity
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.context import scoped
-from workbench.runtime.errors import require_choice
-from workbench.runtime.program import Stage
+from workbench.terms import shapes
+from workbench.terms.cfg import RecorderTermCfg
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.errors import require_choice
 
 _WHEN = ("pre_step", "post_step", "pre_reset", "post_reset")
 _PARTS = ("value", "ring", "steps", "count")
@@ -49,19 +50,19 @@ class RecorderManager(Manager):
     name = "recorder"
     cfg_type = RecorderTermCfg
 
-    def _prepare(self, term: Term) -> None:
+    def prepare_term(self, term: Term) -> None:
         require_choice("moment to record", term.cfg.when, _WHEN)
         checks.integer("capacity", term.cfg.capacity, at_least=1)
 
-    def _layout(self) -> None:
+    def lay_out(self) -> None:
         for term in self.terms.values():
-            rows, buffers = (self.num_envs, term.cfg.capacity), self._buffers
-            width, labels = math.prod(widths.shape_of(term)), widths.element_names(term)
+            rows, buffers = (self.num_envs, term.cfg.capacity), self.buffers
+            width, labels = math.prod(shapes.shape_of(term)), shapes.element_names(term)
             ring = buffers.entries.get(term.prefix + "ring")
             if ring is not None and ring.shape == (*rows, width):
                 continue
-            with guard.running(term.label):
-                self._runtime.require_memory(term.cfg.capacity * (4 * width + 8))
+            with activity.running(term.label):
+                self.runtime.require_memory(term.cfg.capacity * (4 * width + 8))
             for part in _PARTS:
                 buffers.entries.pop(term.prefix + part, None)
             buffers.allocate(term.prefix + "value", (self.num_envs, width), role="telemetry", labels=[labels])
@@ -73,15 +74,15 @@ class RecorderManager(Manager):
             buffers.allocate(term.prefix + "count", self.num_envs, wp.int64, role="telemetry")
 
     def _parts(self, term: Term) -> list[Buffer]:
-        return [self._buffers[term.prefix + part] for part in _PARTS]
+        return [self.buffers[term.prefix + part] for part in _PARTS]
 
-    def _describe(self, term: Term) -> dict[str, Any]:
+    def table_columns(self, term: Term) -> dict[str, Any]:
         return {"when": term.cfg.when, "capacity": term.cfg.capacity}
 
-    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+    def values_of(self, term: Term, env_idx: int) -> list[float]:
         return self.read(term.name)["values"][env_idx, -1].tolist()
 
-    def _try(self, term: Term) -> None:
+    def try_term(self, term: Term) -> None:
         value = self._parts(term)[0]
         term.main.try_each(lambda use_warp: term.main.into(value.array, value.tensor, use_warp))
 
@@ -116,7 +117,7 @@ class RecorderManager(Manager):
 
     def _append(self, term: Term, mask: Buffer) -> None:
         value, ring, steps, count = self._parts(term)
-        step = self._buffers["env/step_count"]
+        step = self.buffers["env/step_count"]
         term.main.into(value.array, value.tensor)
         if self.uses_warp:
             wp.launch(

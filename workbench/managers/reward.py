@@ -7,13 +7,13 @@ import numpy as np
 import torch
 import warp as wp
 
-from workbench.managers.cfg import RewardTermCfg
-from workbench.managers.columns import ColumnManager
-from workbench.managers.log import record
-from workbench.managers.term import Term
-from workbench.runtime import checks
-from workbench.runtime.context import editing
-from workbench.runtime.masks import EnvMask
+from workbench.managers.base.columns import ColumnManager
+from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.context import announcing
+from workbench.terms.cfg import RewardTermCfg
+from workbench.terms.log import record
+from workbench.terms.term import Term
+from workbench.utils import checks
 
 
 @wp.kernel
@@ -57,12 +57,12 @@ class RewardManager(ColumnManager):
     table_fields = frozenset({"weight"})
     value_type = float
 
-    def _prepare(self, term: Term) -> None:
+    def prepare_term(self, term: Term) -> None:
         checks.number("weight", term.cfg.weight)
 
-    def _layout(self) -> None:
-        super()._layout()
-        names, buffers = list(self.terms), self._buffers
+    def lay_out(self) -> None:
+        super().lay_out()
+        names, buffers = list(self.terms), self.buffers
         self.weights = buffers.columns("reward/weights", 1, names, role="parameter", shared=True)
         self.weighted = buffers.columns("reward/weighted", self.num_envs, names, unit="1/s")
         self.episode_sums = buffers.columns("reward/episode_sums", self.num_envs, names)
@@ -70,16 +70,16 @@ class RewardManager(ColumnManager):
         if not names:
             self.reward.assign(0.0)
 
-    def _write_tables(self) -> None:
+    def write_tables(self) -> None:
         self.weights.assign([[term.cfg.weight for term in self.terms.values()]])
 
-    def _log_keys(self) -> dict[str, Sequence[str]]:
-        return {"reward/": [f"Episode_Reward/{name}" for name in self.terms], **super()._log_keys()}
+    def log_keys(self) -> dict[str, Sequence[str]]:
+        return {"reward/": [f"Episode_Reward/{name}" for name in self.terms], **super().log_keys()}
 
-    def _describe(self, term: Term) -> dict[str, Any]:
+    def table_columns(self, term: Term) -> dict[str, Any]:
         return {"weight": float(term.cfg.weight)}
 
-    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+    def values_of(self, term: Term, env_idx: int) -> list[float]:
         return [float(self.weighted.torch[env_idx, self._column[term.name]])]
 
     def live_array(self, term: Term, key: str) -> wp.array | None:
@@ -88,7 +88,7 @@ class RewardManager(ColumnManager):
     def encoded(self, term: Term, key: str, value: Any) -> np.ndarray:
         return np.array([checks.number(key, value)], dtype=np.float32) if key == "weight" else term.encoded(key, value)
 
-    @editing("rewards were computed by hand")
+    @announcing("rewards were computed by hand")
     def compute(self, dt: float | None = None) -> torch.Tensor:
         """Compute the reward outside a step. It is added to the episode sums."""
         self.run(dt)
@@ -106,7 +106,7 @@ class RewardManager(ColumnManager):
         self.episode_sums.torch[:] += self.weighted.torch * dt
         self.reward.torch[:] = (self.weighted.torch * dt).sum(dim=1)
 
-    def _reset(self, mask: EnvMask) -> None:
+    def reset_own_state(self, mask: EnvMask) -> None:
         seconds, log = self.env.max_episode_length_s, self.env.log
         if self.uses_warp:
             wp.launch(

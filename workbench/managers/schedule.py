@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from workbench.managers.marks import warp_form
-from workbench.managers.term import Term
-from workbench.managers.term_base import ManagerTermBase
-from workbench.runtime import checks, guard
-from workbench.runtime.config import field_names, same
-from workbench.runtime.errors import ConfigError, lookup, unknown
-from workbench.runtime.masks import scalar_rows
+from workbench.managers.base import editing
+from workbench.runtime import activity
+from workbench.runtime.buffers.masks import scalar_rows
+from workbench.terms.base import ManagerTermBase, term_of
+from workbench.terms.decorators import warp_form
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.config import field_names, same
+from workbench.utils.errors import ConfigError, lookup, unknown
 
 
 @wp.kernel
@@ -37,8 +39,8 @@ wp.overload(_apply, {"value": wp.array2d[float], "target": wp.array2d[float]})  
 class Schedule(ManagerTermBase):
     """Sets one setting of another term, once, when `num_steps` env steps have passed.
 
-    Where that setting lives in a device array, this happens inside the graph, and the host catches
-    up when it is asked. A manual edit of the setting before then cancels the schedule; editing the
+    Where that setting lives in a device array, this happens inside the graph, and the config on the host is
+    updated when it is next read. A manual edit of the setting before then cancels the schedule; editing the
     schedule arms it again.
     """
 
@@ -50,11 +52,11 @@ class Schedule(ManagerTermBase):
             raise unknown(f"parameter of {target.label}", key, [*target.params, *field_names(type(target.cfg))])
         # In a tuple, so that snapshots do not take a number for state of this term.
         self._address, self._value = (term_name, str(target.key_of(key))), (value,)
-        prefix, due_at = self._term.prefix, checks.integer("num_steps", cfg.params["num_steps"], at_most=2**62)
+        prefix, due_at = term_of(self).prefix, checks.integer("num_steps", cfg.params["num_steps"], at_most=2**62)
         self.check()
         self._done = env.buffers.allocate(prefix + "done", 1, bool, shared=True)
         self._due_at = env.buffers.allocate(prefix + "due_at", 1, wp.int64, due_at, role="parameter", shared=True)
-        # Whether the user has set the value by hand, which starting the curricula again leaves alone.
+        # True once the user has set the value by hand. Restarting the curricula then leaves that value alone.
         self.overruled = False
 
     @property
@@ -66,10 +68,10 @@ class Schedule(ManagerTermBase):
         return self._manager.live_array(self._target, self._address[1])
 
     @property
-    def obstacle(self) -> str | None:
+    def capture_obstacle(self) -> str | None:
         if self._array is not None:
             return None
-        return f"{self._term.label} sets {self._address[1]} of {self._target.label}, which lives on the host."
+        return f"{term_of(self).label} sets {self._address[1]} of {self._target.label}, which lives on the host."
 
     def check(self) -> None:
         target, key = self._target, self._address[1]
@@ -86,20 +88,20 @@ class Schedule(ManagerTermBase):
     def _acts_on(self, term: Term) -> bool:
         return term.manager is self._manager and term.name == self._address[0]
 
-    def pull(self, term: Term) -> None:
+    def sync_cfg(self, term: Term) -> None:
         key = self._address[1]
-        if guard.activity.capturing or not self._acts_on(term) or same(term.value_of(key), self._value[0]):
+        if activity.current.capturing or not self._acts_on(term) or same(term.value_of(key), self._value[0]):
             return
         in_force = None if self._array is None else wp.to_torch(self._array).cpu().numpy().ravel()
         if in_force is not None and np.array_equal(in_force, self._encoded().ravel()):
-            term.note_value(key, self._value[0])
+            term.sync_value(key, self._value[0])
 
-    def notice_edit(self, term: Term, keys: set[str]) -> None:
+    def cancel_if_edited(self, term: Term, keys: set[str]) -> None:
         if self._acts_on(term) and self._address[1] in keys:
             self._done.assign(True)
-            self.overruled |= not self._env._runtime.in_stage
+            self.overruled |= not self._manager.runtime.in_stage
 
-    def after_edit(self, term: Term) -> None:
+    def check_after_edit(self, term: Term) -> None:
         if self._acts_on(term):
             self.check()
 
@@ -107,15 +109,14 @@ class Schedule(ManagerTermBase):
         target = scalar_rows(self._array)
         value = self._env.buffers.constant(self._encoded().reshape(target.shape), target.dtype)
         inputs = [self._env.buffers["env/step_count"].array, self._due_at.array, value.array, self._done.array]
-        wp.launch(_apply, 1, inputs, [target, self._env.log.totals(self._term.prefix)])
+        wp.launch(_apply, 1, inputs, [target, self._env.log.totals(term_of(self).prefix)])
 
-    def _advance(self) -> float | None:
+    def advance(self) -> float | None:
         target, key = self._target, self._address[1]
         if not bool(self._done.torch) and self._env.common_step_counter >= int(self._due_at.torch):
-            self._manager.pull(target)
-            self._manager.edit(target.name, target.with_value(key, self._value[0]))
+            editing.set_value(self._manager, target.name, key, self._value[0], by_user=False)
             self._done.assign(True)
-        self._manager.pull(self._target)
+        self._manager.sync_cfg(self._target)
         value = self._target.value_of(key)
         if self._array is not None:
             return float(self._manager.encoded(self._target, key, value).flat[0])

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 import warp as wp
 
-from workbench.managers.cfg import TerminationTermCfg
-from workbench.managers.columns import ColumnManager
-from workbench.managers.term import Term
-from workbench.runtime import checks
-from workbench.runtime.context import editing, scoped
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.masks import EnvMask
+from workbench.managers.base.columns import ColumnManager
+from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.context import announcing, scoped
+from workbench.terms.cfg import TerminationTermCfg
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError
 
 # The cause of the episodes that were ended because of a blow-up, listed beside the terms.
 BLOW_UP = "blow-up"
@@ -59,13 +59,13 @@ class TerminationManager(ColumnManager):
     table_fields = frozenset({"time_out"})
     value_type = bool
 
-    def _prepare(self, term: Term) -> None:
+    def prepare_term(self, term: Term) -> None:
         if not isinstance(term.cfg.time_out, bool):
             raise ConfigError(f"time_out must be True or False, got {term.cfg.time_out!r}.")
 
-    def _layout(self) -> None:
-        super()._layout()
-        names, buffers = list(self.terms), self._buffers
+    def lay_out(self) -> None:
+        super().lay_out()
+        names, buffers = list(self.terms), self.buffers
         self._is_time_out = buffers.columns("termination/is_time_out", 1, names, bool, role="parameter", shared=True)
         self._last = buffers.columns("termination/last_episode", self.num_envs, names, bool)
         self._last_counts = buffers.columns("termination/last_episode_counts", 1, names, int, shared=True)
@@ -75,16 +75,16 @@ class TerminationManager(ColumnManager):
         for flags in () if names else (self._terminated, self._time_outs, self._dones):
             flags.assign(False)
 
-    def _write_tables(self) -> None:
+    def write_tables(self) -> None:
         self._is_time_out.assign([[term.cfg.time_out for term in self.terms.values()]])
 
-    def _log_keys(self) -> dict[str, Sequence[str]]:
-        return {"termination/": [f"Episode_Termination/{name}" for name in self.terms], **super()._log_keys()}
+    def log_keys(self) -> dict[str, Sequence[str]]:
+        return {"termination/": [f"Episode_Termination/{name}" for name in self.terms], **super().log_keys()}
 
-    def _describe(self, term: Term) -> dict[str, Any]:
+    def table_columns(self, term: Term) -> dict[str, Any]:
         return {"time_out": term.cfg.time_out}
 
-    def _values_of(self, term: Term, env_idx: int) -> list[float]:
+    def values_of(self, term: Term, env_idx: int) -> list[float]:
         return [float(self.get_term(term.name)[env_idx])]
 
     @property
@@ -126,10 +126,10 @@ class TerminationManager(ColumnManager):
     def last_episode_reasons(self, env_idx: int) -> list[str]:
         """The terms that ended the env's last finished episode; empty if it has had none."""
         checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
-        flags = [*self._last.torch[env_idx].tolist(), self._buffers["env/last_blown_up"].torch[env_idx]]
+        flags = [*self._last.torch[env_idx].tolist(), self.buffers["env/last_blown_up"].torch[env_idx]]
         return [name for name, ended in zip([*self.terms, BLOW_UP], flags, strict=True) if ended]
 
-    @editing("terminations were computed by hand")
+    @announcing("terminations were computed by hand")
     def compute(self) -> torch.Tensor:
         """Compute the flags outside a step, and return which envs are done."""
         self.run()
@@ -150,7 +150,7 @@ class TerminationManager(ColumnManager):
         self._last.torch[:] = torch.where(self.dones[:, None], values, self._last.torch)
         self._last_counts.torch[0] = self._last.torch.sum(dim=0)
 
-    def _reset(self, mask: EnvMask) -> None:
+    def reset_own_state(self, mask: EnvMask) -> None:
         log = self.env.log
         if self.uses_warp:
             wp.launch(

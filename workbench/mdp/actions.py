@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 import warp as wp
 from torch import Tensor
 
-from workbench.managers.cfg import ActionTermCfg
-from workbench.managers.entity import SceneEntityCfg
-from workbench.managers.marks import warp_form
-from workbench.managers.term import Term
-from workbench.managers.term_base import ActionTerm
 from workbench.mdp.common import Env, Floats, Ids, Ranges, Table
-from workbench.runtime import checks, names
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import configclass
-from workbench.runtime.errors import ConfigError
-from workbench.sim.drives import CUSTOM
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.sim.model.drives import CUSTOM
+from workbench.terms.base import ActionTerm, live_tensor, term_of
+from workbench.terms.cfg import ActionTermCfg
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import SceneEntityCfg
+from workbench.terms.term import Term
+from workbench.utils import checks, names
+from workbench.utils.config import configclass
+from workbench.utils.errors import ConfigError
 
 __all__ = ["JointEffortActionCfg", "JointPositionActionCfg", "JointVelocityActionCfg", "RelativeJointPositionActionCfg"]
 
@@ -98,7 +98,7 @@ class JointAction(ActionTerm):
     def raw_actions(self) -> Tensor:
         """Its share of the last action, as given."""
         manager = self._env.action_manager
-        return manager.action[:, manager.columns(self._term.name)]
+        return manager.action[:, manager.columns(term_of(self).name)]
 
     @property
     def processed_actions(self) -> Tensor:
@@ -106,14 +106,14 @@ class JointAction(ActionTerm):
         return self.processed.torch
 
     def describe(self) -> dict[str, Any]:
-        offset = self._on_device("offset") + (
+        offset = live_tensor(self, "offset") + (
             0.0 if self.baseline is None else self.baseline.torch[0, self.asset_cfg.joint_ids]
         )
-        clip = [[None if math.isinf(end) else end for end in pair] for pair in self._on_device("clip").tolist()]
+        clip = [[None if math.isinf(end) else end for end in pair] for pair in live_tensor(self, "clip").tolist()]
         return {
             "element_names": list(self.joint_names),
             "target": self.target_field,
-            "scale": self._on_device("scale").tolist(),
+            "scale": live_tensor(self, "scale").tolist(),
             "offset": offset.tolist(),
             "clip": None if self.cfg.clip is None else clip,
             "relative_to": self.start_field,
@@ -121,10 +121,10 @@ class JointAction(ActionTerm):
 
     @warp_form(_process, over="actions", scale=_per_joint, offset=_per_joint, clip=_per_joint)
     def process_actions(self, actions: Tensor) -> None:
-        values = actions * self._on_device("scale") + self._on_device("offset")
+        values = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
         if self.baseline is not None:
             values = values + self.baseline.torch[:, self.asset_cfg.joint_ids]
-        self.processed.torch[:] = values.clamp(*self._on_device("clip").T)
+        self.processed.torch[:] = values.clamp(*live_tensor(self, "clip").T)
 
     @warp_form(_apply, over="processed")
     def apply_actions(self) -> None:

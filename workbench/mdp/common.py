@@ -6,10 +6,10 @@ import torch
 import warp as wp
 
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.managers.entity import SceneEntityCfg
-from workbench.managers.term import Term
-from workbench.runtime import checks
-from workbench.runtime.errors import ConfigError, require_choice
+from workbench.terms.entity import SceneEntityCfg
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError, require_choice
 
 Env: TypeAlias = ManagerBasedEnv
 Range: TypeAlias = tuple[float, float]

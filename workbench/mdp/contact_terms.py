@@ -4,8 +4,6 @@ import torch
 import warp as wp
 from torch import Tensor
 
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import warp_form
 from workbench.mdp.common import (
     BodyVelocities,
     Env,
@@ -22,8 +20,10 @@ from workbench.mdp.common import (
     planar_command,
     square,
 )
-from workbench.runtime.errors import ConfigError
 from workbench.sim.sensors.contact import just_began
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
+from workbench.utils.errors import ConfigError
 
 __all__ = [
     "contact_forces",

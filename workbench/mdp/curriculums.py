@@ -7,9 +7,6 @@ import warp as wp
 from torch import Tensor
 
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.log import record
-from workbench.managers.marks import warp_form
 from workbench.managers.schedule import Schedule, schedule_form
 from workbench.mdp.common import (
     BodyVectors,
@@ -25,6 +22,9 @@ from workbench.mdp.common import (
     planar,
     planar_command,
 )
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
+from workbench.terms.log import record
 
 __all__ = ["modify_reward_weight", "modify_term_param", "terrain_levels_vel"]
 
@@ -37,7 +37,7 @@ class modify_reward_weight(Schedule):
 
     @schedule_form
     def __call__(self, env: Env, env_ids: Tensor, term_name: str, weight: float, num_steps: int) -> float | None:
-        return self._advance()
+        return self.advance()
 
 
 class modify_term_param(Schedule):
@@ -54,7 +54,7 @@ class modify_term_param(Schedule):
     def __call__(
         self, env: Env, env_ids: Tensor, manager: str, term_name: str, param: str, value: Any, num_steps: int
     ) -> float | None:
-        return self._advance()
+        return self.advance()
 
 
 @wp.kernel

@@ -8,9 +8,6 @@ from torch import Tensor
 
 from workbench import math
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import warp_form
-from workbench.managers.term import Term
 from workbench.mdp.common import (
     SIX_AXES,
     Env,
@@ -26,7 +23,10 @@ from workbench.mdp.common import (
     axis_ranges,
     range_ends,
 )
-from workbench.sim.wrenches import LOCAL_FORCE, LOCAL_TORQUE
+from workbench.sim.assets.wrenches import LOCAL_FORCE, LOCAL_TORQUE
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
+from workbench.terms.term import Term
 
 __all__ = [
     "apply_external_force_torque",

@@ -8,13 +8,13 @@ import torch
 import warp as wp
 from torch import Tensor
 
-from workbench.managers.cfg import ModifierCfg
-from workbench.managers.marks import warp_form
-from workbench.managers.term_base import ModifierBase
 from workbench.mdp.common import Flags, Floats, Ranges, Table, open_bounds
-from workbench.runtime import checks
-from workbench.runtime.config import configclass
-from workbench.runtime.errors import ConfigError
+from workbench.terms.base import ModifierBase
+from workbench.terms.cfg import ModifierCfg
+from workbench.terms.decorators import warp_form
+from workbench.utils import checks
+from workbench.utils.config import configclass
+from workbench.utils.errors import ConfigError
 
 __all__ = ["DigitalFilterCfg", "IntegratorCfg", "bias", "clip", "scale"]
 

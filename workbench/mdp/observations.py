@@ -6,8 +6,6 @@ from torch import Tensor
 
 from workbench import math
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import io_descriptor, warp_form
 from workbench.mdp.common import (
     BodyVectors,
     Env,
@@ -21,6 +19,8 @@ from workbench.mdp.common import (
     joint_values,
     put3,
 )
+from workbench.terms.decorators import io_descriptor, warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
 
 __all__ = [
     "body_incoming_wrench",

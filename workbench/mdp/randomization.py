@@ -11,9 +11,6 @@ import warp as wp
 from torch import Tensor
 
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import warp_form
-from workbench.managers.term import Term
 from workbench.mdp.common import (
     XYZ,
     BodyVectors,
@@ -30,9 +27,12 @@ from workbench.mdp.common import (
     positive,
     range_ends,
 )
-from workbench.runtime import checks
-from workbench.runtime.errors import lookup
 from workbench.runtime.rng import Draw
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.errors import lookup
 
 __all__ = [
     "randomize_actuator_gains",

@@ -6,9 +6,9 @@ from torch import Tensor
 
 from workbench import math
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import io_descriptor, warp_form
 from workbench.mdp.common import XYZ, BodyPoses, Env, Ids, Poses, Table, Vectors, Velocities, data_of, put3
+from workbench.terms.decorators import io_descriptor, warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
 
 __all__ = [
     "base_ang_vel",

@@ -5,8 +5,6 @@ import warp as wp
 from torch import Tensor
 
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import warp_form
 from workbench.mdp.common import (
     Env,
     Flags,
@@ -22,7 +20,9 @@ from workbench.mdp.common import (
     joint_values,
     open_bounds,
 )
-from workbench.runtime import checks
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
+from workbench.utils import checks
 
 __all__ = [
     "bad_orientation",

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from workbench import math
 from workbench import warp_math as wm
-from workbench.managers.entity import ROBOT, SceneEntityCfg
-from workbench.managers.marks import io_descriptor, warp_form
-from workbench.managers.term import Term
-from workbench.managers.term_base import ManagerTermBase
 from workbench.mdp.common import Env, Flags, Floats, Limits, Poses, Table, Vectors, data_of, planar, positive
-from workbench.runtime import checks, names
-from workbench.runtime.errors import ConfigError
+from workbench.terms.base import ManagerTermBase
+from workbench.terms.decorators import io_descriptor, warp_form
+from workbench.terms.entity import ROBOT, SceneEntityCfg
+from workbench.terms.term import Term
+from workbench.utils import checks, names
+from workbench.utils.errors import ConfigError
 
 __all__ = [
     "base_angle_to_target",

@@ -1,10 +1,10 @@
-"""A probe's hold on an env."""
+"""What a probe has added to an env, so that it can be taken away again."""
 
 from collections.abc import Callable, Sequence
 
 from workbench.envs.base import Env
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.lock import LOCK
-from workbench.runtime.program import Stage
 
 
 class Attachment:
@@ -17,14 +17,14 @@ class Attachment:
     def add(self, **hooks: Callable[[], Sequence[Stage]]) -> None:
         self._hooks |= hooks
         for point, stages in hooks.items():
-            self._env.add_hook(point, stages)
+            self._env.internals.add_hook(point, stages)
 
     def close(self) -> None:
         """Doing so twice, or after the env was closed, does no harm."""
         with LOCK:
             hooks, self._hooks = self._hooks, {}
-            if hooks and not self._env._runtime.closed:
-                self._env._runtime.synchronize()
+            if hooks and not self._env.internals.closed:
+                self._env.internals.synchronize()
                 for point, stages in hooks.items():
-                    self._env.remove_hook(point, stages)
+                    self._env.internals.remove_hook(point, stages)
                 self._env.buffers.release(self.prefix)

@@ -12,8 +12,8 @@ import torch
 import warp as wp
 
 from workbench.envs.base import Env
-from workbench.runtime import checks
-from workbench.runtime.program import Program, Stage
+from workbench.runtime.capture.program import Stage
+from workbench.utils import checks
 
 # All that the solver carries from one step to the next.
 _SOLVER_STATE = ("newton/joint_q", "newton/joint_qd", "newton/body_q", "newton/body_qd", "solver/qacc_warmstart")
@@ -65,7 +65,7 @@ def _measure(env: Env, blocks: int, steps: int, warmup: int, others: Counter[str
     switches = [{mode: _time_switch(env, mode, actions[0]) for mode in env.available_modes} for _ in range(3)]
     return {
         "device": env.device,
-        "device_name": env._runtime.device.name,
+        "device_name": env.internals.device.name,
         "num_envs": env.num_envs,
         "step_ms": step_ms,
         "physics_ms": physics_ms,
@@ -82,17 +82,17 @@ def _measure(env: Env, blocks: int, steps: int, warmup: int, others: Counter[str
 
 
 def _time_steps(env: Env, actions: Sequence[torch.Tensor]) -> float:
-    env._runtime.synchronize()
+    env.internals.synchronize()
     start = time.perf_counter()
     for action in actions:
         env.step(action)
-    env._runtime.synchronize()
+    env.internals.synchronize()
     return time.perf_counter() - start
 
 
 def _time_switch(env: Env, mode: str, action: torch.Tensor) -> float:
     """Switch all managers, and wait for the eager step, the capture and the first replay."""
-    env._runtime.synchronize()
+    env.internals.synchronize()
     start = time.perf_counter()
     env.set_mode("default", mode)
     _time_steps(env, [action, action])
@@ -104,11 +104,11 @@ class _PhysicsTimer:
 
     def __init__(self, env: Env) -> None:
         stages = [Stage("solver", "scene", partial(env.scene.physics.step, last=False, watch_overflow=False))]
-        with env._runtime.scope():
-            self._program = Program(env._runtime, lambda: stages * env.decimation, env.scene.settle)
+        with env.internals.scope():
+            self._program = env.internals.new_program(lambda: stages * env.decimation)
 
     def __call__(self, env: Env, actions: Sequence[torch.Tensor]) -> float:
-        with env._runtime.scope():
+        with env.internals.scope():
             state, laps = [env.buffers[name].tensor for name in _SOLVER_STATE], []
             for action in actions:
                 before = [tensor.clone() for tensor in state]
@@ -117,7 +117,7 @@ class _PhysicsTimer:
                 _load(state, before)
                 laps.append(self._lap(env))
                 _load(state, after)
-            env._runtime.synchronize()
+            env.internals.synchronize()
             return sum(lap() for lap in laps)
 
     def _lap(self, env: Env) -> Callable[[], float]:

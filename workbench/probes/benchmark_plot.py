@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from workbench.runtime.errors import require_choice
-from workbench.runtime.extras import needs_extra
-from workbench.runtime.files import write_atomically
+from workbench.utils.errors import require_choice
+from workbench.utils.extras import needs_extra
+from workbench.utils.files import write_atomically
 
 Results = Sequence[Mapping[str, Any]]
 

@@ -8,9 +8,9 @@ from functools import cache
 from itertools import groupby, pairwise
 
 from workbench.envs.base import Env
-from workbench.runtime.program import Graph, Stage
-from workbench.runtime.report import Report, Row
-from workbench.runtime.trace import Launch, tracing
+from workbench.runtime.capture.launch_log import Launch, tracing
+from workbench.runtime.capture.program import Graph, Stage
+from workbench.utils.report import Report, Row
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,12 @@ def buffer_namer(env: Env) -> Callable[[int], str | None]:
 
 def current_spans(env: Env) -> list[tuple[tuple[Stage, ...], Graph | None]]:
     """The env's own spans. If they are outdated, the capture that the next step would make is made now."""
-    if env._program.current:
-        return env._program.spans
-    with env.excursion():
-        env._program.run()
+    if env.internals.program.current:
+        return env.internals.program.spans
+    with env.internals.editable_sandbox():
+        env.internals.program.run()
         # A term that edits the env in every step keeps it from being captured at all.
-        return env._program.spans or [(tuple(env.stages()), None)]
+        return env.internals.program.spans or [(tuple(env.stages()), None)]
 
 
 def why_not_captured(env: Env, stage: Stage) -> str:
@@ -132,13 +132,13 @@ def why_not_captured(env: Env, stage: Stage) -> str:
 
 def _traced(env: Env, stage: Stage) -> Sequence[Launch]:
     with tracing() as launches:
-        env._program.run_eagerly([replace(stage, on_host=None)])
+        env.internals.program.run_eagerly([replace(stage, on_host=None)])
     return launches
 
 
 def explore_graph(env: Env) -> StepProgram:
     """The step as it runs now. The kernels of a graph are those that were recorded into it."""
-    with env._runtime.scope():
+    with env.internals.scope():
         spans, name_at, found = current_spans(env), buffer_namer(env), []
 
         def info(stage: Stage, launches: Sequence[Launch]) -> StageInfo:
@@ -149,9 +149,9 @@ def explore_graph(env: Env) -> StepProgram:
             mode = env.modes[stage.owner].effective.value if stage.capturable else "stable"
             return StageInfo(stage.name, stage.owner, mode, tuple(part.name for part in stage.parts), kernels)
 
-        with env.excursion(), env.log.muted():
+        with env.internals.editable_sandbox(), env.log.muted():
             for stages, graph in spans:
                 launches = graph.launches if graph else [_traced(env, stage) for stage in stages]
                 reasons = () if graph else tuple(dict.fromkeys(why_not_captured(env, stage) for stage in stages))
                 found.append(Span(graph is not None, tuple(map(info, stages, launches)), reasons))
-        return StepProgram(found, env._program.capture_cause)
+        return StepProgram(found, env.internals.program.capture_cause)

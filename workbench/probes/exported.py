@@ -9,11 +9,11 @@ import numpy as np
 import warp as wp
 
 from workbench.envs.export import FORMAT, VERSION
-from workbench.runtime import checks
-from workbench.runtime.context import resolve_device
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.files import cause_of, require_version
+from workbench.runtime.devices import resolve_device
 from workbench.runtime.lock import LOCK
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError
+from workbench.utils.files import cause_of, require_version
 
 
 def _description(path: Path) -> dict[str, Any]:

@@ -9,11 +9,11 @@ import torch
 import warp as wp
 
 from workbench.envs.base import Env
-from workbench.runtime import checks
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.errors import lookup
-from workbench.runtime.report import Report, Row
-from workbench.sim.tiers import DerivedBuffer, true_values
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.sim.assets.tiers import DerivedBuffer, true_values
+from workbench.utils import checks
+from workbench.utils.errors import lookup
+from workbench.utils.report import Report, Row
 
 
 @dataclass(frozen=True)
@@ -134,11 +134,11 @@ class Readings(Report, Mapping[str, Reading]):
 
 
 def inspect_buffers(env: Env, containing: str = "", env_idx: int = 0) -> Readings:
-    """Every buffer whose name has `containing` in it. Tier-2 values are computed aside."""
+    """Every buffer whose name has `containing` in it. Tier-2 values are computed without touching their caches."""
     checks.integer("env_idx", env_idx, at_most=env.num_envs - 1)
-    with env._runtime.scope():
+    with env.internals.scope():
         buffers = [b for name, b in env.buffers.items() if containing in name and b.owner != "inspector"]
-        tensors = [true_values(env._runtime, buffer).detach() for buffer in buffers]
+        tensors = [true_values(env.buffers, buffer).detach() for buffer in buffers]
         rows = [env_idx if env.buffers.has_row_per_env(buffer) else 0 for buffer in buffers]
         statistics = summaries(list(map(in_use, buffers, tensors)))
         readings = [

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from workbench.envs.base import Env
 from workbench.envs.blow_ups.reports import OVERFLOW, Findings, NanReport
-from workbench.runtime.context import scoped
+from workbench.envs.internals import scoped
 from workbench.runtime.lock import LOCK
 
 
@@ -23,8 +23,8 @@ class NanWatch:
     """
 
     def __init__(self, env: Env, *, reset_bad: bool = False) -> None:
-        self._env, self._runtime, self._scan = env, env._runtime, env.blow_up_scan
-        with self._runtime.scope():
+        self._env, self.internals, self._scan = env, env.internals, env.blow_up_scan
+        with self.internals.scope():
             self._findings, self._ended_before = self._scan.add_reader(), self._scan.ended_episodes
             self.reset_bad = reset_bad
 
@@ -49,7 +49,7 @@ class NanWatch:
 
     @scoped
     def overflow(self) -> NanReport | None:
-        """Where the solver first ran out of room, or None. `element` names the setting to raise."""
+        """Where a buffer of the solver first overflowed, or None. `element` names the setting to raise."""
         self._scan.synchronize()
         return overflow_report(self._env, self._findings)
 
@@ -67,5 +67,5 @@ class NanWatch:
     def close(self) -> None:
         """Detach from the env."""
         with LOCK:
-            if not self._runtime.closed:
+            if not self.internals.closed:
                 self._scan.remove_reader(self._findings)

@@ -12,18 +12,19 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.probes.explorer import current_spans
-from workbench.probes.frozen import frozen_values
-from workbench.runtime import checks
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.program import Program, Stage
-from workbench.runtime.report import Report, Row
-from workbench.sim.tiers import DerivedBuffer
+from workbench.probes.frozen_values import frozen_values
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.capture.program import Program, Stage
+from workbench.sim.assets.tiers import DerivedBuffer
+from workbench.utils import checks
+from workbench.utils.report import Report, Row
 
 DISAGREES = "the Warp form disagrees with the torch form"
 HOLDS_CACHE = "it reads a Tier-2 array that it has held on to, and that nothing refreshes"
 FROZEN = "a Python value is frozen into the graph"
 UNREPEATABLE = "it gives another result each time, so it keeps state in Python that no graph or snapshot holds"
-# A run is a mode and whether the Tier-2 caches are spoilt. Earlier lines explain a mismatch better than later ones.
+# A run is a mode, and whether the Tier-2 caches are filled with NaN first.
+# Earlier lines explain a mismatch better than later ones.
 _Run = tuple[str, bool]
 _COMPARISONS: tuple[tuple[_Run, _Run, str], ...] = (
     (("eager", False), ("eager", True), HOLDS_CACHE),
@@ -80,7 +81,7 @@ def _compared(env: Env) -> list[Buffer]:
 
 class _Checker:
     def __init__(self, env: Env, tolerance: float) -> None:
-        self._env, self._tolerance, self._modes = env, tolerance, env._runtime.modes
+        self._env, self._tolerance = env, tolerance
         self._programs: dict[tuple[str, str], Program] = {}
         self.findings: dict[tuple[str, str], Finding] = {}
         self._live = {
@@ -99,15 +100,15 @@ class _Checker:
 
     def _result(self, stage: Stage, program: Program, run: _Run) -> dict[str, torch.Tensor]:
         """What the stage changes."""
-        env, (mode, spoilt) = self._env, run
+        env, (mode, with_nan_caches) = self._env, run
         scratch = [(b.tensor, b.tensor.clone()) for b in _compared(env) if b.role == "scratch"]
         # Torch terms of these two often edit other terms, which a sandbox alone would not undo.
-        aside = env.excursion if stage.owner in ("curriculum", "event") else env.sandbox
-        with aside(), self._modes.trying({stage.owner: mode}):
+        sandbox = env.internals.editable_sandbox if stage.owner in ("curriculum", "event") else env.sandbox
+        with sandbox(), env.internals.trying_modes({stage.owner: mode}):
             for cache in [buffer for buffer in env.buffers.entries.values() if isinstance(buffer, DerivedBuffer)]:
-                if spoilt:
+                if with_nan_caches:
                     cache.tensor.fill_(math.nan)
-                    cache.return_to(("stale", 0))
+                    cache.restore_status(("stale", 0))
                 else:
                     _ = cache.warp
             if mode == "captured":
@@ -132,7 +133,7 @@ class _Checker:
                 or x is None
                 or y is None
                 or x.shape != y.shape
-                or (buffer.held and (name in a) != (name in b))
+                or (buffer.is_attribute and (name in a) != (name in b))
             ):
                 continue
             allowed = self._tolerance * (1.0 + x.abs().nan_to_num(0.0, 0.0)) if x.is_floating_point() else 0.0
@@ -152,7 +153,7 @@ class _Checker:
         """Compare one stage or term in all modes. True if it passed."""
         env = self._env
         if key not in self._programs:
-            self._programs[key] = Program(env._runtime, lambda: [stage], env.scene.settle)
+            self._programs[key] = env.internals.new_program(lambda: [stage])
             self._result(stage, self._programs[key], ("captured", False))  # only captures; later samples replay it
         program = self._programs[key]
         runs = dict.fromkeys(run for pair in _COMPARISONS for run in pair[:2] if run[0] in env.available_modes)
@@ -184,16 +185,16 @@ class _Checker:
     def sample(self, action: torch.Tensor) -> int:
         """Check the next step, in which every other env is made to reset and to meet its interval events."""
         env, checked, step = self._env, set(), self._env.common_step_counter + 1
-        with env.excursion():
+        with env.internals.editable_sandbox():
             env.take_action(action)
             for name, buffer in env.buffers.items():
                 if name.startswith("event/") and name.endswith("/elapsed_steps"):
                     buffer.tensor[1::2] = 2**30
-            for stage in env.stages_without_probes():
+            for stage in env.internals.stages_without_probes():
                 if stage.owner != "scene" and stage.name not in checked:
                     checked.add(stage.name)
                     self._check_stage(replace(stage, on_host=None), step)
-                env._program.run_eagerly([stage])
+                env.internals.program.run_eagerly([stage])
                 env.log.finish()
                 if stage.name in ("counters", "terminations"):
                     env.scene.reset_mask.tensor[step % 2 if env.num_envs == 1 else 0 :: 2] = True
@@ -222,9 +223,9 @@ def check_parity(env: Env, *, samples: int = 4, stride: int = 7, tolerance: floa
     def action() -> torch.Tensor:
         return 2.0 * torch.rand((env.num_envs, env.action_dim), generator=generator, device=env.device) - 1.0
 
-    with env._runtime.scope():
+    with env.internals.scope():
         checker, steps = _Checker(env, checks.number("tolerance", tolerance, at_least=0.0)), []
-        with env.excursion():
+        with env.internals.editable_sandbox():
             for _ in range(samples):
                 for _ in range(stride):
                     env.step(action())

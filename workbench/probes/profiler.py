@@ -1,4 +1,4 @@
-"""What each stage and term of a step costs. It is measured aside, so normal steps carry no timers."""
+"""What each stage and term of a step costs. It is measured outside the normal step, which carries no timers."""
 
 import time
 from collections import Counter
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from workbench.envs.base import Env
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.modes import ModeLike, parse_mode
-from workbench.runtime.program import Program, Stage
-from workbench.runtime.report import Report, Row
+from workbench.utils.report import Report, Row
 
 _TRIES = 4
 # Copies of a small stage in one graph, so that the launch, which a whole step pays only once, hardly counts.
@@ -19,16 +19,16 @@ DECIMALS = 4
 
 def time_stage(env: Env, stage: Stage) -> float:
     """Milliseconds for one run of `stage` in its owner's present mode."""
-    runtime, stages, times = env._runtime, [replace(stage, on_host=None)], []
-    program = Program(runtime, lambda: stages, env.scene.settle)
+    internals, stages, times = env.internals, [replace(stage, on_host=None)], []
+    program = internals.new_program(lambda: stages)
     if program.captures(stage) and stage.name != "physics":
         stages *= _COPIES
-    with env.excursion(), env.log.muted():
+    with env.internals.editable_sandbox(), env.log.muted():
         for _ in range(1 + _TRIES):
-            runtime.synchronize()
+            internals.synchronize()
             start = time.perf_counter()
             program.run()
-            runtime.synchronize()
+            internals.synchronize()
             times.append(time.perf_counter() - start)
     return 1e3 * min(times[1:]) / len(stages)  # the first run captures, and other threads only ever add time
 
@@ -83,14 +83,14 @@ class Profile(Report):
 def profile(env: Env, modes: Sequence[ModeLike] | None = None) -> Profile:
     """Time every stage and term in each of `modes`, by default all. A mode that a manager cannot reach is left out."""
     names = [parse_mode(mode).value for mode in ([modes] if isinstance(modes, str) else modes or env.available_modes)]
-    with env._runtime.scope():
+    with env.internals.scope():
         stages, timings = env.stages(), []
         runs = Counter(stage.name for stage in stages)
         for stage in {stage.name: stage for stage in stages}.values():
             for part in (stage, *stage.parts):
                 ms: dict[str, float] = {}
                 for mode in names if stage.owner != "scene" else [*["eager"] * ("eager" in names), "captured"]:
-                    with env._runtime.modes.trying({stage.owner: mode}):
+                    with env.internals.trying_modes({stage.owner: mode}):
                         cost = time_stage(env, part)
                         ms.setdefault(env.modes[stage.owner].effective.value, cost * runs[stage.name])
                 timings.append(

@@ -4,11 +4,11 @@ import numpy as np
 import warp as wp
 
 from workbench.envs.base import Env
+from workbench.envs.internals import scoped
 from workbench.managers.termination import BLOW_UP
 from workbench.probes.attachment import Attachment
 from workbench.probes.statistics import BINS, EPISODES, FAILURES, FIXED, LENGTH_BINS, LENGTHS, STEP, Columns, Statistics
-from workbench.runtime.context import scoped
-from workbench.runtime.program import Stage
+from workbench.runtime.capture.program import Stage
 
 RING_STEPS = 256
 _LANES = 128
@@ -76,23 +76,23 @@ class Telemetry:
     """Counts every step, however seldom it is read: the ring is emptied before it can wrap."""
 
     def __init__(self, env: Env, window: int = 600) -> None:
-        self._env, self._runtime = env, env._runtime
+        self._env, self.internals = env, env.internals
         self._statistics = Statistics(window)
         self._columns: Columns | None = None
         self._attachment = Attachment(env)
         self._taken = self._unread = 0
-        with self._runtime.scope():
+        with self.internals.scope():
             self._fit()
             self._attachment.add(post_step=self._stages)
 
     def _fit(self) -> bool:
-        """Follow the env's terms. False on an excursion to other terms, which is not counted anyway."""
+        """Follow the env's terms. False inside a sandbox with other terms, whose steps are not counted."""
         buffers, prefix = self._env.buffers, self._attachment.prefix
         rewards, causes = (buffers[f"{name}/values"].labels[0] or () for name in ("reward", "termination"))
         columns = Columns(
             rewards, causes + (BLOW_UP,) * self._env.blow_up_scan.has_contained, self._env.max_episode_length
         )
-        if columns != self._columns and not self._runtime.travelling:
+        if columns != self._columns and not self.internals.in_editable_sandbox:
             self._drain()
             buffers.release(prefix)
             self._row = buffers.allocate(prefix + "row", columns.width, wp.float64, role="scratch", shared=True)
@@ -108,7 +108,7 @@ class Telemetry:
     def _run(self) -> None:
         if not self._fit():  # a term may have added another halfway through this step, which then runs eagerly
             return
-        env, lanes = self._env, _LANES if self._runtime.device.is_cuda else 1
+        env, lanes = self._env, _LANES if self.internals.device.is_cuda else 1
         named: tuple[str, ...] = ("reward/values", "reward/weights", "termination/values", "scene/reset_mask")
         named += ("termination/terminated", "env/blown_up", "env/steps_lived")
         inputs = [*(env.buffers[name] for name in named), self._row]
@@ -120,7 +120,7 @@ class Telemetry:
 
     def _after_step(self) -> None:
         self._unread += 1
-        if self._unread >= RING_STEPS and not self._runtime.sandboxed:
+        if self._unread >= RING_STEPS and not self.internals.in_sandbox:
             self._drain()
 
     def _drain(self) -> None:
@@ -142,7 +142,7 @@ class Telemetry:
     def clear(self) -> None:
         """Start the totals again. The series keep their earlier steps, for as long as the timeline may show them."""
         self._drain()
-        self._statistics = self._statistics.without_totals(since=self._runtime.steps)
+        self._statistics = self._statistics.without_totals(since=self._env.common_step_counter)
 
     def close(self) -> None:
         self._attachment.close()

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from workbench.envs.base import Env, StepResult
-from workbench.runtime.errors import ConfigError
+from workbench.utils.errors import ConfigError
 
 
 def require_final_obs(env: Env, library: str) -> None:

@@ -8,8 +8,8 @@ from workbench.envs.base import Env
 from workbench.rl.adapting import outside_inference_mode, require_final_obs
 from workbench.rl.observations import flat
 from workbench.rl.spaces import group_space
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.extras import needs_extra
+from workbench.utils.errors import ConfigError
+from workbench.utils.extras import needs_extra
 
 with needs_extra("gymnasium", "gymnasium"):
     from gymnasium.spaces import Box

@@ -5,14 +5,7 @@ from typing import Any
 
 import torch
 
-from workbench.envs.base import Env
-from workbench.runtime.errors import lookup
-
-
-def current(env: Env) -> dict[str, Any]:
-    """A copy of what the last step or reset observed."""
-    with env._runtime.scope():
-        return env._observations()
+from workbench.utils.errors import lookup
 
 
 def flat(observations: Mapping[str, Any], group: str = "policy") -> torch.Tensor:

@@ -6,10 +6,10 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.rl.adapting import logged_scalars, outside_inference_mode, training_step
-from workbench.rl.observations import current, flat
+from workbench.rl.observations import flat
 from workbench.rl.spaces import bounded_actions, group_space
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.extras import needs_extra
+from workbench.utils.errors import ConfigError
+from workbench.utils.extras import needs_extra
 
 with needs_extra("rl-games", "rl_games"):
     from rl_games.common import env_configurations, vecenv
@@ -23,7 +23,7 @@ class RlGamesEnv(IVecEnv):
     """
 
     def __init__(self, env: Env, *, max_action: float = 1.0) -> None:
-        self.env, self._critic = env, "critic" if "critic" in current(env) else "policy"
+        self.env, self._critic = env, "critic" if "critic" in env.internals.observations() else "policy"
         self.observation_space, self.state_space = group_space(env), group_space(env, self._critic)
         self.action_space = bounded_actions(env, max_action)
 

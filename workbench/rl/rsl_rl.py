@@ -8,7 +8,7 @@ from tensordict import TensorDict
 
 from workbench.envs.base import Env
 from workbench.rl.adapting import training_step
-from workbench.rl.observations import current, flat
+from workbench.rl.observations import flat
 
 
 class RslRlEnv(VecEnv):
@@ -38,7 +38,7 @@ class RslRlEnv(VecEnv):
         return TensorDict({group: flat(observations, group) for group in observations}, batch_size=[self.num_envs])
 
     def get_observations(self) -> TensorDict:
-        return self._pack(current(self.env))
+        return self._pack(self.env.internals.observations())
 
     def step(self, actions: torch.Tensor) -> tuple[TensorDict, torch.Tensor, torch.Tensor, dict[str, Any]]:
         observations, reward, terminated, truncated, extras = training_step(self.env, actions)

@@ -8,8 +8,8 @@ from workbench.envs.base import Env
 from workbench.rl.adapting import logged_scalars, outside_inference_mode, require_final_obs, training_step
 from workbench.rl.observations import flat
 from workbench.rl.spaces import bounded_actions, group_space
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.extras import needs_extra
+from workbench.utils.errors import ConfigError
+from workbench.utils.extras import needs_extra
 
 with needs_extra("sb3", "stable_baselines3"):
     from stable_baselines3.common.callbacks import BaseCallback

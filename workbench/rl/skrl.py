@@ -8,10 +8,10 @@ from gymnasium.spaces import Box
 
 from workbench.envs.base import Env
 from workbench.rl.adapting import logged_scalars, outside_inference_mode, require_final_obs, training_step
-from workbench.rl.observations import current, flat
+from workbench.rl.observations import flat
 from workbench.rl.spaces import bounded_actions, group_space
-from workbench.runtime.errors import WorkbenchWarning
-from workbench.runtime.extras import needs_extra
+from workbench.utils.errors import WorkbenchWarning
+from workbench.utils.extras import needs_extra
 
 with needs_extra("skrl", "skrl"):
     from skrl.agents.torch import Agent
@@ -24,7 +24,7 @@ class SkrlEnv(Wrapper):
     def __init__(self, env: Env, *, max_action: float = 1.0) -> None:
         require_final_obs(env, "skrl")
         super().__init__(env)
-        self.env, self._latest, self._needs_warning = env, current(env), True
+        self.env, self._latest, self._needs_warning = env, env.internals.observations(), True
         self._observation_space, self._action_space = group_space(env), bounded_actions(env, max_action)
         self._state_space = group_space(env, "critic") if "critic" in self._latest else None
 

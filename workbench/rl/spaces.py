@@ -3,9 +3,9 @@
 import numpy as np
 
 from workbench.envs.base import Env
-from workbench.rl.observations import current, flat
-from workbench.runtime import checks
-from workbench.runtime.extras import needs_extra
+from workbench.rl.observations import flat
+from workbench.utils import checks
+from workbench.utils.extras import needs_extra
 
 with needs_extra("gymnasium", "gymnasium"):
     from gymnasium.spaces import Box
@@ -13,7 +13,7 @@ with needs_extra("gymnasium", "gymnasium"):
 
 def group_space(env: Env, group: str = "policy") -> Box:
     """The space of one env's row of a flattened group."""
-    return Box(-np.inf, np.inf, (flat(current(env), group).shape[1],), np.float32)
+    return Box(-np.inf, np.inf, (flat(env.internals.observations(), group).shape[1],), np.float32)
 
 
 def bounded_actions(env: Env, max_action: float) -> Box:

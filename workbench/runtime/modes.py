@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from workbench.runtime.errors import ConfigError, WorkbenchWarning, lookup, unknown
+from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, unknown
 
 ModeLike = str | int
 ModeSpec = ModeLike | Mapping[str, ModeLike]

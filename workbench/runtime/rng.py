@@ -11,8 +11,10 @@ from typing import Any
 import torch
 import warp as wp
 
-from workbench.runtime import checks, guard
-from workbench.runtime.buffers import Buffer, Registry
+from workbench.runtime import activity
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.registry import Registry
+from workbench.utils import checks
 
 _MASK = 0xFFFFFFFF
 _UNIT = 2.0**-24
@@ -20,7 +22,7 @@ _UNIT = 2.0**-24
 
 @wp.struct
 class Random:
-    """One purpose's stream as a kernel argument."""
+    """A stream of random numbers as a kernel argument."""
 
     seed: wp.array[int]
     count: wp.array[int]
@@ -143,7 +145,7 @@ class RandomSource:
 
     def stream(self, purpose: str | None = None) -> RandomStream:
         """The stream named `purpose`, made on first use; by default the calling term's own. Snapshots cover it."""
-        purpose = purpose or guard.activity.purpose or "random/default"
+        purpose = purpose or activity.current.stream_name or "random/default"
         count = self._buffers.allocate(f"{purpose}/draws", self._num_envs, int)
         if purpose not in self._streams or self._streams[purpose].count is not count:
             self._streams[purpose] = RandomStream(self._seed, count)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from workbench.runtime.config import Config, configclass
+from workbench.utils.config import Config, configclass
 
 Vec3 = tuple[float, float, float]
 # One value for all joints, or a dict of name pattern to value.

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 import warp as wp
 
-from workbench.runtime.errors import WorkbenchError
-from workbench.sim.parts import Part, with_visuals
+from workbench.sim.model.parts import Part, with_visuals
 from workbench.sim.scene import Scene
+from workbench.utils.errors import WorkbenchError
 
 _KINDS = ("sphere", "capsule", "cylinder", "cone", "box", "ellipsoid")
 _TERRAIN_SIDE = 600

@@ -5,24 +5,25 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import frozen
-from workbench.runtime.context import Runtime, editing, resolve_device, scoped
-from workbench.runtime.errors import ConfigError, lookup
-from workbench.runtime.masks import EnvMask, zero_rows
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask, zero_rows
+from workbench.runtime.capture.program import Program, Stage
+from workbench.runtime.context import Runtime, announcing, scoped
+from workbench.runtime.devices import resolve_device
 from workbench.runtime.modes import Modes
-from workbench.runtime.program import Program, Stage
-from workbench.sim.articulation import Articulation
-from workbench.sim.asset import RigidObject
+from workbench.sim.assets.articulation import Articulation
+from workbench.sim.assets.pending import PendingWrites
+from workbench.sim.assets.rigid_object import RigidObject
 from workbench.sim.cfg import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
-from workbench.sim.changes import Changes
-from workbench.sim.parts import Part, load_part
-from workbench.sim.physics import Changed, Physics
+from workbench.sim.engines.physics import Changed, Physics
+from workbench.sim.model.parts import Part, load_part
 from workbench.sim.sensors.base import Sensor
 from workbench.sim.sensors.contact import ContactSensor
 from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.joint_wrench import JointWrenchSensor
-from workbench.sim.terrain import Terrain, check_terrain
+from workbench.sim.terrain.ground import Terrain, check_terrain
+from workbench.utils.config import frozen
+from workbench.utils.errors import ConfigError, lookup
 
 _SENSORS: dict[type, type[Sensor]] = {
     JointWrenchSensorCfg: JointWrenchSensor,
@@ -77,7 +78,7 @@ class Scene(Mapping[str, Any]):
     ) -> None:
         if runtime is None:
             runtime = Runtime(default_num_envs(device) if cfg.num_envs is None else cfg.num_envs, device, 0, Modes(()))
-        self._runtime, self.cfg = runtime, frozen(cfg)
+        self.runtime, self.cfg = runtime, frozen(cfg)
         self.num_envs, self.device = runtime.num_envs, str(runtime.device)
         with runtime.scope():
             self._build(frozen(sim or SimCfg()))
@@ -86,7 +87,7 @@ class Scene(Mapping[str, Any]):
             self.program.run_eagerly([*self.reset_stages(self.reset_mask), self.kinematics_stage()])
 
     def _build(self, sim: SimCfg) -> None:
-        runtime = self._runtime
+        runtime = self.runtime
         assets = {name: cfg for name, cfg in self.cfg.assets.items() if cfg is not None}
         sensors = {name: cfg for name, cfg in self.cfg.sensors.items() if cfg is not None}
         for name in [*assets, *sensors]:
@@ -108,7 +109,7 @@ class Scene(Mapping[str, Any]):
             runtime, sim, parts, self.terrain, {need for kind in kinds.values() for need in kind.observes}
         )
         self.reset_mask = runtime.buffers.adopt("scene/reset_mask", self.physics.reset_mask)
-        self._changes = Changes(runtime, self._notify, self._kinematics)
+        self._changes = PendingWrites(runtime, self._notify, self._kinematics)
         self.assets: dict[str, RigidObject] = {}
         for name, part in parts.items():
             args = (runtime, self.physics, self._changes, name, part, self.terrain.env_origins)
@@ -159,16 +160,16 @@ class Scene(Mapping[str, Any]):
         """A message for each solver buffer that has overflowed, naming the setting to raise."""
         return self.physics.overflow.messages()
 
-    @editing("the solver was rebuilt")
+    @announcing("the solver was rebuilt")
     def rebuild(self, *, max_contacts: int | None = None, max_constraints: int | None = None) -> None:
         """Build the solver anew from the current model, with more room if given. The state is kept."""
         room = {"max_contacts": max_contacts, "max_constraints": max_constraints}
-        with self._runtime.transaction(self.physics):
+        with self.runtime.transaction(self.physics):
             self.physics.build_solver(
                 frozen(self.physics.cfg.replace(**{k: v for k, v in room.items() if v is not None}))
             )
             self.physics.overflow.clear()
-            self._runtime.invalidate("the solver was rebuilt")
+            self.runtime.invalidate("the solver was rebuilt")
 
     def physics_stages(
         self, last: bool, post_actuator: Sequence[Stage] = (), post_physics: Sequence[Stage] = ()
@@ -219,7 +220,7 @@ class Scene(Mapping[str, Any]):
         self.physics.step(last)
         for asset in self.assets.values():
             asset.after_physics()
-        self._runtime.version += 1
+        self.runtime.version += 1
 
     def _sense(self, last: bool) -> None:
         def accelerations() -> None:
@@ -241,7 +242,7 @@ class Scene(Mapping[str, Any]):
             asset.before_kinematics()
         self.physics.forward_kinematics()
         self._update_sensors(("pose",))
-        self._runtime.version += 1
+        self.runtime.version += 1
 
     def _notify(self, flags: int) -> None:
         for robot in self.articulations.values() if flags & Changed.JOINT_DOF_FORCE_PROPERTIES else ():

@@ -4,15 +4,9 @@ import math
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.managers.cfg import (
-    EventTermCfg,
-    ObservationGroupCfg,
-    ObservationTermCfg,
-    RewardTermCfg,
-    TerminationTermCfg,
-)
-from workbench.managers.entity import SceneEntityCfg
 from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, SceneCfg, SimCfg
+from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg
+from workbench.terms.entity import SceneEntityCfg
 
 _XML = """
 <mujoco model="cartpole">

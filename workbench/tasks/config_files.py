@@ -5,67 +5,69 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, NodeEvent
 
-from workbench.runtime.config import Config
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.files import require_version, write_atomically
 from workbench.tasks import overrides
 from workbench.tasks.registry import task_cfg
+from workbench.utils.config import Config
+from workbench.utils.errors import ConfigError
+from workbench.utils.files import require_version, write_atomically
 
 VERSION = 1
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 2**20, 50_000, 32
-_FLOAT = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|INF))$|\.(nan|NaN|NAN)$")
-_INT = re.compile(r"[-+]?\d{1,30}$")
+# YAML 1.2 reads these as text. People write them for flags, and version 1 of the format takes them as flags.
+_FLAG_WORDS = {
+    spell(word): value
+    for word, value in (("yes", True), ("on", True), ("no", False), ("off", False))
+    for spell in (str.lower, str.title, str.upper)
+}
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads numbers as YAML 1.2 does: 1e-3 is one, 010 is ten, and 1:30 is text. Refuses aliases and repeated keys."""
+class _Constructor(SafeConstructor):
+    """Tells a name with nothing after it from `null`, and leaves a date as text."""
 
-    yaml_implicit_resolvers = {
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(("null", "bool"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
 
-    _values = _depth = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self._values, self._depth = self._values + 1, self._depth + 1
-        for refused, problem in (
-            (self.check_event(yaml.AliasEvent), "aliases are not allowed"),
-            (self._values > MAX_VALUES, f"it passes {MAX_VALUES:,} names and values"),
-            (self._depth > MAX_DEPTH, f"it is nested over {MAX_DEPTH} deep"),
-        ):
-            if refused:
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.peek_event().start_mark)
-        node = super().compose_node(parent, index)
-        self._depth -= 1
-        return node
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+_Constructor.add_constructor("tag:yaml.org,2002:null", lambda _, node: None if node.value else overrides.BLANK)
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Constructor.add_constructor(
+    "tag:yaml.org,2002:str", lambda _, node: node.value if node.style else _FLAG_WORDS.get(node.value, node.value)
+)
 
 
 class _Dumper(yaml.SafeDumper):
+    """PyYAML writes the files, since YAML 1.1 and 1.2 read its numbers alike. Text that starts like one is quoted."""
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
 
-for _kind in (_Loader, _Dumper):
-    _kind.add_implicit_resolver("tag:yaml.org,2002:int", _INT, list("-+0123456789"))
-    _kind.add_implicit_resolver("tag:yaml.org,2002:float", _FLOAT, list("-+0123456789."))
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader.construct_scalar(node)))  # type: ignore[arg-type]
-_Loader.add_constructor("tag:yaml.org,2002:null", lambda _, node: None if node.value else overrides.BLANK)
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\.?[\d_]"), list("-+.0123456789"))
+
+
+def _check_limits(text: bytes | str) -> None:
+    values = depth = 0
+    for event in YAML(typ="safe", pure=True).parse(text):
+        values += isinstance(event, NodeEvent)
+        for refused, problem in (
+            (isinstance(event, AliasEvent), "aliases are not allowed"),
+            (values > MAX_VALUES, f"it passes {MAX_VALUES:,} names and values"),
+            (isinstance(event, NodeEvent) and depth >= MAX_DEPTH, f"it is nested over {MAX_DEPTH} deep"),
+        ):
+            if refused:
+                raise MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
 
 
 def _parse(text: bytes | str, origin: str) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
     try:
-        return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        _check_limits(text)
+        return reader.load(text)
+    except (YAMLError, ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"{getattr(error, 'problem', error)} in line {mark.line + 1}" if mark else " ".join(str(error).split())
         raise ConfigError(f"Cannot read {origin} as YAML: {cause}.") from None

@@ -9,14 +9,14 @@ import torch
 
 from workbench import math, mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.managers.cfg import ObservationGroupCfg
-from workbench.runtime.errors import ConfigError
-from workbench.sim.capacity import capacities
 from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, SceneCfg, SimCfg, TerrainCfg
-from workbench.sim.parts import Part, load_part
-from workbench.sim.shapes import rest_pose
+from workbench.sim.engines.capacity import capacities
+from workbench.sim.model.parts import Part, load_part
+from workbench.sim.model.shapes import rest_pose
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
 from workbench.tasks.velocity import COMMAND, velocity_command
+from workbench.terms.cfg import ObservationGroupCfg
+from workbench.utils.errors import ConfigError
 
 _DT = 0.005
 _DAMPING_TIME = 0.05  # damping over stiffness of the drives made here [s]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from workbench.runtime.config import Config, field_names
-from workbench.runtime.errors import ConfigError, lookup
+from workbench.utils.config import Config, field_names
+from workbench.utils.errors import ConfigError, lookup
 
 # These say what runs or is read, so they belong to the task's Python and never to a file of values.
 _CODE = ("func", "class_type", "source")

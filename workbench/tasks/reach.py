@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.managers.cfg import CurriculumTermCfg, ObservationGroupCfg
 from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, SceneCfg, SimCfg
 from workbench.tasks.robots import Menagerie
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
+from workbench.terms.cfg import CurriculumTermCfg, ObservationGroupCfg
 
 COMMAND = "ee_pose"
 

@@ -14,7 +14,6 @@ from typing import Any
 from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.runtime.errors import ConfigError, describe, lookup
 from workbench.runtime.modes import ModeSpec
 from workbench.sim.cfg import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
@@ -25,6 +24,7 @@ from workbench.tasks.legged_robots import LEGGED
 from workbench.tasks.reach import ARMS, reach_cfg
 from workbench.tasks.velocity import flat_cfg, rough_cfg
 from workbench.tasks.walkers import ANT, HUMANOID, walker_cfg
+from workbench.utils.errors import ConfigError, describe, lookup
 
 ENTRY_POINT_GROUP = "workbench.tasks"
 

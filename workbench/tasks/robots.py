@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mujoco_menagerie
 
-from workbench.runtime.errors import ConfigError
+from workbench.utils.errors import ConfigError
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench import mdp
-from workbench.managers.cfg import EventTermCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg, UniformNoiseCfg
-from workbench.managers.entity import SceneEntityCfg
+from workbench.terms.cfg import EventTermCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg, UniformNoiseCfg
+from workbench.terms.entity import SceneEntityCfg
 
 Func = Callable[..., Any]
 

@@ -5,14 +5,6 @@ from dataclasses import dataclass, field
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.managers.cfg import (
-    CurriculumTermCfg,
-    ObservationGroupCfg,
-    ObservationTermCfg,
-    RewardTermCfg,
-    TerminationTermCfg,
-)
-from workbench.managers.entity import SceneEntityCfg
 from workbench.sim.cfg import (
     ArticulationCfg,
     ContactSensorCfg,
@@ -23,6 +15,14 @@ from workbench.sim.cfg import (
     TerrainCfg,
 )
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
+from workbench.terms.cfg import (
+    CurriculumTermCfg,
+    ObservationGroupCfg,
+    ObservationTermCfg,
+    RewardTermCfg,
+    TerminationTermCfg,
+)
+from workbench.terms.entity import SceneEntityCfg
 
 COMMAND = "base_velocity"
 

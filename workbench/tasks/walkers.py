@@ -5,12 +5,6 @@ from importlib.resources import files
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.managers.cfg import (
-    EventTermCfg,
-    ObservationGroupCfg,
-    TerminationTermCfg,
-)
-from workbench.managers.entity import SceneEntityCfg
 from workbench.sim.cfg import (
     ArticulationCfg,
     ImplicitActuatorCfg,
@@ -20,6 +14,8 @@ from workbench.sim.cfg import (
     SimCfg,
 )
 from workbench.tasks.terms import observe, reward
+from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, TerminationTermCfg
+from workbench.terms.entity import SceneEntityCfg
 
 TARGET = (1000.0, 0.0, 0.0)
 

@@ -1,7 +1,7 @@
 // The two parts of the native notebook controls that stock ipywidgets cannot be: widgets/control_parts.py says why.
 
 import { render, type VNode } from "preact";
-import style from "./controls.css";
+import style from "./styles/controls.css";
 import { newGesture } from "./gesture";
 import { isolated, KERNEL_GONE, whenKernelIsGone } from "./host";
 import { Refusal, Weight } from "./inputs";

@@ -6,8 +6,8 @@ import chartStyle from "./charts/charts.css";
 import { isolated, KERNEL_GONE, whenKernelIsGone } from "./host";
 import { Link, type Model } from "./link";
 import { Shell } from "./Shell";
-import baseStyle from "./style.css";
-import viewStyle from "./views.css";
+import baseStyle from "./styles/style.css";
+import viewStyle from "./styles/views.css";
 
 const links = new Map<unknown, Link>();
 

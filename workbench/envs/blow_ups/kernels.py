@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from workbench.runtime.sources import Source, element
+from workbench.runtime.buffers.bundle import BundleEntry, element
 
 # The table of finds has a step and a packed place in each slot. Watched numbers share SLOTS slots in turn, and one
 # more is for the solver's overflow. The table's last row counts the episodes that were ended.
@@ -26,7 +26,7 @@ def _note(
 
 @wp.kernel
 def scan(
-    sources: wp.array[Source],
+    sources: wp.array[BundleEntry],
     lanes: int,
     limits: wp.array[float],
     first_number: int,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 import warp as wp
@@ -13,21 +13,32 @@ import warp as wp
 from workbench.envs.blow_ups import kernels
 from workbench.envs.blow_ups.reports import OVERFLOW, Findings, NanReport
 from workbench.envs.cfg import BlowUpLimitsCfg
-from workbench.runtime import checks
-from workbench.runtime.buffers import Buffer
-from workbench.runtime.config import field_names
+from workbench.envs.outputs import observation_buffers
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.bundle import BufferBundle, present
+from workbench.runtime.buffers.mirror import HostMirror
+from workbench.runtime.buffers.registry import Registry
+from workbench.runtime.capture.program import Stage
 from workbench.runtime.context import scoped
-from workbench.runtime.errors import ConfigError, WorkbenchWarning
-from workbench.runtime.mirror import Mirror
-from workbench.runtime.program import Stage
-from workbench.runtime.sources import Sources, present
-
-if TYPE_CHECKING:
-    from workbench.envs.base import Env
+from workbench.sim.scene import Scene
+from workbench.utils import checks
+from workbench.utils.config import field_names
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 # While nobody reads, a GPU's table is fetched this seldom.
 _UNWATCHED_STEPS = 16
 _ADVICE = "wb.NanWatch(env, reset_bad=True) ends such episodes and carries on. This warning is not repeated."
+
+
+class _Env(Protocol):
+    num_envs: int
+    buffers: Registry
+    scene: Scene
+
+    @property
+    def step_dt(self) -> float: ...
+    @property
+    def blow_up_limits(self) -> BlowUpLimitsCfg: ...
 
 
 def checked_limits(cfg: object) -> dict[str, float]:
@@ -70,8 +81,8 @@ class BlowUpScan:
     first harmful one becomes a warning.
     """
 
-    def __init__(self, env: Env) -> None:
-        self._env, self._runtime, buffers = env, env._runtime, env.buffers
+    def __init__(self, env: _Env) -> None:
+        self._env, self.runtime, buffers = env, env.scene.runtime, env.buffers
         fill = [[kernels.EMPTY] * 2] * kernels.COUNT_ROW + [[0, 0]]
         self._table = buffers.allocate(
             "telemetry/blow_ups/table", (len(fill), 2), wp.int64, fill, role="telemetry", shared=True
@@ -81,7 +92,7 @@ class BlowUpScan:
         self.blown_up, self.last_blown_up = (
             buffers.allocate(f"env/{name}", env.num_envs, bool) for name in ("blown_up", "last_blown_up")
         )
-        self._mirror = Mirror(self._table)
+        self._mirror = HostMirror(self._table)
         self._readers: list[Findings] = []
         self._published = self._mirror.values.tobytes()
         self._polls, self._warned = 0, False
@@ -91,17 +102,19 @@ class BlowUpScan:
         self._first_numbers: dict[tuple[_Watched, ...], int] = {}
         self._fitted_to: object = None
         self._fit()
-        env.add_hook("post_step", lambda: [Stage("blow-up scan", "scene", self._scan_step)])
-        env.add_hook(
-            "post_observation", lambda: [Stage("blow-up scan of observations", "scene", self.scan_observations)]
-        )
+
+    def step_stages(self) -> list[Stage]:
+        return [Stage("blow-up scan", "scene", self._scan_step)]
+
+    def observation_stages(self) -> list[Stage]:
+        return [Stage("blow-up scan of observations", "scene", self.scan_observations)]
 
     # On the device.
 
     def _fit(self) -> None:
         env = self._env
         speeds = [f"{asset}/{field}" for asset in env.scene.assets for field in ("joint_vel", "root_com_vel_w")]
-        groups = env.observation_buffers()
+        groups = observation_buffers(env.buffers)
         in_step = present(env.buffers, ["action/action", *speeds, "reward/values", "reward/weighted"])
         before_resets = in_step + present(env.buffers, [f"observation/{name}.final" for name in groups])
         buffers = [*before_resets, *groups.values()]
@@ -113,12 +126,12 @@ class BlowUpScan:
         if watched not in self._first_numbers:
             self._first_numbers[watched] = len(self._known)
             self._known += watched
-        first, number = Sources(before_resets), self._first_numbers[watched]
+        first, number = BufferBundle(before_resets), self._first_numbers[watched]
         raw = next((index for index, buffer in enumerate(in_step) if buffer.name == "reward/values"), -1)
         # For each launch: its sources, the number of the first, the raw rewards' index, the first observation's.
         self._launches = (
             (first, number, raw, len(in_step)),
-            (Sources(list(groups.values()), first.end), number + len(before_resets), -1, 0),
+            (BufferBundle(list(groups.values()), first.end), number + len(before_resets), -1, 0),
         )
         self._limits = env.buffers.constant([limit for each in watched for limit in each.limits] or [0.0], float)
         self._reward_limit, self._fitted_to = limits["reward"], fitted_to
@@ -158,7 +171,7 @@ class BlowUpScan:
     def after_reset(self, mask: Buffer, of_all_envs: bool) -> None:
         """Follows a reset by hand, whose observations no step has scanned."""
         self._due.tensor.masked_fill_(mask.tensor, 0)
-        if of_all_envs and self._warned and not self._runtime.sandboxed:
+        if of_all_envs and self._warned and not self.runtime.sandboxed:
             self._empty_table()
             self._warned = False
         self.scan_observations()
@@ -202,7 +215,7 @@ class BlowUpScan:
     @scoped
     def synchronize(self) -> None:
         """Tell the readers of all finds so far."""
-        if not self._runtime.sandboxed:
+        if not self.runtime.sandboxed:
             self._mirror.fetch(wait=True)
             self._publish()
 
@@ -239,8 +252,8 @@ class BlowUpScan:
             self.contains, self.has_contained = contains, True
             for buffer in (self._due, self.blown_up, self.last_blown_up):
                 buffer.assign(0)
-            self._runtime.invalidate(f"bad envs are {'now' if contains else 'no longer'} reset")
-            self._runtime.note(self._runtime.cause)
+            self.runtime.invalidate(f"bad envs are {'now' if contains else 'no longer'} reset")
+            self.runtime.announce(self.runtime.cause)
 
     @property
     @scoped

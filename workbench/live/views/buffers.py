@@ -1,24 +1,20 @@
 """The buffers of the moment on show: a list with statistics, and one of them in detail."""
 
-from __future__ import annotations
-
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from workbench.live.histograms import histogram
-from workbench.live.session import Session
-from workbench.live.topics import topic
-from workbench.live.viewer import Viewer
+from workbench.live.session.live_session import Session
+from workbench.live.session.viewer import Viewer
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 from workbench.probes.inspector import derived_from, describe, in_use, row_of, summaries
-from workbench.runtime import checks
-from workbench.runtime.errors import ConfigError, lookup, require_choice
-from workbench.sim.tiers import DerivedBuffer
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
+from workbench.sim.assets.tiers import DerivedBuffer
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError, lookup, require_choice
 
 _ENVS, _ELEMENTS, _LINES, _STEPS = 64, 96, 8, 300
 _INTERNAL = ("newton", "solver", "constant", "program", "random", "telemetry", "terrain")

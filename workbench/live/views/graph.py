@@ -1,17 +1,13 @@
 """The kernels of each stage, and the profiler's report."""
 
-from __future__ import annotations
-
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from workbench.live.session import Session
-from workbench.live.topics import topic
+from workbench.live.session.live_session import Session
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 from workbench.probes.explorer import explore_graph
-from workbench.runtime.report import Report
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
+from workbench.utils.report import Report
 
 
 def report_data(session: Session, name: str, report: Report | None) -> dict[str, Any]:
@@ -34,4 +30,4 @@ def graph(runner: Runner) -> dict[str, Any]:
         program = explore_graph(env)
         return {"title": program.title, "spans": [asdict(span) for span in program.spans]}
 
-    return runner.session.cached("graph", env._runtime.epoch, explore)
+    return runner.session.cached("graph", env.internals.versions.program, explore)

@@ -1,24 +1,20 @@
 """The step program with its modes and costs, and the parity report."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from workbench.live.session import Session
+from workbench.live.session.live_session import Session
 from workbench.live.status import mode_choices
-from workbench.live.topics import topic
 from workbench.live.views.graph import report_data
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 from workbench.probes.explorer import current_spans, why_not_captured
 from workbench.probes.profiler import time_stage
-from workbench.runtime.program import Stage
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
+from workbench.runtime.capture.program import Stage
 
 # A stage is first timed just when a page redraws, which slows it. Later tries see a calmer machine.
 _TRIES, _PAUSE_S, _BUDGET_S = 3, 4.0, 0.02
@@ -34,7 +30,7 @@ class _Cost:
 def _costs(runner: Runner, session: Session, stages: dict[str, Stage]) -> dict[str, float | None]:
     """Each stage's lowest time in its present mode. A few more are measured with each frame."""
     env, start = session.env, time.monotonic()
-    known = session.cached("costs", env._runtime.structure, dict)
+    known = session.cached("costs", env.internals.versions.structure, dict)
     costs = {name: known.setdefault((name, env.modes[s.owner].effective), _Cost()) for name, s in stages.items()}
     for name, cost in sorted(costs.items(), key=lambda entry: entry[1].tries):
         if (
@@ -87,7 +83,7 @@ def modes(runner: Runner) -> dict[str, Any]:
             for span, graph in spans
         ],
         "captures": env.capture_count,
-        "cause": env._program.capture_cause,
+        "cause": env.internals.program.capture_cause,
         "throughput": {"seconds": history[:, 0] - now, "actual": history[:, 1], "flat_out": history[:, 2]},
         "switches": [(at - now, text) for at, text in session.switches],
     }

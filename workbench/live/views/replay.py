@@ -1,16 +1,12 @@
 """The kept steps, and what has been simulated again."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from workbench.live.topics import topic
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 
 _POINTS = 600
 
@@ -31,7 +27,7 @@ def timeline(runner: Runner) -> dict[str, Any]:
             "steps": steps[starts].astype(np.float64),
             "rewards": {name: rewards[starts, k] for k, name in enumerate(tape.labels("reward/weighted"))},
             "ends": {name: np.add.reduceat(np.nan_to_num(counts), starts) for name, counts in ends.items()},
-            "edits": viewer.marks(),
+            "edits": viewer.edit_labels(),
         }
 
     data = viewer.cached("timeline", (tape.segments[-1:], tape.last, viewer.selected_env), read)

@@ -1,20 +1,16 @@
 """Reward terms over time and over the envs, and the numbers that can be edited."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from workbench.live import settings
 from workbench.live.histograms import histogram
-from workbench.live.session import Session
-from workbench.live.topics import topic
-from workbench.live.viewer import Viewer
+from workbench.live.session import settings
+from workbench.live.session.live_session import Session
+from workbench.live.session.viewer import Viewer
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 from workbench.probes.statistics import Statistics
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
 
 
 def _at_the_moment(viewer: Viewer, buffer: str) -> dict[str, np.ndarray]:
@@ -78,7 +74,7 @@ def rewards(runner: Runner, weighted: bool = True, detailed: bool = False) -> di
         for term in terms:
             term |= {"spread": spreads[term["name"]].astype(np.float32), "selected": own[term["name"]]}
     about = {"weighted": weighted, "env": session.selected_env, "counted": counted.steps}
-    return about | {"steps": counted.at, "terms": terms, "edits": session.marks("reward")}
+    return about | {"steps": counted.at, "terms": terms, "edits": session.edit_labels("reward")}
 
 
 @topic("settings")

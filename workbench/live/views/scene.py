@@ -1,22 +1,18 @@
 """The 3D view: shapes once, then the poses of a few envs."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from workbench import math
-from workbench.live.session import Session
-from workbench.live.steering import Steering
-from workbench.live.topics import topic
-from workbench.live.viewer import Viewer
-from workbench.runtime import checks
+from workbench.live.session.live_session import Session
+from workbench.live.session.steering import Steering
+from workbench.live.session.viewer import Viewer
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 from workbench.sim.geometry import contact_forces
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
+from workbench.utils import checks
 
 _VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
@@ -62,14 +58,14 @@ def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
 
 
 def _contacts(viewer: Viewer) -> np.ndarray:
-    """Those of the live step. A probe that has since run the solver aside has overwritten them."""
+    """Those of the live step. A probe that has run the solver since then has overwritten them."""
     nothing = np.zeros((0, 6), np.float32)
     if not isinstance(viewer, Session) or viewer.cursor is not None:
         return nothing
     env, chosen = viewer.env, viewer.selected_env
 
     def read() -> np.ndarray:
-        current = viewer.stepped_version == env._runtime.version and not env.scene.reset_mask.tensor[chosen]
+        current = viewer.stepped_version == env.internals.versions.state and not env.scene.reset_mask.tensor[chosen]
         return contact_forces(env.scene, chosen)[:_MAX_CONTACTS] if current else nothing
 
     return viewer.cached("contacts", (env.common_step_counter, viewer.edits, chosen), read)
@@ -108,6 +104,6 @@ def steering(runner: Runner) -> dict[str, Any]:
             found.append(
                 {"name": name, "labels": labels, "values": values[session.selected_env].tolist()}
                 | {"ranges": [getattr(ranges, label, None) or (-1.0, 1.0) for label in labels]}
-                | {"held": int(by_hand.held.sum()), "all_envs": by_hand.of_all_envs}
+                | {"overridden": int(by_hand.overridden.sum()), "all_envs": by_hand.of_all_envs}
             )
     return {"commands": found}

@@ -1,18 +1,14 @@
 """How episodes end."""
 
-from __future__ import annotations
-
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from workbench.live.session import Session
-from workbench.live.topics import topic
+from workbench.live.session.live_session import Session
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
 from workbench.probes.statistics import Statistics
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
 
 _SMOOTHING_STEPS, _EPISODES = 20, 12
 
@@ -44,7 +40,7 @@ def terminations(runner: Runner) -> dict[str, Any]:
         "failures": counted.failures,
         "mean_s": None if length is None else length * session.step_dt,
         "lengths": {"low": 0.0, "high": counted.limit * session.step_dt, "counts": counted.lengths.astype(np.float32)},
-        "edits": session.marks("termination"),
+        "edits": session.edit_labels("termination"),
         "smoothing": _SMOOTHING_STEPS,
     }
 

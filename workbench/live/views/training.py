@@ -1,15 +1,11 @@
 """The learning curves."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
-
-from workbench.live.topics import topic
-from workbench.rl.settings import settings_for
+from workbench.live.worker.runner import Runner
+from workbench.live.worker.topics import topic
+from workbench.rl.training.settings import settings_for
 from workbench.tasks.registry import name_of
-
-if TYPE_CHECKING:
-    from workbench.live.runner import Runner
 
 _POINTS = 400
 
@@ -22,7 +18,7 @@ def training(runner: Runner) -> dict[str, Any]:
     def read() -> dict[str, Any]:
         data: dict[str, Any] = {"default_iterations": settings_for(name_of(session.env.cfg) or "").iterations}
         if curves is not None:
-            data |= {"unit": curves.unit, "curves": curves.columns(_POINTS), "marks": curves.marks}
+            data |= {"unit": curves.unit, "curves": curves.columns(_POINTS), "edits": curves.edit_labels}
         if run is not None:
             data |= {"iteration": run.trainer.iteration, "iterations": run.trainer.settings.iterations}
             data |= {"folder": str(run.folder.path), "stopping": run.stop.is_set()}

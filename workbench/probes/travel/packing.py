@@ -11,9 +11,9 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.envs.snapshot import Snapshot
-from workbench.runtime.errors import ConfigError
-from workbench.runtime.held import Saved
+from workbench.runtime.buffers.attributes import Saved
 from workbench.tasks.overrides import editable
+from workbench.utils.errors import ConfigError
 
 _DTYPES = ("bool", "uint8", "int8", "int16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64")
 _CONTAINERS: dict[str, Callable[[], Any]] = {"list": list, "tuple": tuple, "deque": deque, "dict": dict}
@@ -42,13 +42,13 @@ def unpack(value: Any, get: Callable[[int, int], bytes]) -> Any:
     return [unpack(item, get) for item in value] if isinstance(value, list) else value
 
 
-def _held_to_plain(saved: Saved, open_ids: frozenset[int] = frozenset()) -> dict[str, Any]:
+def _attributes_to_plain(saved: Saved, open_ids: frozenset[int] = frozenset()) -> dict[str, Any]:
     """An empty dict stands for what cannot be stored, and is left as the term made it."""
     if saved.values is not None:
         return {"values": saved.values, "numpy": isinstance(saved.values, np.ndarray)}
     if saved.items is not None and id(saved) not in open_ids:
         items = [
-            [key, _held_to_plain(item, open_ids | {id(saved)})]
+            [key, _attributes_to_plain(item, open_ids | {id(saved)})]
             for key, item in saved.items.items()
             if isinstance(key, str | int)
         ]
@@ -57,7 +57,7 @@ def _held_to_plain(saved: Saved, open_ids: frozenset[int] = frozenset()) -> dict
     return {"value": value} if saved.items is None and type(value) in (bool, int, float, str, type(None)) else {}
 
 
-def _held_from_plain(plain: dict[str, Any], own: Saved, device: str) -> Saved:
+def _attributes_from_plain(plain: dict[str, Any], own: Saved, device: str) -> Saved:
     if "value" in plain:
         return Saved(plain["value"])
     if plain.get("values") is not None:
@@ -66,7 +66,8 @@ def _held_from_plain(plain: dict[str, Any], own: Saved, device: str) -> Saved:
         return Saved(own.origin if fits else values, values)
     if "items" in plain and (own.items is not None or plain["kind"] in _CONTAINERS):
         items = {
-            key: _held_from_plain(item, (own.items or {}).get(key, Saved(None)), device) for key, item in plain["items"]
+            key: _attributes_from_plain(item, (own.items or {}).get(key, Saved(None)), device)
+            for key, item in plain["items"]
         }
         if plain["kind"] not in ("list", "tuple", "deque"):
             items = (own.items or {}) | items
@@ -75,8 +76,13 @@ def _held_from_plain(plain: dict[str, Any], own: Saved, device: str) -> Saved:
 
 
 def snapshot_to_plain(snapshot: Snapshot) -> dict[str, Any]:
-    held = {name: _held_to_plain(saved) for name, saved in snapshot.buffers.attributes.items()}
-    return {"step": snapshot.step, "config": editable(snapshot.cfg), "buffers": snapshot.buffers.tensors, "held": held}
+    attributes = {name: _attributes_to_plain(saved) for name, saved in snapshot.buffers.attributes.items()}
+    return {
+        "step": snapshot.step,
+        "config": editable(snapshot.cfg),
+        "buffers": snapshot.buffers.tensors,
+        "held": attributes,
+    }
 
 
 def snapshot_from_plain(plain: dict[str, Any], env: Env) -> Snapshot:
@@ -90,8 +96,8 @@ def snapshot_from_plain(plain: dict[str, Any], env: Env) -> Snapshot:
                 f"The recording's '{name}' has shape {tuple(values.shape)}, but this task's has {buffer.shape}."
             )
     own = env.snapshot()
-    held = {
-        name: _held_from_plain(plain["held"].get(name, {}), saved, env.device)
+    attributes = {
+        name: _attributes_from_plain(plain["held"].get(name, {}), saved, env.device)
         for name, saved in own.buffers.attributes.items()
     }
-    return replace(own, step=int(plain["step"]), buffers=replace(own.buffers, tensors=tensors, attributes=held))
+    return replace(own, step=int(plain["step"]), buffers=replace(own.buffers, tensors=tensors, attributes=attributes))

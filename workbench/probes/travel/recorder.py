@@ -6,19 +6,19 @@ from pathlib import Path
 from workbench.envs.base import Env
 from workbench.probes.travel.timeline import SEGMENT_STEPS, Timeline
 from workbench.probes.travel.writer import Writer
-from workbench.runtime.errors import WorkbenchError
 from workbench.runtime.lock import LOCK
+from workbench.utils.errors import WorkbenchError
 
 
 class Recorder(Timeline):
     """Its steps are numbered on from where the env stood, also through a restore."""
 
     def __init__(self, env: Env, path: str | Path) -> None:
-        with env._runtime.scope():
+        with env.internals.scope():
             super().__init__(env)
             self._taken, self._begun = env.common_step_counter, False
             try:
-                self._writer = Writer(path, env, self._tap.tracks)
+                self._writer = Writer(path, env, self._collector.tracks)
             except BaseException:
                 super().close()
                 raise

@@ -14,18 +14,18 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.envs.snapshot import Snapshot
+from workbench.probes.travel.collector import StepCollector
 from workbench.probes.travel.packing import snapshot_from_plain, unpack
 from workbench.probes.travel.resimulation import Deviation, Resimulation
-from workbench.probes.travel.tap import Tap
 from workbench.probes.travel.tape import Segment, Tape, Track
 from workbench.probes.travel.writer import FORMAT, VERSION
-from workbench.runtime import checks
-from workbench.runtime.config import frozen
-from workbench.runtime.errors import ConfigError, lookup
-from workbench.runtime.files import require_version
-from workbench.runtime.follower import Edit
+from workbench.runtime.listeners import Edit
 from workbench.tasks.overrides import matched
 from workbench.tasks.registry import list_tasks, make, task_cfg
+from workbench.utils import checks
+from workbench.utils.config import frozen
+from workbench.utils.errors import ConfigError, lookup
+from workbench.utils.files import require_version
 
 _MALFORMED = (OSError, RuntimeError, ValueError, TypeError, KeyError, IndexError, AttributeError, OverflowError)
 
@@ -45,7 +45,7 @@ class _Stored(Segment):
         with self.rows._reading():
             plain = self.rows._unpack(self.start)
             cfg = self.rows._cfg_for(plain["config"])
-        env._load_cfg(frozen(cfg))
+        env.internals.load_cfg(frozen(cfg))
         with self.rows._reading():
             return snapshot_from_plain(plain, env)
 
@@ -168,7 +168,7 @@ class Recording(Tape):
         return _Stored(first, tracks, self, count, edits, dict(entry.get("modes", {})), start, offset)
 
     @cached_property
-    def _geometry(self) -> dict[str, Any]:
+    def geometry(self) -> dict[str, Any]:
         with self._reading():
             return self._unpack(self._about["geometry"])
 
@@ -198,12 +198,12 @@ class Recording(Tape):
                 device=device or ("cpu" if self.device == "cpu" else None),
                 modes="captured",
             ) as env,
-            env._runtime.scope(),
+            env.internals.scope(),
         ):
-            tap = Tap(env)
+            collector = StepCollector(env)
             for segment in self.segments:
                 if run is None or run.step != segment.first - 1:
-                    run = Resimulation(self, tap, segment.first - 1)
+                    run = Resimulation(self, collector, segment.first - 1)
                 worst = max(worst, run.advance(segment.count).deviation(), key=lambda found: found.value)
                 run.segments = []
         return worst

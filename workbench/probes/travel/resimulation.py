@@ -9,14 +9,15 @@ import numpy as np
 import torch
 
 from workbench.envs.base import Env
+from workbench.envs.internals import scoped
 from workbench.probes.parity import distance
-from workbench.probes.travel.tap import Tap
+from workbench.probes.travel.collector import StepCollector
 from workbench.probes.travel.tape import Segment, Tape
-from workbench.runtime import checks, interrupts
-from workbench.runtime.context import scoped
-from workbench.runtime.errors import ConfigError
+from workbench.runtime import interrupts
 from workbench.runtime.lock import LOCK
-from workbench.runtime.report import Report, Row
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError
+from workbench.utils.report import Report, Row
 
 _ROOM = 50
 
@@ -60,9 +61,11 @@ class Resimulation(Tape):
     re-simulation takes over the state stored after that edit, and applies its own change again.
     """
 
-    def __init__(self, source: Tape, tap: Tap, after_step: int, change: Callable[[Env], object] | None = None) -> None:
+    def __init__(
+        self, source: Tape, collector: StepCollector, after_step: int, change: Callable[[Env], object] | None = None
+    ) -> None:
         super().__init__(source.num_envs)
-        self._tap, self._env, self._runtime = tap, tap.env, tap.env._runtime
+        self._collector, self._env, self.internals = collector, collector.env, collector.env.internals
         self.stored = Tape(source.num_envs)
         # The ring may move on meanwhile.
         self.stored.segments, self.stored.pending = list(source.segments), list(source.pending)
@@ -71,7 +74,7 @@ class Resimulation(Tape):
         self.began_after = self.step = after_step
         self.stages_done = self.graph_launches = 0
         self._change = change
-        with self._env.excursion():
+        with self._env.internals.editable_sandbox():
             self._take_over(origin)
             for step in range(origin.first, after_step + 1):
                 self._env.step(self._action(step))
@@ -107,7 +110,7 @@ class Resimulation(Tape):
 
     @contextmanager
     def _resumed(self) -> Iterator[Env]:
-        with self._env.excursion():
+        with self._env.internals.editable_sandbox():
             self._env.restore(self._state)
             self._set_modes(self._modes)
             yield self._env
@@ -124,7 +127,7 @@ class Resimulation(Tape):
                 action = self._prepare(step)
                 self.graph_launches += len(env.graphs)
                 env.step(action)
-                self._tap.store(taken, step, min(_ROOM, wanted.stop - step))
+                self._collector.store(taken, step, min(_ROOM, wanted.stop - step))
             self._keep_state()
         self.segments, self.step, self.stages_done = self.segments + taken, wanted[-1], 0
         return self
@@ -138,10 +141,10 @@ class Resimulation(Tape):
         with self.visit() as env:
             if not self.stages_done:
                 env.take_action(self._prepare(self.step + 1))
-            stages = env.stages_without_probes()
+            stages = env.internals.stages_without_probes()
             watched = [b for b in env.buffers.values() if (b.tier == 1 or b.role == "state") and b.owner != "newton"]
             before = [buffer.tensor.clone() for buffer in watched]
-            env._program.run_eagerly([stage := stages[self.stages_done]])
+            env.internals.program.run_eagerly([stage := stages[self.stages_done]])
             changed = [b.name for b, old in zip(watched, before, strict=True) if distance(b.tensor, old).any()]
         self.stages_done += 1
         if self.stages_done == len(stages):
@@ -155,7 +158,7 @@ class Resimulation(Tape):
         with self._resumed() as env:
             if self.stages_done:
                 env.take_action(self._prepare(self.step + 1))
-                env._program.run_eagerly(env.stages_without_probes()[: self.stages_done])
+                env.internals.program.run_eagerly(env.internals.stages_without_probes()[: self.stages_done])
             with nullcontext() if inside_lock else interrupts.allowed():
                 yield env
 

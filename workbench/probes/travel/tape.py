@@ -12,10 +12,10 @@ import torch
 from workbench.envs.base import Env
 from workbench.envs.snapshot import Snapshot
 from workbench.managers.termination import BLOW_UP
-from workbench.runtime import checks
-from workbench.runtime.errors import ConfigError, lookup, unknown
-from workbench.runtime.follower import Edit
-from workbench.runtime.report import Report, Row, Table, by_columns
+from workbench.runtime.listeners import Edit
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError, lookup, unknown
+from workbench.utils.report import Report, Row, Table, by_columns
 
 _LAST_STEP = 2**62
 # A task without such terms stores nothing under these names.
@@ -116,7 +116,7 @@ class Tape(Report):
         """Each change from outside, with the first step that it applied to."""
         return [(segment.first, edit.text) for segment in self.segments for edit in segment.edits]
 
-    def marks(self, manager: str | None = None) -> list[tuple[int, str]]:
+    def edit_labels(self, manager: str | None = None) -> list[tuple[int, str]]:
         """`edits`, or those of one manager, with only the last of each gesture such as a slider's drag."""
         edits = [(s.first, edit) for s in self.segments for edit in s.edits if manager in (None, edit.manager)]
         pairs = zip_longest(edits, edits[1:])

@@ -9,14 +9,14 @@ from typing import Any, Self
 import torch
 
 from workbench.envs.base import Env
+from workbench.envs.internals import scoped
+from workbench.probes.travel.collector import StepCollector
 from workbench.probes.travel.resimulation import Branch, Resimulation
-from workbench.probes.travel.tap import Tap
 from workbench.probes.travel.tape import Segment, Tape
 from workbench.probes.travel.writer import Writer
-from workbench.runtime import checks
-from workbench.runtime.context import scoped
-from workbench.runtime.follower import Edit, Follower
+from workbench.runtime.listeners import Edit, EnvListener
 from workbench.runtime.lock import LOCK
+from workbench.utils import checks
 
 # A snapshot is taken this often, and after every edit.
 SEGMENT_STEPS = 50
@@ -27,7 +27,7 @@ def _nbytes(segment: Segment) -> int:
     return segment.rows.numel() * 4 + (0 if segment.start is None else segment.start.nbytes)
 
 
-class Timeline(Tape, Follower):
+class Timeline(Tape, EnvListener):
     """Keeps at least the last `steps` steps of `env`, or as many as fit into `max_bytes` on its device.
 
     That defaults to 256 MiB on the CPU, and on a GPU to a tenth of its free memory, up to 4 GiB.
@@ -35,15 +35,15 @@ class Timeline(Tape, Follower):
 
     def __init__(self, env: Env, steps: int = 1000, max_bytes: int | None = None) -> None:
         super().__init__(env.num_envs)
-        self._env, self._runtime, device = env, env._runtime, env._runtime.device
+        self._env, self.internals, device = env, env.internals, env.internals.device
         self._steps = checks.integer("steps", steps, at_least=1)
         if max_bytes is None:
             max_bytes = min(device.free_memory // 10, 2**32) if device.is_cuda else 2**28
         self._max_bytes = checks.integer("max_bytes", max_bytes, at_least=1, at_most=2**62)
         self._opening: dict[str, Any] = {}
-        with self._runtime.scope():
-            self._tap = Tap(env)
-            self._runtime.followers.append(self)
+        with self.internals.scope():
+            self._collector = StepCollector(env)
+            self.internals.listeners.append(self)
 
     @property
     def nbytes(self) -> int:
@@ -60,7 +60,7 @@ class Timeline(Tape, Follower):
 
     def _number(self) -> int:
         """The number of the step that was last taken."""
-        return self._runtime.steps
+        return self._env.common_step_counter
 
     def _wants_snapshot(self) -> bool:
         return not self.segments or bool(self.pending) or self.segments[-1].count == len(self.segments[-1].rows)
@@ -77,9 +77,9 @@ class Timeline(Tape, Follower):
             self.segments = [
                 s if s.last < step else replace(s, count=step - s.first) for s in self.segments if s.first < step
             ]
-        room = min(SEGMENT_STEPS, max(self._max_bytes // (4 * self._tap.row.nbytes), 1))
+        room = min(SEGMENT_STEPS, max(self._max_bytes // (4 * self._collector.row.nbytes), 1))
         with torch.inference_mode(False):
-            self._tap.store(self.segments, step, room, **self._opening)
+            self._collector.store(self.segments, step, room, **self._opening)
         self.pending, self._opening = [], {}
         if self.segments[-1].count == 1:
             self._drop_oldest()
@@ -93,7 +93,7 @@ class Timeline(Tape, Follower):
     @scoped
     def replay(self, after_step: int, change: Callable[[Env], object] | None = None) -> Resimulation:
         """A re-simulation that stands at the end of `after_step`, with `change(env)` applied."""
-        return Resimulation(self, self._tap, after_step, change)
+        return Resimulation(self, self._collector, after_step, change)
 
     @scoped
     def branch(self, after_step: int, steps: int, change: Callable[[Env], object]) -> Branch:
@@ -104,7 +104,7 @@ class Timeline(Tape, Follower):
     @scoped
     def save(self, path: str | Path) -> Path:
         """Write the kept steps as a recording, into a new file."""
-        with closing(Writer(path, self._env, self._tap.tracks)) as writer:
+        with closing(Writer(path, self._env, self._collector.tracks)) as writer:
             for segment in self.segments:
                 writer.add(segment)
         return writer.path
@@ -112,10 +112,10 @@ class Timeline(Tape, Follower):
     def close(self) -> None:
         """Detach from the env. What was stored can still be read."""
         with LOCK:
-            if self in self._runtime.followers:
-                with self._runtime.scope():
-                    self._runtime.followers.remove(self)
-                    self._tap.close()
+            if self in self.internals.listeners:
+                with self.internals.scope():
+                    self.internals.listeners.remove(self)
+                    self._collector.close()
 
     def __enter__(self) -> Self:
         return self

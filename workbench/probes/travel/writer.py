@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench import __version__
 from workbench.envs.base import Env
 from workbench.probes.travel.packing import pack, snapshot_to_plain
 from workbench.probes.travel.tape import TERM_TRACKS, Segment, Track
-from workbench.runtime.errors import WorkbenchError
-from workbench.runtime.files import cause_of, make_folder_for, require_new, require_room
 from workbench.sim.geometry import scene_geometry
 from workbench.tasks.registry import name_of
+from workbench.utils.errors import WorkbenchError
+from workbench.utils.files import cause_of, make_folder_for, require_new, require_room
+from workbench.utils.version import VERSION as WORKBENCH_VERSION
 
 FORMAT, VERSION = "warp-workbench recording", 1
 _CHUNK_BYTES = 2**14
@@ -66,7 +66,8 @@ class Writer:
         versions = {name: version(name) for name in ("warp-lang", "newton", "mujoco-warp", "torch", "h5py")}
         about = {"task": name_of(env.cfg), "num_envs": env.num_envs, "device": env.device, "step_dt": env.step_dt}
         self._commit(
-            about | {"versions": {"warp-workbench": __version__, **versions}, "geometry": scene_geometry(env.scene)}
+            about
+            | {"versions": {"warp-workbench": WORKBENCH_VERSION, **versions}, "geometry": scene_geometry(env.scene)}
         )
 
     @contextmanager

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from workbench.runtime import names
-from workbench.runtime.buffers import Buffer
+from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import Runtime
-from workbench.sim.asset import RigidObject
-from workbench.sim.data import Data
-from workbench.sim.physics import Physics
-from workbench.sim.terrain import Terrain
+from workbench.sim.assets.data import Data
+from workbench.sim.assets.rigid_object import RigidObject
+from workbench.sim.engines.physics import Physics
+from workbench.sim.terrain.ground import Terrain
+from workbench.utils import names
 
 
 class Sensor:
@@ -23,7 +23,7 @@ class Sensor:
     def __init__(
         self, runtime: Runtime, physics: Physics, terrain: Terrain, name: str, cfg: Any, asset: RigidObject
     ) -> None:
-        self._runtime, self._physics, self._terrain, self._asset = runtime, physics, terrain, asset
+        self.runtime, self._physics, self._terrain, self._asset = runtime, physics, terrain, asset
         self.name, self.cfg = name, cfg
         self._bodies, self.body_names = asset.find_bodies(cfg.body_names)
         self.num_bodies = len(self._bodies)
@@ -33,8 +33,8 @@ class Sensor:
         self._set_up()
 
     def _allocate(self, field: str, columns: Sequence[int], dtype: Any, **about: Any) -> Buffer:
-        buffer = self._runtime.buffers.allocate(
-            f"{self.name}/{field}", (self._runtime.num_envs, *columns), dtype, tier=1, **about
+        buffer = self.runtime.buffers.allocate(
+            f"{self.name}/{field}", (self.runtime.num_envs, *columns), dtype, tier=1, **about
         )
         self._buffers[field] = buffer
         if self.updates != "pose":

@@ -4,10 +4,10 @@ import warp as wp
 from mujoco_warp._src.support import contact_force_fn
 from mujoco_warp._src.types import vec5
 
-from workbench.runtime import checks
-from workbench.runtime.buffers import Buffer
+from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import scoped
 from workbench.sim.sensors.base import Sensor
+from workbench.utils import checks
 
 _TIMES = ("current_air_time", "current_contact_time", "last_air_time", "last_contact_time")
 
@@ -102,7 +102,7 @@ class ContactSensor(Sensor):
     def _set_up(self) -> None:
         length = checks.integer("history_length", self.cfg.history_length, at_least=1, at_most=1000)
         checks.number("force_threshold", self.cfg.force_threshold, at_least=0.0)
-        buffers, bodies = self._runtime.buffers, self.body_names
+        buffers, bodies = self.runtime.buffers, self.body_names
         for field in ("net_forces_w", "net_normal_forces_w"):
             history = self._allocate(
                 f"{field}_history", [length, len(bodies)], wp.vec3, labels=[None, bodies], frame="world", unit="N"
@@ -118,7 +118,7 @@ class ContactSensor(Sensor):
             )
         for field in _TIMES:
             self._allocate(field, [len(bodies)], float, labels=[bodies], unit="s")
-        physics, envs = self._physics, self._runtime.num_envs
+        physics, envs = self._physics, self.runtime.num_envs
         columns = [-1] * (physics.model.body_count // envs)
         for column, body in enumerate(self._bodies):
             columns[physics.places[self._asset.name].bodies.start + body] = column
@@ -151,7 +151,7 @@ class ContactSensor(Sensor):
 
     @scoped
     def _transition(self, name: str, elapsed: Buffer, dt: float) -> Buffer:
-        out = self._runtime.buffers.allocate(
+        out = self.runtime.buffers.allocate(
             f"{self.name}/{name}", elapsed.array.shape, role="scratch", labels=elapsed.labels
         )
         wp.launch(_began, out.array.shape, [elapsed.array, float(dt), out.array])

@@ -4,10 +4,10 @@ import numpy as np
 import warp as wp
 
 from workbench import warp_math as wm
-from workbench.runtime import checks
-from workbench.runtime.errors import ConfigError
 from workbench.sim.sensors.base import Sensor
-from workbench.sim.terrain import ground_height
+from workbench.sim.terrain.ground import ground_height
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError
 
 _MAX_POINTS = 10_000
 
@@ -41,7 +41,7 @@ class HeightScanSensor(Sensor):
         counts = [round(edge / resolution) + 1 for edge in size]
         checks.integer("The number of points in a height scan", counts[0] * counts[1], at_most=_MAX_POINTS)
         xs, ys = (np.linspace(-edge / 2.0, edge / 2.0, count) for edge, count in zip(size, counts, strict=True))
-        self._grid = self._runtime.buffers.constant([(x, y, 0.0) for y in ys for x in xs], wp.vec3)
+        self._grid = self.runtime.buffers.constant([(x, y, 0.0) for y in ys for x in xs], wp.vec3)
         self._allocate("pos_w", [], wp.vec3, frame="world", unit="m")
         self._allocate("ray_hits_w", [len(xs) * len(ys)], wp.vec3, frame="world", unit="m")
 

@@ -3,7 +3,7 @@
 import warp as wp
 
 from workbench import warp_math as wm
-from workbench.sim.physics import Observable
+from workbench.sim.engines.physics import Observable
 from workbench.sim.sensors.base import Sensor
 
 
@@ -38,8 +38,8 @@ class JointWrenchSensor(Sensor):
         children, frames = model.joint_child.numpy().tolist(), model.joint_X_c.numpy()
         own = [frames[children.index(first + body)] for body in self._bodies]
         self._tables = [
-            self._runtime.buffers.constant(self._bodies).array,
-            self._runtime.buffers.constant(own, wp.transform).array,
+            self.runtime.buffers.constant(self._bodies).array,
+            self.runtime.buffers.constant(own, wp.transform).array,
         ]
 
     def update(self) -> None:

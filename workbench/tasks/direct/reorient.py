@@ -6,10 +6,10 @@ from workbench import warp_math as wm
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.mdp.common import Flags, Limits, Poses, Table, Vectors, Velocities, put3, square
-from workbench.runtime import checks
-from workbench.runtime.config import configclass
 from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg, SceneCfg, SimCfg
 from workbench.tasks.robots import Menagerie
+from workbench.utils import checks
+from workbench.utils.config import configclass
 
 _JOINTS = 16
 # Joint positions, velocities and actions; the cube's pose and velocity; the goal and the turn that is left.

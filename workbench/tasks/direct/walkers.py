@@ -7,10 +7,10 @@ from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.mdp import walking
 from workbench.mdp.common import BodyVectors, Flags, Floats, Limits, Poses, Table, Vectors, Velocities, put3, square
-from workbench.runtime import checks, names
-from workbench.runtime.config import configclass
-from workbench.runtime.errors import ConfigError
 from workbench.tasks.walkers import TARGET, Walker, walker_cfg
+from workbench.utils import checks, names
+from workbench.utils.config import configclass
+from workbench.utils.errors import ConfigError
 
 _TARGET = wp.vec3(*TARGET)
 _DOWN = wp.vec3(0.0, 0.0, -1.0)

@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { useAnswer, useKept, useStatus, useTopic } from "../app";
 import { count, num } from "../format";
 import { Badge, Card, Empty, Loading, Segmented } from "../parts";
-import { type About, BufferDetail, CacheBadge } from "./BufferDetail";
+import { type About, BufferDetail, CacheBadge } from "./panels/BufferDetail";
 
 type Listed = About & {
   minimum?: number;

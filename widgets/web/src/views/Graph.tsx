@@ -83,7 +83,7 @@ function Profiler(): VNode {
           />
         </>
       ) : (
-        <Empty>Times every stage and term in every mode, aside from the run. That takes a few seconds.</Empty>
+        <Empty>Times every stage and term in every mode, outside the run. That takes a few seconds.</Empty>
       )}
     </Card>
   );

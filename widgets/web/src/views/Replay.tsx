@@ -7,8 +7,8 @@ import { count } from "../format";
 import { NumberField, Slider } from "../inputs";
 import { Action, Card, Download, Empty, Loading, Select, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
-import { Resimulate } from "./Resimulate";
-import { Watch } from "./Watch";
+import { Resimulate } from "./panels/Resimulate";
+import { Watch } from "./panels/Watch";
 
 interface Timeline {
   first: number | null;

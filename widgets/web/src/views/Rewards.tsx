@@ -7,7 +7,7 @@ import { Legend, type Line, Lines } from "../charts/Lines";
 import { num, percent, plural } from "../format";
 import { Badge, Bar, Card, Download, Empty, Loading, Segmented, TermName } from "../parts";
 import { inks } from "../theme";
-import { EditTools, TermSettings } from "./Settings";
+import { EditTools, TermSettings } from "./panels/Settings";
 
 interface Term {
   name: string;

@@ -15,7 +15,7 @@ interface Command {
   labels: string[];
   values: number[];
   ranges: [number, number][];
-  held: number;
+  overridden: number;
   all_envs: boolean;
 }
 
@@ -53,8 +53,8 @@ function Steering({ command }: { command: Command }): VNode {
       <Action
         command="stop_steering"
         args={{ name: command.name }}
-        disabled={!command.held}
-        title={`Held by hand in ${plural(command.held, "env")}`}
+        disabled={!command.overridden}
+        title={`Set by hand in ${plural(command.overridden, "env")}`}
       >
         Let go
       </Action>

@@ -8,7 +8,7 @@ import { count, num, percent } from "../format";
 import { Bar, Card, Download, Empty, Loading, Stat, TermName } from "../parts";
 import { ACCENT } from "../theme";
 import { NO_STEPS } from "./Rewards";
-import { EditTools, TermSettings } from "./Settings";
+import { EditTools, TermSettings } from "./panels/Settings";
 
 export interface TerminationData {
   causes: { name: string; count: number; rate: Numbers }[];

@@ -7,13 +7,13 @@ import { count, num } from "../format";
 import { NumberField } from "../inputs";
 import { Action, Card, Check, Download, Empty, Loading, TermName } from "../parts";
 import { ACCENT, termColor } from "../theme";
-import { EditTools, TermSettings, useSettings } from "./Settings";
+import { EditTools, TermSettings, useSettings } from "./panels/Settings";
 
 interface TrainingData {
   default_iterations: number;
   unit?: string;
   curves?: Record<string, Numbers>;
-  marks?: Mark[];
+  edits?: Mark[];
   iteration?: number;
   iterations?: number;
   folder?: string;
@@ -35,9 +35,9 @@ const CHARTS = [
 ];
 
 function Curves({
-  data: { unit, curves, marks },
+  data: { unit, curves, edits },
 }: {
-  data: Required<Pick<TrainingData, "unit" | "curves" | "marks">>;
+  data: Required<Pick<TrainingData, "unit" | "curves" | "edits">>;
 }): VNode {
   const color = useColors();
   return (
@@ -61,7 +61,7 @@ function Curves({
               title={title}
               tools={single && <b data-name={start}>{num([...lines[0].values].findLast(Number.isFinite))}</b>}
             >
-              <Lines name={title} x={curves[unit]} lines={lines} xLabel={unit} yLabel={yLabel} marks={marks} bridge />
+              <Lines name={title} x={curves[unit]} lines={lines} xLabel={unit} yLabel={yLabel} marks={edits} bridge />
               {!single && !start.includes("Reward") && <Legend lines={lines} />}
             </Card>
           )
@@ -76,7 +76,7 @@ export function Training(): VNode {
   const { data, failed } = useAnswer<TrainingData>("training");
   const [wanted, setWanted] = useKept<number | null>("iterations", null);
   if (!data) return <Loading failed={failed} />;
-  const { unit, curves, marks, iteration, iterations, folder } = data;
+  const { unit, curves, edits, iteration, iterations, folder } = data;
   const waiting = !driver
     ? "Train starts a new policy with PPO on this env. Every view stays live, and reward edits are marked on the curves."
     : playing
@@ -123,8 +123,8 @@ export function Training(): VNode {
         </Check>
         {curves && <Download name="training" />}
       </section>
-      {unit && curves?.[unit] && marks ? (
-        <Curves data={{ unit, curves, marks }} />
+      {unit && curves?.[unit] && edits ? (
+        <Curves data={{ unit, curves, edits }} />
       ) : (
         <section class="card">
           <Empty>{waiting}</Empty>
@@ -139,9 +139,9 @@ export function Training(): VNode {
             </div>
           ))}
         </div>
-        {!!marks?.length && (
+        {!!edits?.length && (
           <div class="edits muted note" data-name="edits">
-            {marks.toReversed().map(([at, text]) => (
+            {edits.toReversed().map(([at, text]) => (
               <p>
                 {unit} {num(at, 3)}: {text}
               </p>

@@ -1,0 +1,201 @@
+"""Finds every library term, captures it, changes its inputs, replays, and compares with its torch form."""
+
+import inspect
+import json
+import pkgutil
+from importlib import import_module
+
+import pytest
+import torch
+from term_index import kind_of, library
+
+import workbench as wb
+from workbench import mdp
+from workbench.runtime.buffers import snapshots
+from workbench.terms.decorators import warp_form_of
+
+from support.helpers import Done, Obs, group, replayer, scripted_done
+from support.paths import DATA
+from support.scripted_scene import scramble, scripted_cfg
+
+FEET = {"body_ids": [3, 1]}
+SIX = {"x": (-1.0, 0.5), "z": (0.1, 0.2), "roll": (-1.0, 1.0), "pitch": (-0.5, 0.5), "yaw": (-3.0, 3.0)}
+# Two values for each parameter name: the one that is captured, and the one that it is then edited to.
+SAMPLES = {
+    "threshold": (0.3, 0.02),
+    "std": (0.5, 2.0),
+    "target": (0.1, -0.4),
+    "target_height": (0.5, 1.0),
+    "target_pos": ((5.0, 1.0, 0.0), (-3.0, 8.0, 1.0)),
+    "soft_ratio": (0.9, 0.4),
+    "limit_angle": (0.3, 1.5),
+    "minimum_height": (-1.0, 0.5),
+    "max_velocity": (0.1, 1.5),
+    "max_time": (0.5, 0.02),
+    "command_threshold": (0.1, 1.2),
+    "num_resamples": (2, 1),
+    "distance_buffer": (3.0, 1.0),
+    "offset": (0.5, 0.1),
+    "bounds": ((-0.1, 0.1), (-1.5, None)),
+    "multiplier": (2.0, -3.0),
+    "value": (0.2, 0.7),
+    "gear_ratio": ({".*": 2.0}, {"joint_[01]": 3.0}),
+    "position_range": ((0.0, 0.1), (-1.0, 2.0)),
+    "velocity_range": ((0.0, 0.1), (-2.0, 2.0)),
+    "pose_range": ({}, SIX),
+    "com_range": ({}, {"x": (-0.1, 0.1), "z": (0.0, 0.2)}),
+    "force_range": ((0.0, 0.0), (-2.0, 3.0)),
+    "torque_range": ((0.0, 0.0), (-1.0, 0.5)),
+    "mass_distribution_params": ((1.0, 1.0), (0.5, 2.0)),
+    "stiffness_distribution_params": (None, (0.5, 2.0)),
+    "damping_distribution_params": ((1.0, 1.0), (0.7, 1.3)),
+    "static_friction_range": ((1.0, 1.0), (0.3, 0.9)),
+}
+FIXED = {
+    "asset_cfg": wb.SceneEntityCfg("robot", joint_ids=[4, 0, 2], **FEET),
+    "sensor_cfg": wb.SceneEntityCfg("contact_sensor", **FEET),
+    "command_name": "base_velocity",
+    "operation": "scale",
+    "distribution": "log_uniform",
+    "make_quat_unique": True,
+    "reset_joint_targets": True,
+    "manager": "reward",
+    "term_name": "height",
+    "param": "target_height",
+    "weight": 3.0,
+    "num_steps": 0,
+}
+# Where a term needs something else under one of those names.
+SPECIAL = {
+    "body_incoming_wrench": {"sensor_cfg": wb.SceneEntityCfg("joint_wrench_sensor", **FEET)},
+    "height_scan": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
+    "base_height_l2": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
+    "modify_term_param": {"value": 0.4},
+    **{name: {"threshold": 2.0} for name in ("illegal_contact", "undesired_contacts", "desired_contacts")},
+    **{name: {"velocity_range": SIX} for name in ("reset_root_state_uniform", "push_by_setting_velocity")},
+}
+VELOCITY, POSE = mdp.UniformVelocityCommandCfg.Ranges, mdp.UniformPoseCommandCfg.Ranges
+JOINT_ACTION = (
+    {"joint_names": ["joint_3", "joint_1", "joint_2", "joint_4"], "preserve_order": True},
+    {"scale": {"joint_3": 2.0}, "offset": 0.1, "clip": (-1.0, 0.8)},
+)
+TIMES = {"resampling_time_range": (0.5, 1.0)}
+# For terms that are config classes: their fields, and the edit.
+FIELDS = {
+    "UniformVelocityCommandCfg": (
+        {**TIMES, "heading_command": True, "ranges": VELOCITY(heading=(0.0, 0.0))},
+        {
+            "ranges": VELOCITY(lin_vel_x=(-1, 1), lin_vel_y=(0, 2), ang_vel_z=(-1, 1), heading=(-3, 3)),
+            "rel_standing_envs": 0.3,
+            "rel_heading_envs": 0.5,
+        },
+    ),
+    "UniformPoseCommandCfg": (
+        {**TIMES, "body_name": "body_2", "make_quat_unique": True, "ranges": POSE()},
+        {
+            "ranges": POSE(pos_x=(0, 1), pos_z=(-1, 1), roll=(-3, 3), pitch=(-1, 1), yaw=(-3, 3)),
+            "position_success_threshold": 7.0,
+        },
+    ),
+    "DigitalFilterCfg": ({"A": [0.3, -0.1], "B": [0.5, 0.2, 0.1]}, {}),
+    "IntegratorCfg": ({"dt": 0.1}, {}),
+}
+
+
+def params_of(name, func, which):
+    call = func.__call__ if inspect.isclass(func) else func
+    wanted = inspect.signature(call).parameters
+    params = {key: pair[which] for key, pair in SAMPLES.items()} | FIXED | SPECIAL.get(name, {})
+    if "command_error" in name or name.startswith("pose_"):
+        params["command_name"] = "ee_pose"
+    return {key: value for key, value in params.items() if key in wanted}
+
+
+def configs(name, item):
+    """The manager and name to run the term under, its config, and that config edited."""
+    kind = kind_of(item)
+    if name.endswith("Cfg"):
+        fields, edit = JOINT_ACTION if kind == "action" else FIELDS[name]
+        pair = item(**fields), item(**fields).replace(**edit)
+    else:
+        cfg_type, extra = {
+            "observation": (Obs, {}),
+            "reward": (wb.RewardTermCfg, {"weight": 1.0}),
+            "termination": (Done, {}),
+            "event": (wb.EventTermCfg, {"mode": "reset"}),
+            "curriculum": (wb.CurriculumTermCfg, {}),
+            "modifier": (wb.ModifierCfg, {}),
+        }[kind]
+        pair = [cfg_type(func=item, params=params_of(name, item, which), **extra) for which in (0, 1)]
+    if kind == "modifier":
+        return "observation", "policy/term", [Obs(func=mdp.joint_vel, modifiers=[cfg]) for cfg in (pair[1], pair[1])]
+    return kind, {"observation": "policy/term", "action": "second"}.get(kind, "term"), pair
+
+
+@pytest.fixture(scope="module")
+def shared_env(device):
+    cfg = scripted_cfg(json.loads((DATA / "isaaclab-3.0.0.json").read_text())["state"])
+    cfg.commands["ee_pose"].position_success_threshold = 7.0
+    cfg.commands["ee_pose"].orientation_success_threshold = 2.5
+    cfg.observations = group(z=Obs(func=mdp.base_pos_z))
+    cfg.rewards["height"] = wb.RewardTermCfg(func=mdp.base_height_l2, weight=1.0, params={"target_height": 0.0})
+    cfg.terminations = {name: Done(func=scripted_done, params={"name": name}) for name in ("fall", "slip")}
+    with wb.make(cfg, num_envs=32, device=device) as env:
+        yield env, env.snapshot()
+
+
+@pytest.mark.parametrize("name", library())
+def test_a_replayed_term_agrees_with_its_torch_form(shared_env, name):
+    env, pristine = shared_env
+    env.restore(pristine)
+    owner, term_name, (captured, edited) = configs(name, library()[name])
+    manager = getattr(env, f"{owner}_manager")
+    env.set_mode(owner, "captured")
+    (manager.set_term_cfg if owner == "action" else manager.add_term)(term_name, captured)
+
+    def stages():
+        own = [stage for stage in env.stages() if stage.owner == owner]
+        return [*own, env.scene.kinematics_stage(), env._episode_end_stage(env.scene.reset_mask)]
+
+    def outcome(run):
+        env.restore(start)
+        for _ in range(1 if owner == "termination" else 2):  # the second pass shows that state carries over
+            run()
+        return snapshots.save(env.buffers).tensors
+
+    scramble(env, 0)
+    replay, epoch = replayer(env, stages()), env.internals.versions.program
+    manager.set_term_cfg(term_name, edited)
+    assert env.internals.versions.program == epoch, "a numeric parameter must be editable without a recapture"
+    scramble(env, 1)
+    env.buffers["action/input"].assign(torch.randn(32, 5))
+    start = env.snapshot()
+    replayed = outcome(replay)
+    assert (env.modes[owner].effective, env.internals.versions.program) == ("captured", epoch)
+    env.set_mode(owner, "stable")
+    torch.testing.assert_close(replayed, outcome(replayer(env, stages())), rtol=1e-4, atol=1e-4)
+    if owner == "termination":
+        assert replayed["termination/values"][:, -1].unique().tolist() == [False, True]
+
+
+def test_every_term_in_the_package_is_exported_and_so_tested():
+    modules = [import_module(module.name) for module in pkgutil.walk_packages(mdp.__path__, "workbench.mdp.")]
+    exported = set(library().values())
+    exported |= {
+        item.__dataclass_fields__[f].default
+        for item in exported
+        for f in ("class_type", "func")
+        if f in getattr(item, "__dataclass_fields__", ())
+    }
+    for module in modules:
+        for name, item in vars(module).items():
+            if getattr(item, "__module__", None) == module.__name__ and not name.startswith("_"):
+                is_term = (
+                    issubclass(item, wb.ManagerTermBase | wb.ModifierBase)
+                    if inspect.isclass(item)
+                    else warp_form_of(item)
+                )
+                assert not is_term or any(
+                    item is e or (inspect.isclass(e) and inspect.isclass(item) and issubclass(e, item))
+                    for e in exported
+                ), name

@@ -1,0 +1,68 @@
+"""The shipped policies, and policies in a workbench."""
+
+import runpy
+
+import pytest
+import torch
+
+import workbench as wb
+from workbench.rl.policies.selection import SHIPPED, resolve_policy, shipped_tasks
+
+from support.paths import ROOT
+
+score = runpy.run_path(str(ROOT / "tools" / "score_policies.py"))["score"]
+GOALS = {
+    "Ant": lambda s: s["speed"] >= 3.0 and s["time_out"] >= 0.8,
+    "Cartpole": lambda s: s["balanced"] >= 0.95,
+    "Humanoid": lambda s: s["speed"] >= 2.0 and s["time_out"] >= 0.8,
+    "Reach-Franka": lambda s: s["success"] >= 0.8,
+    "Velocity-Flat-Go1": lambda s: s["tracking_error"] <= 0.25 and s["base_contact"] < 0.05,
+}
+
+
+@pytest.mark.parametrize("task", shipped_tasks())
+def test_a_shipped_policy_does_its_task(task, device):
+    scores = score(task, "shipped", 10, device)
+    assert GOALS[task](scores), scores
+
+
+def test_the_shipped_policies_stay_small():
+    assert shipped_tasks() == list(GOALS)
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 5e6
+
+
+def test_a_workbench_takes_each_kind_of_policy(device):
+    def ones(observations):
+        return torch.ones_like(observations["policy"][:, :1])
+
+    trained = wb.load_policy(SHIPPED / "Cartpole.pt")
+    for policy, label, expected in (
+        (None, "shipped policy", trained),
+        (SHIPPED / "Cartpole.pt", "policy Cartpole.pt", trained),
+        ("zero", "zero actions", lambda observations: 0.0 * ones(observations)),
+        (ones, "policy ones", ones),
+    ):
+        with wb.Workbench("Cartpole", policy=policy, num_envs=2, device=device) as bench:
+            observations, _ = bench.env.reset()
+            bench.step()
+            torch.testing.assert_close(bench.env.action_manager.action, expected(observations))
+            assert bench._runner.session.status()["policy"] == label
+
+
+def test_a_policy_that_does_not_fit_is_refused_unless_it_was_only_the_default(make):
+    cfg = wb.task_cfg("Cartpole")
+    cfg.observations["policy"].history_length = 2
+    env = make(cfg)
+    assert resolve_policy(None, "Cartpole").on(env).label == "random actions"
+    with pytest.raises(wb.ConfigError, match="takes 4 observations and gives 1 actions, but the task has 8 and 1"):
+        resolve_policy("shipped", "Cartpole").on(env)
+    for policy, message in (("shipped", "shipped only for"), ("gone.pt", "Cannot read"), (3, "got 3")):
+        with pytest.raises(wb.ConfigError, match=message):
+            resolve_policy(policy, "Ant-Direct")
+
+
+def test_a_policy_says_so_when_the_observations_change_under_it(device):
+    with wb.Workbench("Cartpole", num_envs=2, device=device) as bench:
+        bench.env.observation_manager.add_term("policy/last", wb.ObservationTermCfg(func=wb.mdp.last_action))
+        with pytest.raises(wb.ConfigError, match="takes 4 observations, but the task now has 5"):
+            bench.step()

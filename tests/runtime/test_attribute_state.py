@@ -1,0 +1,251 @@
+"""Whatever a class term keeps, snapshots and edits keep it right."""
+
+from collections import defaultdict, deque
+
+import numpy as np
+import pytest
+import torch
+import warp as wp
+
+import workbench as wb
+from workbench import mdp
+
+from support.helpers import Done, Event, Obs, Reward, box_cfg, close, group, sliders_cfg, step
+
+
+class Helper:
+    def __init__(self, value):
+        self.value = value
+
+
+def bump(box, key):
+    box[key] = box[key] + 1.0
+    return box[key]
+
+
+# How to make the state from a tensor of zeros, and how to count a call with it.
+KINDS = {
+    "helper object": (Helper, lambda held: held.value.add_(1.0)),
+    "tuple": (lambda zeros: (zeros, None), lambda held: held[0].add_(1.0)),
+    "nested dict": (lambda zeros: {"a": {"b": zeros}}, lambda held: bump(held["a"], "b")),
+    "defaultdict": (lambda zeros: defaultdict(zeros.clone), lambda held: bump(held, "n")),
+    "deque": (lambda zeros: deque([zeros], maxlen=2), lambda held: held.append(held[-1] + 1.0) or held[-1]),
+    "growing list": (lambda zeros: [zeros], lambda held: held.append(held[0]) or held[0] + len(held) - 1),
+    "NumPy": (lambda zeros: np.zeros(4), lambda held: torch.tensor(np.add(held, 1.0, out=held))),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_snapshot_covers_it_here_and_in_another_env(make, kind):
+    class Count(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.held = KINDS[kind][0](torch.zeros(4, device=env.device))
+
+        def __call__(self, env):
+            return KINDS[kind][1](self.held)
+
+    cfg = box_cfg(rewards={"count": Reward(func=Count, weight=100.0)})
+    env, other = make(cfg, modes="stable"), make(cfg, modes="stable")
+    close(step(env, 2)[1], 2.0)
+    snapshot = env.snapshot()
+    close(step(env, 3)[1], 5.0)
+    for target, count in ((other, 1), (env, 2), (other, 3)):
+        target.restore(snapshot)
+        close(step(target, count)[1], 2.0 + count)
+    close(step(env)[1], 5.0)
+
+
+@wp.kernel
+def _count(total: wp.array[float], out: wp.array2d[float]):
+    total[wp.tid()] += 1.0
+    out[wp.tid(), 0] = total[wp.tid()]
+
+
+class Rebinding(wb.ManagerTermBase):
+    def __init__(self, cfg, env):
+        super().__init__(cfg, env)
+        self.total = torch.zeros(4, device=env.device)
+
+    @wb.warp_form(_count)
+    def __call__(self, env):
+        self.total = self.total + 1.0
+        return self.total[:, None]
+
+
+@pytest.mark.parametrize("first_mode", ["stable", "captured"])
+def test_a_graph_follows_an_attribute_that_the_torch_form_rebinds(make, first_mode):
+    env = make(box_cfg(observations=group(count=Obs(func=Rebinding))), modes=first_mode)
+    step(env, 3)
+    snapshot = env.snapshot()
+    step(env)
+    env.set_mode("default", "captured")
+    env.observation_manager.compute()
+    close(step(env, 3)[0]["policy"], 7.0)
+    env.restore(snapshot)
+    close(step(env, 3)[0]["policy"], 6.0)
+    assert len(env.graphs) == 1
+
+
+def test_attributes_that_alias_each_other_or_share_a_buffers_name_survive_a_restore(make):
+    class Count(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.count = self.zero = self.rng = torch.zeros(4, 1, device=env.device)
+
+        def reset(self, env_ids):
+            self.count = self.zero
+
+        def __call__(self, env):
+            self.count = self.count + 1.0
+            return self.count
+
+    env = make(box_cfg(recorders={"count": wb.RecorderTermCfg(func=Count, capacity=2)}), modes="stable")
+    step(env, 3)
+    snapshot = env.snapshot()
+    env.reset()
+    env.restore(snapshot)
+    step(env)
+    env.reset()
+    step(env)
+    close(env.recorder_manager.read("count")["values"][..., 0], [4.0, 1.0])
+
+
+def test_a_warp_term_that_counts_in_python_is_capped_and_counts_right(make):
+    class Count(wb.ManagerTermBase):
+        calls = 0
+
+        def __call__(self, env, out):
+            self.calls += 1
+            out.fill_(float(self.calls))
+
+    env = make(box_cfg(rewards={"count": Reward(func=Count, weight=100.0)}))
+    with pytest.warns(wb.WorkbenchWarning, match="self.calls changed"):
+        close([step(env)[1][0].item() for _ in range(4)], [1.0, 2.0, 3.0, 4.0])
+
+
+def test_keeping_a_view_of_a_tier_2_cache_warns(make):
+    class Keeper(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.heading = env.scene["robot"].data.heading_w.warp
+
+        def __call__(self, env, out):
+            wp.copy(out, self.heading)
+
+    with pytest.warns(wb.WorkbenchWarning, match="self.heading keeps a view of the Tier-2 cache 'robot/heading_w'"):
+        make(box_cfg(rewards={"keeper": Reward(func=Keeper, weight=1.0)}))
+
+
+def test_edits_reach_what_a_term_kept_from_its_construction(make):
+    class Keeper(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.params, self.dt = cfg.params, env.step_dt
+
+        def reset(self, env_ids):
+            return {"Metrics/kept": 1.0}
+
+        def __call__(self, env, k):
+            return torch.full((4,), self.params["k"] * self.dt, device=env.device)
+
+    env = make(box_cfg(rewards={"kept": Reward(func=Keeper, weight=1.0, params={"k": 1.0})}), modes="stable")
+    env.reward_manager.set_term_cfg("kept", Reward(func=Keeper, weight=1.0, params={"k": 5.0}))
+    close(step(env)[1], 5.0 * 0.01**2)
+    env.decimation = 4
+    close(step(env)[1], 5.0 * 0.04**2)
+    assert "Metrics/kept" in env.reset()[1]["log"]
+    env.reward_manager.remove_term("kept")
+    assert step(env)[4]["log"] == {}
+
+
+def test_terms_can_call_library_terms_and_nest_entity_configs(make):
+    def mine(env, parts):
+        own = wb.SceneEntityCfg("robot", joint_names="c")
+        own.resolve(env.scene)
+        return (
+            mdp.joint_vel_l1(env) + 10.0 * mdp.joint_vel_l1(env, parts["legs"][0]) + 100.0 * mdp.joint_vel_l1(env, own)
+        )
+
+    params = {"parts": {"legs": [wb.SceneEntityCfg("robot", joint_names="b")]}}
+    env = make(sliders_cfg(rewards={"mine": Reward(func=mine, weight=100.0, params=params)}), modes="stable")
+    env.scene["robot"].write_joint_velocity_to_sim_index([1.0, 2.0, 3.0])
+    close(step(env)[1], 326.0)
+
+
+def test_a_subclass_of_a_library_action_can_call_it(make):
+    class Doubled(mdp.JointEffortActionCfg().class_type):
+        def process_actions(self, actions):
+            super().process_actions(2.0 * actions)
+
+    env = make(sliders_cfg(actions={"effort": mdp.JointEffortActionCfg(class_type=Doubled, scale=3.0)}), modes="eager")
+    for scale in (3.0, {".*": 1.0, "a": 4.0}, {"a": 4.0, ".*": 1.0}):
+        env.action_manager.set_term_cfg("effort", mdp.JointEffortActionCfg(class_type=Doubled, scale=scale))
+        env.step(torch.ones(4, 3))
+        close(
+            env.scene["robot"].data.applied_torque.torch[:, 0], 6.0 if scale == 3.0 else 2.0 * list(scale.values())[-1]
+        )
+
+
+def test_a_rewards_reset_sees_the_command_of_the_episode_that_ended(make):
+    class Report(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.width = env.observation_manager.group_obs_dim["critic"][0]
+
+        def reset(self, env_ids):
+            return {"asked": self._env.command_manager.get_command("go")[0, 0]}
+
+        def __call__(self, env):
+            return torch.full((4,), float(self.width), device=env.device)
+
+    kind = mdp.UniformVelocityCommandCfg
+    cfg = box_cfg(
+        episode_length_s=0.02,
+        terminations={"t": Done(func=mdp.time_out, time_out=True)},
+        rewards={"report": Reward(func=Report, weight=1.0)},
+    )
+    cfg.commands["go"] = kind(
+        resampling_time_range=(9.0, 9.0), ranges=kind.Ranges(lin_vel_x=(-1.0, 1.0), heading=(0.0, 0.0))
+    )
+    cfg.observations = group(go=Obs(func=mdp.generated_commands, params={"command_name": "go"}, scale=2.0))
+    cfg.observations["critic"] = wb.ObservationGroupCfg(
+        terms={"all": Obs(func=lambda env: env.observation_manager.compute_group("policy"))}
+    )
+    env = make(cfg, modes="stable")
+    obs = step(env)[0]
+    close(obs["critic"], obs["policy"])
+    close(step(env)[4]["log"]["asked"], obs["policy"][0, 0] / 2.0)
+    env.command_manager.set_override("go", [0.5, 0.0, 0.0])
+    env.command_manager.set_term_cfg("go", cfg.commands["go"].replace(heading_command=True))
+    close(step(env)[0]["policy"], [1.0, 0.0, 0.0])
+
+
+def test_a_startup_event_runs_again_when_edited_and_is_undone_if_it_fails(make):
+    def heavier(factor):
+        params = {"mass_distribution_params": (factor, factor), "operation": "scale"}
+        return Event(func=mdp.randomize_rigid_body_mass, mode="startup", params=params)
+
+    def half_done(env, env_ids):
+        env.scene["robot"].data.body_mass.assign(9.0)
+        raise RuntimeError("halfway")
+
+    env = make(box_cfg(events={"mass": heavier(2.0)}))
+    env.event_manager.set_term_cfg("mass", heavier(5.0))
+    with pytest.raises(RuntimeError, match="halfway"):
+        env.event_manager.add_term("bad", Event(func=half_done, mode="startup"))
+    close(env.scene["robot"].data.body_mass, 5.0)
+    later = {
+        "manager": "event",
+        "term_name": "mass",
+        "param": "mass_distribution_params",
+        "value": (1.0, 1.0),
+        "num_steps": 1,
+    }
+    with pytest.raises(wb.ConfigError, match="only at start-up"):
+        env.curriculum_manager.add_term("later", wb.CurriculumTermCfg(func=mdp.modify_term_param, params=later))
+
+
+def test_a_partial_reset_of_a_new_env_observes_the_others_too(make, mode):
+    env = make("Cartpole", num_envs=2, modes=mode)
+    close(env.reset(env_ids=[0])[0]["policy"][:, :2], env.scene["robot"].data.joint_pos.torch)

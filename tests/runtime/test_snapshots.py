@@ -1,0 +1,70 @@
+"""Snapshot and restore."""
+
+import pytest
+import torch
+
+import workbench as wb
+from workbench import mdp
+
+from support.helpers import Reward, box_cfg, busy_cfg, close, random_actions, step
+
+
+def test_a_restore_repeats_the_run_also_in_another_env(make, mode, exact, device):
+    env, other = make(busy_cfg(), modes=mode), make(busy_cfg(), seed=9, modes=mode)
+    actions = random_actions(env, 60 if device == "cpu" else 14)
+    for action in actions[:12]:
+        env.step(action)
+    snapshot = env.snapshot()
+    expected = [env.step(action) for action in actions[12:]]
+    for target in (env, other):
+        target.restore(snapshot)
+        assert target.common_step_counter == 12
+        torch.testing.assert_close([target.step(action) for action in actions[12:]], expected, **exact)
+        assert target.capture_count == 1
+
+
+def test_a_restore_undoes_edits(make):
+    env = make(box_cfg(rewards={name: Reward(func=mdp.is_alive, weight=100.0) for name in "ab"}))
+    before = env.snapshot()
+    env.reward_manager.remove_term("a")
+    env.reward_manager.set_term_cfg("b", Reward(func=mdp.is_alive, weight=5.0))
+    env.reward_manager.add_term("c", Reward(func=mdp.base_height_l2, weight=10.0, params={"target_height": 3.0}))
+    env.decimation = 2
+    after = env.snapshot()
+    for snapshot, terms, reward in ((before, ["a", "b"], 2.0), (after, ["b", "c"], 0.9)):
+        env.restore(snapshot)
+        assert env.reward_manager.active_terms == terms
+        close(step(env, 2)[1], reward)
+
+
+def test_a_restore_tells_the_solver_of_changed_parameters(make):
+    env = make(box_cfg())
+    robot = env.scene["robot"]
+    robot.permanent_wrench_composer.set_forces_and_torques_index(forces=[[2.0, 0.0, 0.0]])
+    light = env.snapshot()
+    robot.data.body_mass.assign(4.0)
+    heavy = env.snapshot()
+    for snapshot, acceleration in ((light, 2.0), (heavy, 0.5), (light, 2.0)):
+        env.restore(snapshot)
+        step(env)
+        close(robot.data.body_lin_acc_w.torch[:, 0, 0], acceleration, atol=1e-4)
+
+
+def test_a_snapshot_leaves_out_the_solvers_scratch(make):
+    env = make("Ant")
+    roles = {env.buffers[name].role for name in env.snapshot().buffers.tensors}
+    assert roles == {"state", "parameter"}
+    assert [name for name in env.snapshot().buffers.tensors if name.startswith("solver/")] == ["solver/qacc_warmstart"]
+
+
+def test_a_snapshot_that_does_not_fit_is_refused(make):
+    env = make("Cartpole")
+    step(env)
+    for snapshot, message in (
+        (make("Cartpole", num_envs=2).snapshot(), "2 envs"),
+        (make(box_cfg()).snapshot(), "another scene"),
+        ({}, "Expected"),
+    ):
+        with pytest.raises(wb.ConfigError, match=message):
+            env.restore(snapshot)
+    assert env.common_step_counter == 1

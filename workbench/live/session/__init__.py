@@ -1,0 +1,1 @@
+"""What a dashboard shows and acts on: an env with its probes, or a recording."""

@@ -1,0 +1,1 @@
+"""The thread that steps a session and publishes its topics."""

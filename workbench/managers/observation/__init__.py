@@ -1,0 +1,1 @@
+"""The observation manager and its groups."""

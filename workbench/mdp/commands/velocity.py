@@ -1,0 +1,202 @@
+"""A command of planar velocity and yaw rate, in the root's frame."""
+
+from typing import Any
+
+import torch
+import warp as wp
+from torch import Tensor
+
+from workbench import math
+from workbench import warp_math as wm
+from workbench.mdp.common import (
+    Env,
+    Flags,
+    Floats,
+    Poses,
+    Range,
+    Ranges,
+    Steps,
+    Table,
+    Velocities,
+    planar,
+    planar_command,
+)
+from workbench.terms.base import live_tensor, term_of
+from workbench.terms.cfg import CommandTermCfg
+from workbench.terms.command import CommandTerm
+from workbench.terms.decorators import warp_form
+from workbench.terms.entity import SceneEntityCfg
+from workbench.terms.term import Term
+from workbench.utils import checks
+from workbench.utils.config import Config, configclass, field_names
+from workbench.utils.errors import ConfigError
+
+__all__ = ["UniformVelocityCommandCfg"]
+
+
+def encode_ranges(term: Term, name: str, ranges: Any) -> list[Range]:
+    """A row per field of a `Ranges` config."""
+    kind = term.cfg.Ranges
+    if not isinstance(ranges, kind):
+        raise ConfigError(f"{name} must be a {kind.__qualname__}, got {ranges!r}.")
+    if getattr(term.cfg, "heading_command", False) and ranges.heading is None:
+        raise ConfigError("heading_command needs ranges.heading.")
+    values = {field: getattr(ranges, field) for field in field_names(kind)}
+    return [
+        checks.interval(f"ranges.{field}", (0.0, 0.0) if value is None else value) for field, value in values.items()
+    ]
+
+
+def _share(_term: Term, name: str, value: Any) -> list[float]:
+    if checks.number(name, value, at_least=0.0) > 1.0:
+        raise ConfigError(f"{name} is a share, so it must be at most 1, got {value!r}.")
+    return [value]
+
+
+@wp.func
+def _steer(pose: wp.transform, heading: float, gain: float, rates: wp.vec2) -> float:
+    return wp.clamp(gain * wm.wrap_to_pi(heading - wm.heading_w(pose)), rates[0], rates[1])
+
+
+@wp.kernel
+def _resample(
+    env_mask: Flags,
+    rng: wm.Random,
+    ranges: Ranges,
+    heading_command: bool,
+    heading_control_stiffness: Floats,
+    rel_heading_envs: Floats,
+    rel_standing_envs: Floats,
+    root_link_pose_w: Poses,
+    velocity: Table,
+    heading_target: Floats,
+    steered: Flags,
+) -> None:
+    i = wp.tid()
+    if not env_mask[i]:
+        return
+    key = wm.draw(rng, i)
+    standing = wm.uniform(key, 5, 0.0, 1.0) < rel_standing_envs[0]
+    for axis in range(3):
+        velocity[i, axis] = wp.where(standing, 0.0, wm.uniform(key, axis, ranges[axis][0], ranges[axis][1]))
+    heading_target[i] = wm.uniform(key, 3, ranges[3][0], ranges[3][1])
+    steered[i] = heading_command and not standing and wm.uniform(key, 4, 0.0, 1.0) < rel_heading_envs[0]
+    if steered[i]:
+        velocity[i, 2] = _steer(root_link_pose_w[i], heading_target[i], heading_control_stiffness[0], ranges[2])
+
+
+@wp.kernel
+def _update(
+    root_link_pose_w: Poses,
+    ranges: Ranges,
+    heading_control_stiffness: Floats,
+    heading_target: Floats,
+    steered: Flags,
+    velocity: Table,
+) -> None:
+    i = wp.tid()
+    if steered[i]:
+        velocity[i, 2] = _steer(root_link_pose_w[i], heading_target[i], heading_control_stiffness[0], ranges[2])
+
+
+@wp.kernel
+def _measure(
+    root_link_pose_w: Poses,
+    root_com_vel_w: Velocities,
+    command: Table,
+    steps_lived: Steps,
+    measured: Steps,
+    error_vel_xy: Floats,
+    error_vel_yaw: Floats,
+) -> None:
+    i = wp.tid()
+    measured[i] = wp.min(measured[i] + wp.int64(1), steps_lived[i])
+    steps = float(measured[i])
+    if steps > 0.0:
+        planar_error = wp.length(
+            planar_command(command, i) - planar(wm.lin_vel_b(root_link_pose_w[i], root_com_vel_w[i]))
+        )
+        yaw_error = wp.abs(command[i, 2] - wm.ang_vel_b(root_link_pose_w[i], root_com_vel_w[i])[2])
+        error_vel_xy[i] = error_vel_xy[i] + (planar_error - error_vel_xy[i]) / steps
+        error_vel_yaw[i] = error_vel_yaw[i] + (yaw_error - error_vel_yaw[i]) / steps
+
+
+class UniformVelocityCommand(CommandTerm):
+    """Its metrics are the episode's mean errors of planar velocity and yaw rate."""
+
+    element_names = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
+
+    def __init__(self, cfg: Any, env: Env) -> None:
+        super().__init__(cfg, env)
+        self.asset_cfg, self.robot = SceneEntityCfg(cfg.asset_name).resolved(env.scene), env.scene[cfg.asset_name]
+        self.velocity = self.allocate("velocity", [3], labels=[self.element_names], frame="body", unit="m/s, rad/s")
+        self.heading_target = self.allocate("heading_target", frame="world", unit="rad")
+        self.steered = self.allocate("steered", dtype=bool)
+        self.error_vel_xy, self.error_vel_yaw = (
+            self.allocate("error_vel_xy", unit="m/s"),
+            self.allocate("error_vel_yaw", unit="rad/s"),
+        )
+        # The steps that the means are over: those of the episode, or fewer if the term joined in its middle.
+        self.measured, self.steps_lived = self.allocate("measured", dtype=wp.int64), env.buffers["env/steps_lived"]
+        self.metrics = {"error_vel_xy": self.error_vel_xy.tensor, "error_vel_yaw": self.error_vel_yaw.tensor}
+
+    @property
+    def command(self) -> Tensor:
+        return self.velocity.tensor
+
+    @warp_form(_resample, ranges=encode_ranges, rel_heading_envs=_share, rel_standing_envs=_share)
+    def _resample_command(self, env_ids: Any) -> None:
+        draw, cfg = self.rng.draw(env_ids), self.cfg
+        values, (steer_dice, stand_dice) = draw.uniform(4, *live_tensor(self, "ranges").T), draw.uniform(2, start=4).T
+        standing = stand_dice < cfg.rel_standing_envs
+        self.command[env_ids] = torch.where(standing[:, None], 0.0, values[:, :3])
+        self.heading_target.torch[env_ids] = values[:, 3]
+        self.steered.torch[env_ids] = (steer_dice < cfg.rel_heading_envs) & ~standing & cfg.heading_command
+        self._steer(env_ids)
+
+    @warp_form(_update, ranges=encode_ranges)
+    def _update_command(self) -> None:
+        self._steer(slice(None))
+
+    def _steer(self, env_ids: Any) -> None:
+        error = math.wrap_to_pi(self.heading_target.torch - self.robot.data.heading_w.torch)
+        rate = (self.cfg.heading_control_stiffness * error).clamp(*self.cfg.ranges.ang_vel_z)
+        self.command[env_ids, 2] = torch.where(self.steered.torch, rate, self.command[:, 2])[env_ids]
+
+    @warp_form(_measure)
+    def _update_metrics(self) -> None:
+        command, data = self._env.command_manager.get_command(term_of(self).name), self.robot.data
+        steps = self.measured.torch
+        steps[:] = torch.minimum(steps + 1, self.steps_lived.torch)
+        errors = (
+            (command[:, :2] - data.root_lin_vel_b.torch[:, :2]).norm(dim=1),
+            (command[:, 2] - data.root_ang_vel_b.torch[:, 2]).abs(),
+        )
+        for mean, error in zip(self.metrics.values(), errors, strict=True):
+            mean += torch.where(steps > 0, (error - mean) / steps, 0.0)
+
+
+@configclass
+class UniformVelocityCommandCfg(CommandTermCfg):
+    """Draws (x, y, yaw rate) from `ranges`; a share `rel_standing_envs` is told to stand.
+
+    With `heading_command`, a share `rel_heading_envs` draws a heading instead, and its yaw rate is
+    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`.
+    """
+
+    @configclass
+    class Ranges(Config):
+        """(low, high) of each part, in m/s, rad/s and rad."""
+
+        lin_vel_x: Range = (0.0, 0.0)
+        lin_vel_y: Range = (0.0, 0.0)
+        ang_vel_z: Range = (0.0, 0.0)
+        heading: Range | None = None
+
+    class_type: type = UniformVelocityCommand
+    asset_name: str = "robot"
+    ranges: Ranges
+    heading_command: bool = False
+    heading_control_stiffness: float = 1.0
+    rel_standing_envs: float = 0.0
+    rel_heading_envs: float = 1.0

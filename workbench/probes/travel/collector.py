@@ -1,0 +1,89 @@
+"""Gathers what is stored of a step into one row per env, inside the graph."""
+
+from functools import partial
+from typing import Any
+
+import warp as wp
+
+from workbench.envs.base import Env
+from workbench.envs.outputs import observation_buffers
+from workbench.probes.attachment import Attachment
+from workbench.probes.travel.tape import Segment, Track
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.bundle import BufferBundle, BundleEntry, element, present
+from workbench.runtime.capture.program import Stage
+
+# With these, every Tier-2 value of a past step can be derived.
+_OF_ASSETS = (
+    *("root_link_pose_w", "root_com_vel_w", "body_link_pose_w", "body_com_vel_w"),
+    *("joint_pos", "joint_vel", "body_com_pos_b", "gravity_direction_w"),
+)
+_OF_ENV = (
+    "action/input",
+    "reward/values",
+    "reward/weighted",
+    "reward/total",
+    "termination/values",
+    "env/episode_length",
+    "env/steps_lived",
+    "env/blown_up",
+)
+
+
+@wp.kernel
+def _gather(sources: wp.array[BundleEntry], lanes: int, row: wp.array2d[float]) -> None:
+    env, index, lane = wp.tid()
+    source = sources[index]
+    for column in range(lane, source.size, lanes):
+        row[env, source.start + column] = element(source, env, column)
+
+
+class StepCollector:
+    """The simulation and the terms are taken before the step's resets, the observations after."""
+
+    def __init__(self, env: Env) -> None:
+        self.env, self._attachment = env, Attachment(env)
+        self._buffers: list[list[Buffer]] = []
+        self._fit()
+        self._attachment.add(post_step=partial(self._stages, 0), post_observation=partial(self._stages, 1))
+
+    def _fit(self) -> None:
+        env, entries, prefix = self.env, self.env.buffers.entries, self._attachment.prefix
+        names = [*_OF_ENV, *(f"{asset}/{field}" for asset in env.scene.assets for field in _OF_ASSETS)]
+        names += [name for name in entries if name.startswith("command/") and name.endswith("/published")]
+        buffers = [present(env.buffers, names), list(observation_buffers(env.buffers).values())]
+        if buffers != self._buffers:
+            first = BufferBundle(buffers[0])
+            self._buffers, self._sources = buffers, (first, BufferBundle(buffers[1], first.end))
+            self.tracks = {
+                buffer.name: Track(start, tuple(buffer.element_labels()), buffer.unit)
+                for sources in self._sources
+                for buffer, start in zip(sources.buffers, sources.starts, strict=True)
+            }
+            env.buffers.release(prefix)
+            self.row = env.buffers.allocate(prefix + "row", (env.num_envs, self._sources[1].end), role="scratch")
+
+    def _stages(self, which: int) -> list[Stage]:
+        return [Stage(("store step", "store observations")[which], "scene", partial(self._run, which))]
+
+    def _run(self, which: int) -> None:
+        before = self._buffers
+        self._fit()
+        # A term that changes the terms halfway through a step leaves a new row, of which this fills what it still can.
+        for sources in self._sources[which if before is self._buffers else 0 : which + 1]:
+            if sources.buffers:
+                wp.launch(_gather, sources.dim, [sources.array, sources.lanes, self.row.array])
+
+    def store(self, segments: list[Segment], step: int, room: int, **opening: Any) -> None:
+        """Add the step just taken to the last segment, or with `opening` or where it does not fit, to a new one."""
+        last = segments[-1] if segments else None
+        if opening or last is None or last.count == len(last.rows) or last.tracks is not self.tracks:
+            if last is not None and last.count < len(last.rows):
+                last.rows = last.rows[: last.count].clone()
+            last = Segment(step, self.tracks, self.row.tensor.new_empty((room, *self.row.shape)), **opening)
+            segments.append(last)
+        last.rows[last.count].copy_(self.row.tensor)
+        last.count += 1
+
+    def close(self) -> None:
+        self._attachment.close()

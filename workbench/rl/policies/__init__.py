@@ -1,0 +1,1 @@
+"""Trained policies: their files, the shipped ones, and choosing one."""

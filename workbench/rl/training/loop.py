@@ -1,0 +1,122 @@
+"""A whole training run, which keeps its last good weights however it ends."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from tqdm import tqdm
+
+from workbench.envs.base import Env
+from workbench.rl.training.ranks import on_any_rank
+from workbench.rl.training.run_folder import RunFolder
+from workbench.rl.training.settings import PpoSettings
+from workbench.rl.training.trainer import BlowUpError, Trainer
+from workbench.utils import checks
+from workbench.utils.errors import ConfigError
+
+SAVE_EVERY = 50
+
+
+class NanCounter(Protocol):
+    @property
+    def resets(self) -> int: ...
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C only sets the event, so that the iteration is finished. A second one interrupts."""
+    asked = threading.Event()
+
+    def ask(*_signal: object) -> None:
+        if asked.is_set():
+            raise KeyboardInterrupt
+        asked.set()
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, ask))
+        yield asked
+
+
+def _give_up(error: BlowUpError) -> None:
+    if error.report is not None:
+        error.add_note("Nothing was learnt from it. With --reset-bad-envs, training resets such envs and carries on.")
+    raise error
+
+
+def run(
+    trainer: Trainer,
+    folder: RunFolder | None,
+    stop: threading.Event,
+    report: Callable[[int, dict[str, float]], None],
+    after_blow_up: Callable[[BlowUpError], None] = _give_up,
+) -> None:
+    """Iterate until the settings' count or until `stop`. Ranks that do not write have no `folder`.
+
+    If `after_blow_up` returns, the iteration is tried again. Any exception gets a note on where the weights are.
+    """
+    env, first, stopped = trainer.env.env, trainer.iteration, False
+    try:
+        if folder:
+            folder.begin(env, first)
+        while not stopped:
+            try:
+                statistics = trainer.iterate()
+            except BlowUpError as error:
+                after_blow_up(error)
+                stopped = stop.is_set()
+                trainer.recover()
+                continue
+            if on_any_rank(stop.is_set(), env.device):
+                stop.set()
+                stopped = True
+            stopped |= trainer.iteration == trainer.settings.iterations
+            report(trainer.iteration, statistics)
+            if folder:
+                folder.log(trainer.iteration, statistics)
+                if not stopped and trainer.iteration % SAVE_EVERY == 0:
+                    folder.save(trainer.checkpoint(), env)
+        if folder and trainer.iteration > first:
+            folder.save(trainer.checkpoint(), env)
+    except BaseException as error:
+        if folder and trainer.iteration > first:
+            error.add_note(folder.rescue(trainer.checkpoint(), env))
+        raise
+
+
+def train(
+    env: Env,
+    settings: PpoSettings,
+    folder: RunFolder | None,
+    start: Path | None = None,
+    watch: NanCounter | None = None,
+) -> None:
+    """`run` with a progress bar and Ctrl-C, from the checkpoint `start` until `settings.iterations` are done in all."""
+    checks.integer("The number of iterations", settings.iterations, at_least=1)
+    shown: dict[str, str] = {}
+
+    def report(_iteration: int, statistics: dict[str, float]) -> None:
+        if "Train/return" in statistics:
+            shown["return"] = f"{statistics['Train/return']:.2f}"
+        if watch is not None:
+            shown["bad envs reset"] = str(watch.resets)
+        bar.set_postfix(shown, refresh=False)
+        bar.update()
+
+    with closing(Trainer(env, settings)) as trainer:
+        if start is not None:
+            trainer.resume(start)
+            if trainer.iteration >= settings.iterations:
+                raise ConfigError(
+                    f"'{start.parent}' has {trainer.iteration} iterations already. Ask for more with --iterations."
+                )
+        bar = tqdm(total=settings.iterations, initial=trainer.iteration, unit="iteration", disable=folder is None)
+        with _deferred_interrupt() as interrupt, bar:
+            run(trainer, folder, interrupt, report)
+    if folder:
+        print(f"Saved {folder.saved}", flush=True)
+    if interrupt.is_set():
+        raise KeyboardInterrupt

@@ -1,0 +1,1 @@
+"""The buffer registry, and what works on buffers: snapshots, masks and copies for the host."""

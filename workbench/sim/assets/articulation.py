@@ -1,0 +1,200 @@
+"""An asset with joints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.context import announcing
+from workbench.sim.assets import writes
+from workbench.sim.assets.actuators import Actuators
+from workbench.sim.assets.rigid_object import RigidObject
+from workbench.sim.engines.physics import Changed
+from workbench.utils import checks, names
+
+
+@wp.kernel
+def _reset_joints(
+    mask: wp.array[wp.bool],
+    default_pos: wp.array2d[float],
+    default_vel: wp.array2d[float],
+    pos: wp.array2d[float],
+    vel: wp.array2d[float],
+    pos_target: wp.array2d[float],
+) -> None:
+    i, j = wp.tid()
+    if mask[i]:
+        pos[i, j] = default_pos[i, j]
+        vel[i, j] = default_vel[i, j]
+        pos_target[i, j] = default_pos[i, j]
+
+
+@wp.kernel
+def _exchange(index: wp.array[int], to_solver: bool, own: wp.array2d[float], solver: wp.array2d[float]) -> None:
+    i, j = wp.tid()
+    if to_solver:
+        solver[i, index[j]] = own[i, j]
+    else:
+        own[i, j] = solver[i, index[j]]
+
+
+class Articulation(RigidObject):
+    """A robot in every env. Its joints are the sliding and turning axes, in the order of the file."""
+
+    def __init__(self, *args: Any, soft_limit_factor: float) -> None:
+        super().__init__(*args)
+        part, physics = self._part, self._physics
+        coords = [self._place.coord + index for index in part.coords]
+        dofs = [self._place.dof + index for index in part.dofs]
+        # Tier 1 is a copy only where a ball or free joint lies between the plain ones, as on Cassie.
+        self._copies: list[tuple[wp.array, wp.array, wp.array]] = []
+        self._bind_joints("joint_pos", physics.state.joint_q, coords, "rad or m")
+        self._bind_joints("joint_vel", physics.state.joint_qd, dofs, "rad/s or m/s")
+        self._allocate_joint_data(checks.number("soft_joint_pos_limit_factor", soft_limit_factor, above=0.0))
+        self.actuators = Actuators(self.runtime, physics, self.name, part.drives, self._buffers, coords, dofs)
+        cleared = ("joint_vel_target", "joint_effort_target", "computed_torque", "applied_torque", "joint_acc")
+        self.zeroed_on_reset += [self._buffers[field] for field in cleared]
+
+    def _bind_joints(self, field: str, source: wp.array, index: list[int], unit: str) -> None:
+        about: dict[str, Any] = {
+            "labels": [self.joint_names],
+            "unit": unit,
+            "on_write": self._changes.marker(moved=True),
+        }
+        solver = self._physics.per_env(source)
+        if index == list(range(index[0], index[0] + len(index))):
+            self._adopt(field, solver[:, index[0] : index[-1] + 1], alias=True, **about)
+        else:
+            own = self._allocate(field, [self.num_joints], **about)
+            self._copies.append((self.runtime.buffers.constant(index).array, own.array, solver))
+
+    def _allocate_joint_data(self, soft_factor: float) -> None:
+        part, drives = self._part, self._part.drives
+        default_pos = [part.builder.joint_q[index] for index in part.coords]
+        limits, soft = part.joint_limits, part.joint_limits
+        limited = np.isfinite(limits).all(axis=1)
+        middle = limits[limited].mean(axis=1, keepdims=True)
+        soft[limited] = middle + (limits[limited] - middle) * soft_factor
+        gains = self._changes.marker(Changed.JOINT_DOF_FORCE_PROPERTIES)
+        rows: list[tuple[str, Any, str, str, Any]] = [
+            ("joint_acc", 0, "state", "rad/s² or m/s²", None),
+            ("joint_pos_target", default_pos, "state", "rad or m", None),
+            ("joint_vel_target", 0, "state", "rad/s or m/s", None),
+            ("joint_effort_target", 0, "state", "N m or N", None),
+            ("computed_torque", 0, "state", "N m or N", None),
+            ("applied_torque", 0, "state", "N m or N", None),
+            ("default_joint_pos", default_pos, "parameter", "rad or m", None),
+            (
+                "default_joint_vel",
+                [part.builder.joint_qd[index] for index in part.dofs],
+                "parameter",
+                "rad/s or m/s",
+                None,
+            ),
+            ("soft_joint_vel_limits", drives.velocity_limit, "parameter", "rad/s or m/s", None),
+            ("joint_stiffness", drives.stiffness, "parameter", "N m/rad or N/m", gains),
+            ("joint_damping", drives.damping, "parameter", "N m s/rad or N s/m", gains),
+            ("joint_effort_limits", drives.effort_limit, "parameter", "N m or N", gains),
+        ]
+        for field, fill, role, unit, on_write in rows:
+            self._allocate(
+                field,
+                [self.num_joints],
+                float,
+                fill,
+                role=role,
+                labels=[self.joint_names],
+                unit=unit,
+                on_write=on_write,
+                open_limits=field.endswith("_limits"),
+            )
+        for field, fill in (("joint_pos_limits", limits), ("soft_joint_pos_limits", soft)):
+            labels = [self.joint_names, ("lower", "upper")]
+            self._allocate(
+                field,
+                [self.num_joints],
+                wp.vec2,
+                fill,
+                role="parameter",
+                labels=labels,
+                unit="rad or m",
+                open_limits=True,
+            )
+        self._buffers["joint_pos_limits"].role = "scratch"  # the solver's own, shown but not changed through here
+        self._allocate("joint_vel_before", [self.num_joints], role="scratch", tier=None)
+        for field in ("joint_stiffness", "joint_damping"):
+            self._keep_default(field, self._buffers[field])
+
+    def find_joints(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices and names of the joints that match."""
+        ids = names.find(name_keys, self.joint_names, "joint", preserve_order)
+        return ids, [self.joint_names[index] for index in ids]
+
+    @announcing("the simulation was written to")
+    def _by_index(self, field: str, name: str, values: Any, joint_ids: Any, env_ids: Any) -> None:
+        writes.write_by_index(self.runtime.buffers, self._buffers[field], name, values, env_ids, joint_ids)
+
+    @announcing("the simulation was written to")
+    def _by_mask(self, field: str, name: str, values: Any, joint_mask: Any, env_mask: Any) -> None:
+        writes.write_by_mask(self._buffers[field], name, values, env_mask, joint_mask)
+
+    def write_joint_position_to_sim_index(self, position: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set joint positions, from values for the listed envs and joints."""
+        self._by_index("joint_pos", "position", position, joint_ids, env_ids)
+
+    def write_joint_position_to_sim_mask(self, position: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked joint positions, from values for all. It can be captured."""
+        self._by_mask("joint_pos", "position", position, joint_mask, env_mask)
+
+    def write_joint_velocity_to_sim_index(self, velocity: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set joint velocities, from values for the listed envs and joints."""
+        self._by_index("joint_vel", "velocity", velocity, joint_ids, env_ids)
+
+    def write_joint_velocity_to_sim_mask(self, velocity: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked joint velocities, from values for all. It can be captured."""
+        self._by_mask("joint_vel", "velocity", velocity, joint_mask, env_mask)
+
+    def set_joint_position_target_index(self, target: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' position targets, from values for the listed envs and joints."""
+        self._by_index("joint_pos_target", "target", target, joint_ids, env_ids)
+
+    def set_joint_position_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked position targets, from values for all. It can be captured."""
+        self._by_mask("joint_pos_target", "target", target, joint_mask, env_mask)
+
+    def set_joint_velocity_target_index(self, target: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' velocity targets, from values for the listed envs and joints."""
+        self._by_index("joint_vel_target", "target", target, joint_ids, env_ids)
+
+    def set_joint_velocity_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked velocity targets, from values for all. It can be captured."""
+        self._by_mask("joint_vel_target", "target", target, joint_mask, env_mask)
+
+    def set_joint_effort_target_index(self, target: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the efforts added to the drives', from values for the listed envs and joints."""
+        self._by_index("joint_effort_target", "target", target, joint_ids, env_ids)
+
+    def set_joint_effort_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
+        """Set the masked added efforts, from values for all. It can be captured."""
+        self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
+
+    def before_physics(self) -> None:
+        self._physics.branches.run(super().before_physics, self.actuators.apply)
+
+    def after_physics(self) -> None:
+        for index, own, solver in self._copies:
+            wp.launch(_exchange, own.shape, [index, False, own, solver])
+
+    def before_kinematics(self) -> None:
+        for index, own, solver in self._copies:
+            wp.launch(_exchange, own.shape, [index, True, own, solver])
+
+    def reset_to_default(self, mask: EnvMask) -> None:
+        fields = ("default_joint_pos", "default_joint_vel", "joint_pos", "joint_vel", "joint_pos_target")
+        wp.launch(
+            _reset_joints, (self.num_instances, self.num_joints), [mask.warp, *(self._buffers[f].array for f in fields)]
+        )
+        self.actuators.reset(mask)
+        super().reset_to_default(mask)

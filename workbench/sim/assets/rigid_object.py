@@ -1,0 +1,244 @@
+"""What rigid objects and articulations share: bodies, a root, and wrenches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.context import Runtime, scoped
+from workbench.sim.assets import writes
+from workbench.sim.assets.data import Data
+from workbench.sim.assets.pending import PendingWrites
+from workbench.sim.assets.tiers import derived_buffers
+from workbench.sim.assets.wrenches import WrenchComposer, apply_wrenches
+from workbench.sim.engines.physics import Changed, Physics
+from workbench.sim.model.parts import Part
+from workbench.utils import names
+from workbench.utils.errors import ConfigError
+
+
+@wp.kernel
+def _place_root(
+    mask: wp.array[wp.bool],
+    origins: wp.array[wp.vec3],
+    default_pose: wp.array[wp.transform],
+    default_velocity: wp.array[wp.spatial_vector],
+    pose: wp.array[wp.transform],
+    velocity: wp.array[wp.spatial_vector],
+) -> None:
+    i = wp.tid()
+    if mask[i]:
+        pose[i] = wp.transform(default_pose[i].p + origins[i], default_pose[i].q)
+        velocity[i] = default_velocity[i]
+
+
+@wp.kernel
+def _accelerations(
+    rate: float,
+    body_vel: wp.array2d[wp.spatial_vector],
+    body_vel_before: wp.array2d[wp.spatial_vector],
+    joint_vel: wp.array2d[float],
+    joint_vel_before: wp.array2d[float],
+    body_acc: wp.array2d[wp.spatial_vector],
+    joint_acc: wp.array2d[float],
+) -> None:
+    i, k = wp.tid()
+    if k < body_vel.shape[1]:
+        body_acc[i, k] = (body_vel[i, k] - body_vel_before[i, k]) * rate
+    if k < joint_vel.shape[1]:
+        joint_acc[i, k] = (joint_vel[i, k] - joint_vel_before[i, k]) * rate
+
+
+class RigidObject:
+    """An asset in every env. `data` holds its Tier-1 and Tier-2 buffers.
+
+    `_index` writers take a row per listed env; `_mask` writers take a row for every env, and can be
+    captured. Poses are the link's and velocities the centre of mass's, both in the world frame.
+    """
+
+    def __init__(
+        self, runtime: Runtime, physics: Physics, changes: PendingWrites, name: str, part: Part, origins: Buffer
+    ) -> None:
+        self.runtime, self._physics, self._changes, self._part, self._origins = (
+            runtime,
+            physics,
+            changes,
+            part,
+            origins,
+        )
+        self.name, self.base, self._place = name, part.base, physics.places[name]
+        self.body_names, self.joint_names = list(part.body_names), list(part.joint_names)
+        self.num_bodies, self.num_joints = len(self.body_names), len(self.joint_names)
+        self.num_instances, self.device = runtime.num_envs, str(runtime.device)
+        self._buffers: dict[str, Buffer] = {}
+        self._bind_bodies()
+        self._bind_root()
+        self._buffers |= derived_buffers(runtime, name, self._buffers)
+        self.data = Data(runtime, self._buffers)
+        pose, com = self.data.body_link_pose_w, self.data.body_com_pos_b
+        # The first lasts until it is changed or the env resets, the second for one physics step.
+        self.permanent_wrench_composer = WrenchComposer(runtime, f"{name}/permanent_wrench", pose, com)
+        self.instantaneous_wrench_composer = WrenchComposer(runtime, f"{name}/instantaneous_wrench", pose, com)
+        self._buffers["permanent_wrench"] = self.permanent_wrench_composer.parts
+        self.zeroed_on_reset = [
+            self.permanent_wrench_composer.parts,
+            self.instantaneous_wrench_composer.parts,
+            self.data.body_com_acc_w,
+        ]
+
+    def _adopt(self, field: str, array: wp.array, **about: Any) -> Buffer:
+        self._buffers[field] = self.runtime.buffers.adopt(f"{self.name}/{field}", array, tier=1, **about)
+        return self._buffers[field]
+
+    def _allocate(self, field: str, columns: Sequence[int], dtype: Any = float, fill: Any = 0, **about: Any) -> Buffer:
+        shape = (self.num_instances, *columns)
+        self._buffers[field] = self.runtime.buffers.allocate(
+            f"{self.name}/{field}", shape, dtype, fill, **{"tier": 1, **about}
+        )
+        return self._buffers[field]
+
+    def _bodies(self, array: wp.array) -> wp.array:
+        return self._physics.per_env(array)[:, self._place.bodies]
+
+    def _bind_bodies(self) -> None:
+        state, model, labels = self._physics.state, self._physics.model, [self.body_names]
+        world: dict[str, Any] = {"labels": labels, "frame": "world"}
+        self._adopt("body_link_pose_w", self._bodies(state.body_q), alias=True, unit="m", **world)
+        self._adopt("body_com_vel_w", self._bodies(state.body_qd), alias=True, unit="m/s, rad/s", **world)
+        self._allocate("body_com_acc_w", [self.num_bodies], wp.spatial_vector, unit="m/s², rad/s²", **world)
+        self._allocate("body_vel_before", [self.num_bodies], wp.spatial_vector, role="scratch", tier=None)
+        inertial = self._changes.marker(Changed.BODY_INERTIAL_PROPERTIES, moved=True)
+        for field, array, frame, unit in (
+            ("body_mass", model.body_mass, "", "kg"),
+            ("body_com_pos_b", model.body_com, "body", "m"),
+            ("body_inertia", model.body_inertia, "body", "kg m²"),
+        ):
+            buffer = self._adopt(
+                field, self._bodies(array), role="parameter", labels=labels, frame=frame, unit=unit, on_write=inertial
+            )
+            self._keep_default(field, buffer)
+        if self._part.builder.shape_count:
+            friction = self._physics.shapes_per_env(model.shape_material_mu)[:, self._place.shapes]
+            self._adopt(
+                "shape_friction", friction, role="parameter", on_write=self._changes.marker(Changed.SHAPE_PROPERTIES)
+            )
+            self._buffers["shape_body"] = self.runtime.buffers.constant(self._part.builder.shape_body)
+        gravity = np.array(self._physics.cfg.gravity, dtype=float)
+        down = gravity / np.linalg.norm(gravity) if gravity.any() else (0.0, 0.0, -1.0)
+        self._allocate("gravity_direction_w", [], wp.vec3, down, role="parameter", frame="world")
+
+    def _keep_default(self, field: str, buffer: Buffer) -> None:
+        """The file's values, one row for all envs: what randomisation starts from every time."""
+        self._buffers[f"default_{field}"] = self.runtime.buffers.constant(buffer.numpy()[0], buffer.array.dtype)
+
+    def _bind_root(self) -> None:
+        """View the root where the solver reads it from, so that a write there is all that moves it."""
+        physics, place = self._physics, self._place
+        pose, velocity = self._bodies(physics.state.body_q)[:, 0], self._bodies(physics.state.body_qd)[:, 0]
+        if self.base == "floating":
+            pose = physics.per_env(physics.state.joint_q)[:, place.coord : place.coord + 7].view(wp.transform)
+            velocity = physics.per_env(physics.state.joint_qd)[:, place.dof : place.dof + 6].view(wp.spatial_vector)
+        elif self.base == "fixed":
+            pose = physics.per_env(physics.model.joint_X_p)[:, place.joint]
+        moved = self._changes.marker(moved=True)
+        self._adopt("root_link_pose_w", pose, alias=self.base != "fixed", frame="world", unit="m", on_write=moved)
+        self._adopt("root_com_vel_w", velocity, alias=True, frame="world", unit="m/s, rad/s", on_write=moved)
+        builder = self._part.builder
+        default = {"floating": builder.joint_q[:7], "fixed": list(builder.joint_X_p[0])}.get(self.base)
+        if default is None:
+            default = self._buffers["root_link_pose_w"].numpy()[0] - np.pad(self._origins.numpy()[0], (0, 4))
+        self._allocate("default_root_pose", [], wp.transform, default, role="parameter", frame="env", unit="m")
+        speed = builder.joint_qd[:6] if self.base == "floating" else 0.0
+        self._allocate(
+            "default_root_vel", [], wp.spatial_vector, speed, role="parameter", frame="world", unit="m/s, rad/s"
+        )
+
+    def find_bodies(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
+        """The indices and names of the bodies that match."""
+        ids = names.find(name_keys, self.body_names, "body", preserve_order)
+        return ids, [self.body_names[index] for index in ids]
+
+    def require_base(self, action: str, *bases: str) -> None:
+        if self.base not in bases:
+            raise ConfigError(f"Cannot {action} of '{self.name}': its base is {self.base}, not {' or '.join(bases)}.")
+
+    @scoped
+    def write_root_pose_to_sim_index(self, root_pose: Any, env_ids: Any = None) -> None:
+        """Set the link's pose in the world, from a row per listed env."""
+        self.require_base("write the root pose", "floating", "fixed")
+        writes.write_by_index(self.runtime.buffers, self.data.root_link_pose_w, "root_pose", root_pose, env_ids)
+
+    @scoped
+    def write_root_pose_to_sim_mask(self, root_pose: Any, env_mask: Any = None) -> None:
+        """Set the link's pose in the masked envs, from a row for every env. It can be captured."""
+        self.require_base("write the root pose", "floating", "fixed")
+        writes.write_by_mask(self.data.root_link_pose_w, "root_pose", root_pose, env_mask)
+
+    @scoped
+    def write_root_velocity_to_sim_index(self, root_velocity: Any, env_ids: Any = None) -> None:
+        """The root of a fixed base stays at rest whatever is written, as in Isaac Lab."""
+        self.require_base("write the root velocity", "floating", "fixed")
+        writes.write_by_index(self.runtime.buffers, self.data.root_com_vel_w, "root_velocity", root_velocity, env_ids)
+
+    @scoped
+    def write_root_velocity_to_sim_mask(self, root_velocity: Any, env_mask: Any = None) -> None:
+        """Set the centre of mass's velocity in the masked envs, from a row for every env. It can be captured."""
+        self.require_base("write the root velocity", "floating", "fixed")
+        writes.write_by_mask(self.data.root_com_vel_w, "root_velocity", root_velocity, env_mask)
+
+    def before_physics(self) -> None:
+        data = self.data
+        inputs = [
+            self.permanent_wrench_composer.parts,
+            self.instantaneous_wrench_composer.parts,
+            data.body_link_pose_w,
+            data.body_com_pos_b,
+            data.body_com_vel_w,
+            data.body_vel_before,
+        ]
+        wp.launch(
+            apply_wrenches,
+            data.body_com_vel_w.array.shape,
+            [*(b.array for b in inputs), self._bodies(self._physics.state.body_f)],
+        )
+
+    def after_physics(self) -> None:
+        """Bring Tier 1 up to date where it cannot be a view of the solver's state."""
+
+    def before_kinematics(self) -> None:
+        """Hand writes to the solver's state where Tier 1 cannot be a view of it."""
+
+    def update_accelerations(self) -> None:
+        """Finite differences over the last physics step."""
+        fields = ("body_com_vel_w", "body_vel_before", "joint_vel", "joint_vel_before", "body_com_acc_w", "joint_acc")
+        arrays = [self._buffers[field].array if field in self._buffers else None for field in fields]
+        wp.launch(
+            _accelerations,
+            (self.num_instances, max(self.num_bodies, self.num_joints)),
+            [1.0 / self._physics.cfg.dt, *arrays],
+        )
+
+    def reset_to_default(self, mask: EnvMask) -> None:
+        self.reset_root(mask.warp)
+
+    def reset_root(self, mask: wp.array) -> None:
+        if self.base != "jointed":
+            data = self.data
+            inputs = [
+                self._origins,
+                data.default_root_pose,
+                data.default_root_vel,
+                data.root_link_pose_w,
+                data.root_com_vel_w,
+            ]
+            wp.launch(_place_root, self.num_instances, [mask, *(buffer.array for buffer in inputs)])
+        self.data.root_link_pose_w.written()
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({self.name!r}: {self.base} base, {self.num_bodies} "
+            f"bodies, {self.num_joints} joints)"
+        )

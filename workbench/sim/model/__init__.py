@@ -1,0 +1,1 @@
+"""From robot files and configs to the model that is simulated."""
