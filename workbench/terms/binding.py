@@ -50,7 +50,15 @@ _FROM_ENV: dict[str, Callable[[TermSpec], Any]] = {
 }
 
 
-_FROM_TERRAIN = ("heights", "half_extents", "tile_length", "tile_origins", "terrain_levels", "terrain_types")
+_FROM_TERRAIN = (
+    "generated",
+    "heights",
+    "half_extents",
+    "tile_length",
+    "tile_origins",
+    "terrain_levels",
+    "terrain_types",
+)
 
 
 @dataclass(frozen=True)
@@ -148,6 +156,8 @@ def _command(argument: _Argument) -> Getter | None:
         return None
     if name == "command":
         return lambda: term.env.command_manager.published(command)
+    if _attribute(argument) or term.key_of(name) is not None:
+        return None  # such as `command_threshold`, which only begins like a value of the command
     return lambda: term.env.command_manager.kernel_argument(command, name.removeprefix("command_"))
 
 
