@@ -37,7 +37,8 @@ def test_a_flung_ant_in_a_plain_env_warns_once_and_the_step_never_waits_for_the_
             for _ in range(100):
                 env.step(action)
         env.close()
-    (warning,) = [str(each.message) for each in caught if "overflow" not in str(each.message)]
+    ours = [str(each.message) for each in caught if each.category is wb.WorkbenchWarning]
+    (warning,) = [message for message in ours if "overflow" not in message]
     assert warning.startswith("In step 3, ") and " in env 2." in warning and "reset_bad=True" in warning
     assert (counts["graphs"], counts["syncs"]) == (100, 0)
 
@@ -98,6 +99,7 @@ def test_a_trainer_learns_nothing_from_a_blow_up_and_goes_on_once_it_is_mended(m
     torch.testing.assert_close(weights_of(trainer._policy()), before, rtol=0, atol=0)
     script(env, "risky", [0.0] * 4)
     trainer.recover()
+    env.episode_length_buf = env.max_episode_length - 4  # so that the log's older values come first
     statistics = trainer.iterate()
     assert trainer.iteration == 2 and all(abs(value) < 1e3 for value in statistics.values())
 

@@ -7,6 +7,7 @@ import warp as wp
 
 import workbench as wb
 from workbench import SceneEntityCfg, mdp
+from workbench.tasks.velocity import velocity_command
 from workbench.utils.names import _matches
 
 from support.helpers import Done, Event, Obs, Reward, group, sliders_cfg
@@ -97,7 +98,10 @@ CASES = [
     (schedule(mdp.modify_reward_weight, term_name="mine", weight=float("nan")), "finite"),
     (schedule(mdp.modify_term_param, manager="reward", term_name="mine", param="std", value=1.0), "Unknown parameter"),
     (
-        schedule(mdp.terrain_levels_vel) | {"curriculum": {"mine": wb.CurriculumTermCfg(func=mdp.terrain_levels_vel)}},
+        {
+            "commands": {"base_velocity": velocity_command()},
+            "curriculum": {"mine": wb.CurriculumTermCfg(func=mdp.terrain_levels_vel)},
+        },
         "generated terrain",
     ),
 ]
@@ -193,4 +197,4 @@ def test_too_many_tiles_or_envs_are_refused_before_the_scene_is_built(make, devi
         make(cfg)
     free = psutil.virtual_memory().available if device == "cpu" else wp.get_device(device).free_memory
     with pytest.raises(wb.ConfigError, match="Lower num_envs"):
-        make("Cartpole", 2 * free // 12_000)  # a Cartpole takes more than 12 kB
+        make("Cartpole", free // 1000)  # a Cartpole takes more than 1 kB

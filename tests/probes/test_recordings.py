@@ -202,7 +202,7 @@ def test_any_journal_gives_a_result_or_a_clear_error(tmp_path_factory, data):
         with capped(), wb.open_recording(path) as recording:
             assert len(recording.rows()) == len(recording) <= 12
             list(recording.episodes())
-            _ = recording._geometry
+            _ = recording.geometry
     except wb.ConfigError as error:
         assert str(path) in str(error)
 

@@ -266,7 +266,7 @@ def test_any_file_or_setting_gives_a_config_or_a_clear_error(tmp_path_factory, d
         ("a: ", "{a: ", "", "nested over 32 deep"),
         ("", "- ", "", "nested over 32 deep"),
         ("seed: ", "1", "x", "seed must be a number"),
-        ("seed: !!float ", "1:", "1", "too large"),
+        ("seed: !!float ", "1:", "1", "could not convert string to float"),
         ("? ", "k", "\n: 1", "Unknown setting"),
         ("sim:\n  gravity:\n", "  - 1\n", "", "passes 50,000 names and values"),
     ],

@@ -115,6 +115,8 @@ def test_a_direct_task_gives_the_rewards_of_its_manager_based_twin(make, device,
     managed, direct = make(task, num_envs=8), make(f"{task}-Direct", num_envs=8)
     tolerance, ends = 1e-4 if device == "cpu" else 1e-2, 0
     for number, action in enumerate(random_actions(managed, 150) + (task == "Cartpole")):
+        if task != "Cartpole":
+            direct.buffers["task/self.last_position"].assign(managed.scene["robot"].data.root_pos_w.torch)
         if task == "Ant" and number == 100:  # random actions never make it fall, so lay one on its back
             robot = managed.scene["robot"]
             robot.write_root_pose_to_sim_index([*managed.scene.env_origins[0, :2].tolist(), 0.26, 1, 0, 0, 0], [0])
@@ -126,8 +128,6 @@ def test_a_direct_task_gives_the_rewards_of_its_manager_based_twin(make, device,
             "env/episode_length",
         ):
             direct.buffers[name].assign(managed.buffers[name].torch)
-        if task != "Cartpole":
-            direct.buffers["task/self.last_position"].assign(managed.scene["robot"].data.root_pos_w.torch)
         (obs, *rest, _), (direct_obs, *direct_rest, _) = managed.step(action), direct.step(action)
         assert_close(direct_rest, rest, rtol=tolerance, atol=tolerance)
         going = ~(rest[1] | rest[2])

@@ -162,7 +162,8 @@ class Trainer:
         totals = {}
         for name, values in rows.items():
             used = weights[-len(values) :]
-            totals[name] = torch.stack([torch.stack(values) @ used, used.sum()])
+            # A step without resets repeats an older value, which may be the NaN of a blow-up that is over.
+            totals[name] = torch.stack([torch.stack(values).where(used > 0.0, 0.0) @ used, used.sum()])
         return totals
 
     def _policy(self) -> Policy:
