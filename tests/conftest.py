@@ -16,6 +16,7 @@ def pytest_addoption(parser):
     parser.addoption("--device", help="where envs run (default: CUDA where present)")
     parser.addoption("--task-steps", type=int, default=60, help="how long each task runs; 1000 is the full form")
     parser.addoption("--task-envs", type=int, default=4)
+    parser.addoption("--all-files", action="store_true", help="hold the engine 'warp' to MuJoCo on every robot file")
     parser.addoption("--warp-debug", action="store_true", help="compile kernels with Warp's bounds checks")
     parser.addoption(
         "--sanitizer", action="store_true", help="keep loop nodes, which crash compute-sanitizer, out of graphs"
@@ -27,13 +28,13 @@ def pytest_configure(config):
     if config.getoption("--warp-debug"):
         wp.config.mode = "debug"
     if config.getoption("--sanitizer"):
-        from workbench.sim.engines.solver import Solver
+        from workbench.sim.engines.mjwarp.engine import WarpEngine
 
-        def advance(solver, *arguments, plain=Solver.advance):
-            solver.mjw_model.opt.graph_conditional = not solver.model.device.is_capturing
-            plain(solver, *arguments)
+        def step(engine, *arguments, plain=WarpEngine.step):
+            engine.m.opt.graph_conditional = not engine.d.qpos.device.is_capturing
+            plain(engine, *arguments)
 
-        Solver.advance = advance
+        WarpEngine.step = step
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +44,13 @@ def device(request):
 
 @pytest.fixture(params=["stable", "eager", "captured"])
 def mode(request):
+    return request.param
+
+
+@pytest.fixture(params=["c", "warp"])
+def engine(request, device):
+    if request.param == "c" and device != "cpu":
+        pytest.skip("the engine 'c' runs only on the CPU")
     return request.param
 
 

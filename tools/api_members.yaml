@@ -173,12 +173,15 @@ The scene:
     terrain: The ground. A generated one has the buffers `terrain_levels`, `terrain_types` and `tile_origins`.
     env_origins:
     overflows:
+    overrides:
+    to_mujoco:
     rebuild:
   robot = workbench.sim.assets.articulation:Articulation:
     base: "'floating', 'fixed', or 'jointed' if the root slides or turns against the world."
     data: Its buffers, which are listed below.
     joint_names: The sliding and turning axes, in the order of the buffers.
     body_names: The bodies, in the order of the buffers.
+    actuator_names: The controls of the file's actuators, in the order of `data.actuator_ctrl`.
     num_joints: The length of `joint_names`.
     num_bodies: The length of `body_names`.
     find_joints:

@@ -70,6 +70,9 @@ def _rows(shown: str, place: str, members: dict[str, str | None]) -> list[str]:
 
 def _data() -> Iterator[str]:
     cfg = wb.task_cfg("Ant")
+    robot = cfg.scene.assets["robot"]  # with an actuator in its file, which brings two more buffers
+    robot.source = robot.source.replace("</mujoco>", '<actuator><motor joint="hip_1"/></actuator></mujoco>')
+    robot.actuators = {}
     cfg.scene.sensors |= {
         "contact_sensor": wb.ContactSensorCfg(),
         "height_scan": wb.HeightScanSensorCfg(body_names="torso"),

@@ -28,8 +28,8 @@ from workbench.sim.cfg import (
     TerrainCfg,
 )
 from workbench.tasks.config_files import load_config, save_config
-from workbench.tasks.from_robot import task_from_robot
 from workbench.tasks.registry import list_tasks, make, task_cfg
+from workbench.tasks.starter.task import task_from_robot
 from workbench.terms.base import ActionTerm, ManagerTermBase, ModifierBase
 from workbench.terms.cfg import (
     ActionTermCfg,

@@ -128,7 +128,7 @@ def test_the_report_names_the_step_the_env_and_the_term(make, mode):
 
 def test_an_overflow_under_replay_reaches_python_and_names_the_setting(make):
     cfg = box_cfg(gravity=-9.81)
-    cfg.sim.max_contacts, cfg.sim.max_constraints = 1, 64
+    cfg.sim.max_contacts, cfg.sim.max_constraints, cfg.sim.engine = 1, 64, "warp"
     env = make(cfg, num_envs=1)
     step(env, 2)
     assert env.scene.overflows() == []

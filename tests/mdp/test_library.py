@@ -82,6 +82,10 @@ JOINT_ACTION = (
 TIMES = {"resampling_time_range": (0.5, 1.0)}
 # For terms that are config classes: their fields, and the edit.
 FIELDS = {
+    "ActuatorControlActionCfg": (
+        {"asset_name": "gadget", "actuator_names": ["d", "a", "c", "b"], "preserve_order": True},
+        {"scale": {"d": 2.0}, "offset": 0.1, "clip": (-1.0, 0.8)},
+    ),
     "UniformVelocityCommandCfg": (
         {**TIMES, "heading_command": True, "ranges": VELOCITY(heading=(0.0, 0.0))},
         {
@@ -115,7 +119,7 @@ def configs(name, item):
     """The manager and name to run the term under, its config, and that config edited."""
     kind = kind_of(item)
     if name.endswith("Cfg"):
-        fields, edit = JOINT_ACTION if kind == "action" else FIELDS[name]
+        fields, edit = FIELDS.get(name, JOINT_ACTION)
         pair = item(**fields), item(**fields).replace(**edit)
     else:
         cfg_type, extra = {
@@ -135,6 +139,10 @@ def configs(name, item):
 @pytest.fixture(scope="module")
 def shared_env(device):
     cfg = scripted_cfg(json.loads((DATA / "isaaclab-3.0.0.json").read_text())["state"])
+    servos = "".join(f'<position name="{name}" joint="turn"/>' for name in "abcd")
+    body = '<body pos="0 0 9"><joint name="turn" ref="20"/><geom size="0.1"/></body>'
+    source = f"<mujoco><worldbody>{body}</worldbody><actuator>{servos}</actuator></mujoco>"
+    cfg.scene.assets["gadget"] = wb.ArticulationCfg(source=source)
     cfg.commands["ee_pose"].position_success_threshold = 7.0
     cfg.commands["ee_pose"].orientation_success_threshold = 2.5
     cfg.observations = group(z=Obs(func=mdp.base_pos_z))

@@ -148,7 +148,7 @@ def test_bad_envs_alone_are_reset_and_counted(make, mode, terminations, exact):
 
 def test_an_overflow_is_reported_with_its_step_and_env(make):
     cfg = box_cfg(gravity=-9.81, height=5.0)
-    cfg.sim.max_contacts = 1
+    cfg.sim.max_contacts, cfg.sim.engine = 1, "warp"
     env = make(cfg, 2)
     watch = wb.NanWatch(env)
     step(env, 2)

@@ -238,7 +238,7 @@ for action in np.load("actions.npy"):
         graph.get_param(name, array)
         results[name].append(array.numpy().copy())
 np.savez("results.npz", **results)
-assert not {"workbench", "torch", "newton", "mujoco_warp"} & set(sys.modules)
+assert not {"workbench", "torch", "mujoco", "mujoco_warp"} & set(sys.modules)
 """
 
 
@@ -247,6 +247,10 @@ def test_an_exported_graph_repeats_the_run_with_only_warp_and_numpy(make, tmp_pa
     wb.Timeline(env)
     step(env, 3)
     assert env.export_graph(tmp_path / "step") == tmp_path / "step.wrp"
+    cfg, start = busy_cfg(), env.snapshot()
+    cfg.sim.engine = "warp"  # which the graph holds, whichever engine the env has
+    env = make(cfg, 2)
+    env.restore(start)
     actions = random_actions(env, 200 if device == "cpu" else 3)
     np.save(tmp_path / "actions.npy", actions.cpu().numpy())
     python("-c", REPLAY_ALONE, cwd=tmp_path)

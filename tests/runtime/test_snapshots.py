@@ -54,7 +54,8 @@ def test_a_snapshot_leaves_out_the_solvers_scratch(make):
     env = make("Ant")
     roles = {env.buffers[name].role for name in env.snapshot().buffers.tensors}
     assert roles == {"state", "parameter"}
-    assert [name for name in env.snapshot().buffers.tensors if name.startswith("solver/")] == ["solver/qacc_warmstart"]
+    kept = {name.removeprefix("solver/") for name in env.snapshot().buffers.tensors if name.startswith("solver/")}
+    assert kept == {"frame", "qpos", "qvel", "qacc_warmstart", "time", "ctrl", "qfrc_applied", "xfrc_applied"}
 
 
 def test_a_snapshot_that_does_not_fit_is_refused(make):

@@ -5,7 +5,6 @@ import torch
 
 import workbench as wb
 from workbench import mdp
-from workbench.sim.geometry import contact_forces
 
 from support.helpers import Done, box_cfg, close, place, sliders_cfg, step
 
@@ -198,7 +197,7 @@ def test_the_contact_forces_that_are_drawn_add_up_to_the_sensors(make, cone):
     env.scene["robot"].permanent_wrench_composer.set_forces_and_torques_index(forces=[[[2.0, -1.0, 0.0]]], env_ids=[1])
     step(env, 30)
     with env.internals.scope():
-        contacts = contact_forces(env.scene, 1)
+        contacts = env.scene.plain.contacts(1)
     close(contacts[:, 3:].sum(axis=0), env.scene["contact"].data.net_forces_w.torch[1, 0], atol=1e-3)
     close(contacts[:, 3:].sum(axis=0), [-2.0, 1.0, 9.81], atol=0.05)
     close(abs(contacts[:, :2]), 0.1, atol=0.01)

@@ -77,7 +77,10 @@ def test_a_force_at_a_point_adds_its_moment_about_the_current_centre_of_mass(mak
         com, quat = robot.data.root_com_pose_w.torch.clone().split([3, 4], dim=1)
         step(env)
         expected = torque + torch.linalg.cross(point - com if is_global else point, force)
-        close(env.buffers["newton/body_f"].torch[:, 0, 3:], expected if is_global else math.quat_apply(quat, expected))
+        close(
+            env.buffers["solver/xfrc_applied"].torch[:, 9:12],
+            expected if is_global else math.quat_apply(quat, expected),
+        )
 
 
 def test_writing_back_what_was_read_changes_nothing(make):

@@ -4,7 +4,6 @@ import os
 import socket
 import subprocess
 import sys
-from importlib.resources import files
 
 import pytest
 import torch
@@ -117,7 +116,8 @@ def test_a_urdf_is_drawn_by_its_visual_shapes_unless_one_is_unreadable(make, tmp
     robot = geometry["assets"]["robot"]
     hull, leg = robot["visual"]
     assert [robot["bodies"][shape["body"]] for shape in (hull, leg)] == ["hull", "leg"]
-    close(torch.tensor(geometry["meshes"][hull["mesh"]]["vertices"].max(axis=0)), [0.25, 0.15, 0.05])
+    vertices, turn = torch.tensor(geometry["meshes"][hull["mesh"]]["vertices"]), torch.tensor(hull["pose"][3:])
+    close(wb.math.quat_apply(turn.expand(len(vertices), 4), vertices).amax(dim=0), [0.25, 0.15, 0.05])
     assert (leg["kind"], leg["color"], leg["size"][0]) == ("sphere", [1.0, 0.0, 0.0], pytest.approx(0.07))
     close(env.scene["robot"].data.body_mass.torch.sum(dim=1), 4.0, atol=1e-3)
     write(tmp_path / "meshes" / "hull.dae", "<COLLADA")
@@ -166,11 +166,6 @@ def test_a_lone_body_has_no_actions(make, tmp_path):
     close(env.scene["robot"].data.root_pos_w.torch[:, 2], 0.1, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["quadruped.urdf", "cartpole.urdf", "nv_humanoid.xml"])
-def test_files_that_ship_with_newton(make, name):
-    run(make(wb.task_from_robot(str(files("newton") / "examples" / "assets" / name))))
-
-
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -192,7 +187,7 @@ def test_files_that_ship_with_newton(make, name):
         ("a.xml", '<mujoco><include file="a.xml"/></mujoco>', "includes itself"),
         ("a.xml", HOPPER.replace("capsule", "banana"), "not valid MJCF.*banana"),
         ("a.xml", hopper_with('<actuator><motor joint="kne"/></actuator>'), "target 'kne'. Did you mean 'knee'"),
-        ("a.xml", hopper_with('<keyframe><key qpos="0 0 0 0 0"/></keyframe>'), "5 positions for 4 coordinates"),
+        ("a.xml", hopper_with('<keyframe><key qpos="0 0 0 0 0"/></keyframe>'), "keyframe.*expected 4, got 5"),
         ("a.xml", HOPPER.replace('name="knee"', 'name="tilt"'), "repeated name 'tilt'"),
         ("a.urdf", WALKER.replace('name="mount"', 'name="hip"'), "two joints named 'hip'"),
         ("a.urdf", WALKER.replace('value="3"', 'value="-3"'), "<mass> in link 'hull' must be a number of at least 0"),

@@ -283,6 +283,7 @@ def test_a_version_1_config_opens_whole():
     stored = yaml.safe_load(path.read_text())
     assert (stored.pop("version"), stored["rewards"]["lin_vel_z_l2"]["weight"]) == (1, -3.0)
     loaded = editable(wb.load_config("Velocity-Rough-Go1", path))
+    loaded["sim"] = {name: loaded["sim"][name] for name in stored["sim"]}  # which has more settings now
     assert {name: loaded[name] for name in stored} == stored
 
 

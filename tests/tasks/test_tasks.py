@@ -121,10 +121,8 @@ def test_a_direct_task_gives_the_rewards_of_its_manager_based_twin(make, device,
             robot = managed.scene["robot"]
             robot.write_root_pose_to_sim_index([*managed.scene.env_origins[0, :2].tolist(), 0.26, 1, 0, 0, 0], [0])
         for name in (
-            "newton/joint_q",
-            "newton/joint_qd",
-            "newton/body_q",
-            "solver/qacc_warmstart",
+            *("scene/joint_q", "scene/joint_qd", "scene/body_q"),
+            *("solver/qpos", "solver/qvel", "solver/qacc_warmstart"),
             "env/episode_length",
         ):
             direct.buffers[name].assign(managed.buffers[name].torch)

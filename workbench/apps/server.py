@@ -53,7 +53,7 @@ class Server:
     """Without a `port` it takes 5006, or the next that is free. Pages wait until `answer` is set to a `Link`."""
 
     def __init__(self, port: int | None) -> None:
-        self.answer: Answer = partial(_only_news, busy="Loading torch, Warp and Newton.")
+        self.answer: Answer = partial(_only_news, busy="Loading torch, Warp and MuJoCo.")
         self._asked_at = -math.inf
         ports = _USUAL_PORTS if port is None else [checks.integer("The port", port, at_most=65535)]
         started: Future[str] = Future()

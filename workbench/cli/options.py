@@ -9,8 +9,8 @@ from typing import Any
 
 from workbench.runtime.devices import resolve_device
 from workbench.tasks.config_files import load_config, with_assignment
-from workbench.tasks.from_robot import task_from_robot
 from workbench.tasks.registry import make, task_cfg
+from workbench.tasks.starter.task import task_from_robot
 from workbench.utils.errors import ConfigError
 
 

@@ -7,7 +7,7 @@ from workbench.cli.loading import load
 
 
 def run(args: Namespace) -> None:
-    # The page comes first, so that the browser loads it while torch, Warp and Newton are imported.
+    # The page comes first, so that the browser loads it while torch, Warp and MuJoCo are imported.
     with Server(args.port) as server:
         server.announce(not args.no_browser, "(Ctrl-C stops it)")
         options, launcher = load("workbench.cli.options"), load("workbench.live.session.launcher")

@@ -291,7 +291,8 @@ class Env:
     @scoped
     def export_graph(self, path: str | Path) -> Path:
         """Save the captured step and the present state, for `wp.capture_load`. The files hold compiled code."""
-        return export_graph(self.internals, self.cfg, self.step_dt, path)
+        with self.scene.on_warp_engine():
+            return export_graph(self.internals, self.cfg, self.step_dt, path)
 
     def _hook(self, point: str) -> list[Stage]:
         return self.internals.hooked_stages(point)

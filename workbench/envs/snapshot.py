@@ -55,6 +55,6 @@ def check_fits(snapshot: Snapshot, cfg: Any) -> None:
         raise ConfigError("The snapshot is of another kind of env.")
     for part in ("scene", "sim"):
         theirs, ours = getattr(snapshot.cfg, part), getattr(cfg, part)
-        fixed = field_names(type(ours)) - {"max_contacts", "max_constraints"}
+        fixed = field_names(type(ours)) - {"max_contacts", "max_constraints", "engine", "threads", "deterministic"}
         if differing := [name for name in sorted(fixed) if not same(getattr(theirs, name), getattr(ours, name))]:
             raise ConfigError(f"The snapshot is of another scene: its {part}.{differing[0]} differs from this env's.")

@@ -1,4 +1,4 @@
-"""Actions that set joint targets: target = clip(action x scale + offset)."""
+"""Actions that set joint targets, or the controls of a file's actuators: target = clip(action x scale + offset)."""
 
 import math
 from typing import Any, ClassVar
@@ -18,7 +18,13 @@ from workbench.utils import checks, names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
-__all__ = ["JointEffortActionCfg", "JointPositionActionCfg", "JointVelocityActionCfg", "RelativeJointPositionActionCfg"]
+__all__ = [
+    "ActuatorControlActionCfg",
+    "JointEffortActionCfg",
+    "JointPositionActionCfg",
+    "JointVelocityActionCfg",
+    "RelativeJointPositionActionCfg",
+]
 
 
 def _per_joint(term: Term, name: str, value: Any) -> list[Any]:
@@ -34,22 +40,22 @@ def _per_joint(term: Term, name: str, value: Any) -> list[Any]:
 
 @wp.kernel
 def _process(
-    actions: Table, scale: Floats, offset: Floats, clip: Ranges, joint_ids: Ids, baseline: Table, processed: Table
+    actions: Table, scale: Floats, offset: Floats, clip: Ranges, columns: Ids, baseline: Table, processed: Table
 ) -> None:
     i, k = wp.tid()
     value = actions[i, k] * scale[k] + offset[k]
     if baseline:
-        value += baseline[i, joint_ids[k]]
+        value += baseline[i, columns[k]]
     processed[i, k] = wp.where(wp.isnan(value), value, wp.clamp(value, clip[k][0], clip[k][1]))
 
 
 @wp.kernel
-def _apply(processed: Table, joint_ids: Ids, start: Table, target: Table) -> None:
+def _apply(processed: Table, columns: Ids, start: Table, target: Table) -> None:
     i, k = wp.tid()
     value = processed[i, k]
     if start:
-        value += start[i, joint_ids[k]]
-    target[i, joint_ids[k]] = value
+        value += start[i, columns[k]]
+    target[i, columns[k]] = value
 
 
 class JointAction(ActionTerm):
@@ -63,9 +69,8 @@ class JointAction(ActionTerm):
 
     def __init__(self, cfg: Any, env: Env) -> None:
         super().__init__(cfg, env)
-        selection = SceneEntityCfg(cfg.asset_name, joint_names=cfg.joint_names, preserve_order=cfg.preserve_order)
-        self.asset_cfg = selection.resolved(env.scene)
-        self.joint_names = self.asset_cfg.selected(env.scene, "joint")
+        self._ids, self.joint_names = self._select(cfg, env)
+        self.columns = env.buffers.constant(self._ids)
         data = self._asset.data
         self.target: Buffer = getattr(data, self.target_field)
         self.baseline = getattr(data, self.baseline_field) if self.baseline_field and cfg.use_default_offset else None
@@ -74,6 +79,13 @@ class JointAction(ActionTerm):
             "processed", [len(self.joint_names)], labels=[self.joint_names], unit=self.target.unit
         )
         self._check_gains()
+
+    def _select(self, cfg: Any, env: Env) -> tuple[list[int], list[str]]:
+        """The columns of the target that it sets, and their names."""
+        selection = SceneEntityCfg(cfg.asset_name, joint_names=cfg.joint_names, preserve_order=cfg.preserve_order)
+        self.asset_cfg = selection.resolved(env.scene)
+        joints = self.asset_cfg.selected(env.scene, "joint")
+        return [self._asset.joint_names.index(name) for name in joints], joints
 
     def _check_gains(self) -> None:
         if self.needs_gain is None:
@@ -106,9 +118,7 @@ class JointAction(ActionTerm):
         return self.processed.torch
 
     def describe(self) -> dict[str, Any]:
-        offset = live_tensor(self, "offset") + (
-            0.0 if self.baseline is None else self.baseline.torch[0, self.asset_cfg.joint_ids]
-        )
+        offset = live_tensor(self, "offset") + (0.0 if self.baseline is None else self.baseline.torch[0, self._ids])
         clip = [[None if math.isinf(end) else end for end in pair] for pair in live_tensor(self, "clip").tolist()]
         return {
             "element_names": list(self.joint_names),
@@ -123,12 +133,12 @@ class JointAction(ActionTerm):
     def process_actions(self, actions: Tensor) -> None:
         values = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
         if self.baseline is not None:
-            values = values + self.baseline.torch[:, self.asset_cfg.joint_ids]
+            values = values + self.baseline.torch[:, self.columns.torch]
         self.processed.torch[:] = values.clamp(*live_tensor(self, "clip").T)
 
     @warp_form(_apply, over="processed")
     def apply_actions(self) -> None:
-        joints = self.asset_cfg.joint_ids
+        joints = self.columns.torch
         self.target.torch[:, joints] = self.processed.torch + (
             0.0 if self.start is None else self.start.torch[:, joints]
         )
@@ -148,6 +158,33 @@ class JointVelocityAction(JointAction):
 
 class JointEffortAction(JointAction):
     target_field = "joint_effort_target"
+
+
+class ActuatorControlAction(JointAction):
+    target_field, baseline_field = "actuator_ctrl", "default_actuator_ctrl"
+
+    def _select(self, cfg: Any, env: Env) -> tuple[list[int], list[str]]:
+        known = self._asset.actuator_names
+        if not known:
+            raise ConfigError(f"'{cfg.asset_name}' has no actuator of its file. The config's drives replace them.")
+        ids = names.find(cfg.actuator_names, known, "actuator", cfg.preserve_order)
+        return ids, [known[index] for index in ids]
+
+
+@configclass
+class ActuatorControlActionCfg(ActionTermCfg):
+    """MuJoCo's controls of the file's actuators, of any kind; with `use_default_offset`, around their defaults.
+
+    `scale`, `offset` and `clip` are one value, or a dict of actuator pattern to value.
+    """
+
+    class_type: type = ActuatorControlAction
+    actuator_names: str | list[str] = ".*"
+    scale: float | list[float] | dict[str, float] = 1.0
+    offset: float | list[float] | dict[str, float] = 0.0
+    clip: tuple[float, float] | dict[str, tuple[float, float]] | None = None
+    preserve_order: bool = False
+    use_default_offset: bool = True
 
 
 @configclass

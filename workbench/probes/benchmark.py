@@ -13,10 +13,8 @@ import warp as wp
 
 from workbench.envs.base import Env
 from workbench.runtime.capture.program import Stage
+from workbench.sim.state.arrays import is_raw_state
 from workbench.utils import checks
-
-# All that the solver carries from one step to the next.
-_SOLVER_STATE = ("newton/joint_q", "newton/joint_qd", "newton/body_q", "newton/body_qd", "solver/qacc_warmstart")
 
 
 def benchmark(build: Callable[[], Env], blocks: int = 7, steps: int = 50, warmup: int = 200) -> dict[str, Any]:
@@ -32,7 +30,7 @@ def benchmark(build: Callable[[], Env], blocks: int = 7, steps: int = 50, warmup
 
 
 def _array_bytes() -> Counter[str]:
-    """By device, the memory of every Warp array in the process: ours, Newton's and the solver's."""
+    """By device, the memory of every Warp array in the process: ours and MuJoCo Warp's."""
     gc.collect()
     sizes: Counter[str] = Counter()
     for item in gc.get_objects():
@@ -51,7 +49,7 @@ def _measure(env: Env, blocks: int, steps: int, warmup: int, others: Counter[str
     )
     for step in range(max(warmup, 1)):
         env.step(actions[step % steps])
-    memory = (_array_bytes() - others)[env.device]
+    memory = (_array_bytes() - others)[env.device] + env.scene.physics.engine.host_bytes
     start = env.snapshot()
 
     def median(mode: str, block: Callable[[Env, Sequence[torch.Tensor]], float]) -> float:
@@ -67,6 +65,7 @@ def _measure(env: Env, blocks: int, steps: int, warmup: int, others: Counter[str
         "device": env.device,
         "device_name": env.internals.device.name,
         "num_envs": env.num_envs,
+        "engine": env.scene.physics.engine.name,
         "step_ms": step_ms,
         "physics_ms": physics_ms,
         "captured_over_physics": step_ms["captured"] / physics_ms,
@@ -103,14 +102,15 @@ class _PhysicsTimer:
     """Steps the env untimed, and times a graph of nothing but the solver's steps from the same state."""
 
     def __init__(self, env: Env) -> None:
-        stages = [Stage("solver", "scene", partial(env.scene.physics.step, last=False, watch_overflow=False))]
+        stages = [Stage("solver", "scene", partial(env.scene.physics.step, last=False))]
         with env.internals.scope():
             self._program = env.internals.new_program(lambda: stages * env.decimation)
 
     def __call__(self, env: Env, actions: Sequence[torch.Tensor]) -> float:
         with env.internals.scope():
-            state, laps = [env.buffers[name].tensor for name in _SOLVER_STATE], []
+            state, laps = [b.tensor for b in env.buffers.values() if is_raw_state(b) and not b.alias], []
             for action in actions:
+                env.scene.physics.push()
                 before = [tensor.clone() for tensor in state]
                 env.step(action)
                 after = [tensor.clone() for tensor in state]

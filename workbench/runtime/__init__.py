@@ -3,7 +3,7 @@
 import warp as wp
 
 # Nothing here is differentiated, and adjoint kernels make the first compile half as long again.
-# Warp reads the setting when a module is defined, so it has to precede every kernel, Newton's too.
+# Warp reads the setting when a module is defined, so it has to precede every kernel, MuJoCo Warp's too.
 wp.config.enable_backward = False
 if wp.config.log_level == wp.LOG_INFO:
     wp.config.log_level = wp.LOG_WARNING

@@ -10,7 +10,7 @@ import warp as wp
 
 WHY_SLOW = (
     "Warp is compiling the physics and term kernels for this machine. "
-    "That takes about a minute the first time; they are cached, so later starts take seconds."
+    "That can take a minute the first time; they are cached, so later starts take seconds."
 )
 _COMPILED = re.compile(r"Module (\S+) .*load on device .*\(compiled\)")
 

@@ -1,1 +1,1 @@
-"""The Newton scene: assets, the two tiers of data, actuators, sensors and wrenches."""
+"""The scene: assets, the two tiers of data, actuators, sensors and wrenches."""

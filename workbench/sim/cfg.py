@@ -13,7 +13,11 @@ PerJoint = float | dict[str, float]
 
 @configclass
 class SimCfg(Config):
-    """Physics settings. One physics step lasts `dt` seconds and is solved in `substeps` parts."""
+    """Physics settings. One physics step lasts `dt` seconds and is solved in `substeps` parts.
+
+    The `engine` is 'c' for MuJoCo on `threads` CPU threads, 'warp' for MuJoCo Warp, or 'auto': 'c' on a CPU and
+    'warp' on a GPU. With `deterministic`, a GPU run repeats exactly and takes longer. A CPU run always repeats.
+    """
 
     dt: float = 1.0 / 120.0
     substeps: int = 1
@@ -27,6 +31,11 @@ class SimCfg(Config):
     # Room per env; None sizes it from the collision shapes.
     max_contacts: int | None = None
     max_constraints: int | None = None
+    solver: str = "newton"
+    engine: str = "auto"
+    # None uses every core that the process may run on.
+    threads: int | None = None
+    deterministic: bool = False
 
 
 @configclass
@@ -45,7 +54,7 @@ class InitialStateCfg(Config):
 class ActuatorCfg(Config):
     """What all drives share. A value left at None is the robot file's.
 
-    A given `stiffness` or `damping` also replaces the passive spring or damper of the joint.
+    A given `stiffness` or `damping` replaces the file's actuators on the joint, and its passive spring or damper.
     Targets reach the drive `min_delay` to `max_delay` physics steps late, drawn per env and episode.
     """
 

@@ -1,67 +1,100 @@
-"""A scene's shapes and contacts as plain data, for drawing."""
+"""A scene's shapes as plain data, for drawing."""
 
 import math
-import warnings
+from contextlib import suppress
 from typing import Any
 
-import newton
 import numpy as np
-import torch
-import warp as wp
 
-from workbench.sim.model.parts import Part, with_visuals
+from workbench.sim.model.enums import GEOM
+from workbench.sim.model.messages import refusals
+from workbench.sim.model.parts import Part
+from workbench.sim.model.structure import arrange, colliders
 from workbench.sim.scene import Scene
 from workbench.utils.errors import WorkbenchError
 
-_KINDS = ("sphere", "capsule", "cylinder", "cone", "box", "ellipsoid")
+_KINDS = {getattr(GEOM, kind.upper()): kind for kind in ("sphere", "capsule", "cylinder", "box", "ellipsoid")}
 _TERRAIN_SIDE = 600
+# MuJoCo's viewer shows the groups below this one.
+_HIDDEN_GROUPS = 3
+# Half the edge and half the thickness of the box that stands for an endless plane [m].
+_PLANE = (10.0, 0.001)
+# The files' scenery is drawn as an asset of this name, whose one body is at the position in this buffer.
+SCENERY, SCENERY_POSITION = "terrain", "solver/frame"
+
+Meshes = dict[tuple[bytes, bytes], dict[str, np.ndarray]]
 
 
-def _shapes(builder: Any, chosen: list[int], meshes: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
-    shapes = []
-    for shape in chosen:
-        source, kind = builder.shape_source[shape], newton.GeoType(builder.shape_type[shape]).name.lower()
-        mesh = None
-        if hasattr(source, "vertices"):
-            arrays = {
-                "vertices": np.asarray(source.vertices, np.float32),
-                "indices": np.asarray(source.indices, np.int32),
-            }
-            meshes.setdefault(id(source), arrays)
-            kind, mesh = "mesh", list(meshes).index(id(source))
-        if builder.shape_body[shape] >= 0 and (mesh is not None or kind in _KINDS):
-            numbers = {"size": builder.shape_scale, "pose": builder.shape_transform, "color": builder.shape_color}
-            shapes.append(
-                {"body": builder.shape_body[shape], "kind": kind, "mesh": mesh}
-                | {name: [float(value) for value in values[shape]] for name, values in numbers.items()}
-            )
-    return shapes
+def _surface(model: Any, geom: int) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and triangles of a mesh or a height field."""
+    index = model.geom_dataid[geom]
+    if model.geom_type[geom] != GEOM.HFIELD:
+        vertices = model.mesh_vert[model.mesh_vertadr[index] :][: model.mesh_vertnum[index]]
+        return vertices, model.mesh_face[model.mesh_faceadr[index] :][: model.mesh_facenum[index]]
+    heights, size = model.hfield(index).data, model.hfield_size[index]
+    ys, xs = np.meshgrid(*(np.linspace(-1.0, 1.0, count) for count in heights.shape), indexing="ij")
+    at = np.arange(heights.size).reshape(heights.shape)
+    corners = (at[:-1, :-1], at[:-1, 1:], at[1:, 1:], at[:-1, :-1], at[1:, 1:], at[1:, :-1])
+    return np.stack([xs, ys, heights], axis=2).reshape(-1, 3) * size[:3], np.stack(corners, axis=2)
 
 
-def _visual_builder(part: Part, cfg: Any) -> Any:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return with_visuals(part, cfg)
-    except WorkbenchError:
-        return part.builder  # a mesh that cannot be read leaves the collision shapes to look at
+def _shape(model: Any, geom: int, meshes: Meshes) -> dict[str, Any]:
+    kind, size, mesh = _KINDS.get(model.geom_type[geom], "mesh"), model.geom_size[geom].tolist(), None
+    if model.geom_type[geom] == GEOM.PLANE:
+        kind, size = "box", [size[0] or _PLANE[0], size[1] or _PLANE[0], _PLANE[1]]
+    elif kind == "mesh":
+        vertices, faces = _surface(model, geom)
+        arrays = {"vertices": vertices.astype(np.float32), "indices": faces.astype(np.int32).ravel()}
+        meshes.setdefault(key := (arrays["vertices"].tobytes(), arrays["indices"].tobytes()), arrays)
+        mesh, size = list(meshes).index(key), [1.0, 1.0, 1.0]
+    painted = model.geom_matid[geom] >= 0 and (model.geom_rgba[geom] == (0.5, 0.5, 0.5, 1.0)).all()
+    color = model.mat_rgba[model.geom_matid[geom]] if painted else model.geom_rgba[geom]
+    pose = [*model.geom_pos[geom].tolist(), *np.roll(model.geom_quat[geom], -1).tolist()]
+    body = max(int(model.geom_bodyid[geom]) - 1, 0)
+    return {"body": body, "kind": kind, "mesh": mesh, "size": size, "pose": pose, "color": color[:3].tolist()}
+
+
+def _visual_shapes(part: Part, meshes: Meshes) -> list[dict[str, Any]]:
+    """Those that MuJoCo's viewer shows, if the file has any that are only there to be seen."""
+    with suppress(WorkbenchError), refusals(part.file.name):  # a mesh that cannot be read leaves the collision shapes
+        spec = part.file.spec(True)
+        for material in spec.materials:
+            material.textures = [""] * len(material.textures)
+        for element in (*spec.textures, *spec.keys, *spec.sensors, *spec.cameras, *spec.lights):
+            spec.delete(element)
+        spec.compiler.fusestatic = spec.compiler.discardvisual = False
+        arrange(spec, part.file, part.cfg)
+        model = spec.compile()
+        shown = np.flatnonzero(
+            (model.geom_group < _HIDDEN_GROUPS) & (model.geom_rgba[:, 3] > 0) & (model.geom_bodyid > 0)
+        )
+        if model.nbody == part.model.nbody and np.setdiff1d(shown, colliders(model)).size:
+            return [_shape(model, geom, meshes) for geom in shown.tolist()]
+    return []
+
+
+def scenery_geoms(scene: Scene) -> list[int]:
+    """What the files have fixed to the world, by its ids in the engine's model."""
+    model = scene.physics.engine.model
+    return [geom for geom in range(model.body_geomnum[0]) if not model.geom(geom).name.startswith("terrain/")]
 
 
 def scene_geometry(scene: Scene) -> dict[str, Any]:
     """Per asset its `collision` and `visual` shapes, each in the frame of a body; the meshes; the terrain.
 
-    Sizes are Newton's: radius and half height, or half edges. An asset without visual shapes has an empty list.
+    Sizes are MuJoCo's: radius and half height, or half edges. An asset without visual shapes has an empty list.
     """
-    meshes: dict[int, dict[str, Any]] = {}
-    assets, builders = {}, []
+    meshes: Meshes = {}
+    assets, whole = {}, scene.physics.engine.model
     for name, part in scene.physics.parts.items():
-        builders.append(builder := _visual_builder(part, scene.cfg.assets[name]))  # kept, so that no id is used twice
-        skipped = newton.ShapeFlags.COLLIDE_SHAPES | newton.ShapeFlags.SITE
-        visual = [shape for shape, flags in enumerate(builder.shape_flags) if not flags & skipped]
+        own = [geom for geom in colliders(part.model) if part.model.geom_bodyid[geom]]
         assets[name] = {
             "bodies": part.body_names,
-            "collision": _shapes(part.builder, part.colliders, meshes),
-            "visual": _shapes(builder, visual, meshes),
+            "collision": [_shape(part.model, geom, meshes) for geom in own],
+            "visual": _visual_shapes(part, meshes),
         }
+    if scenery := [_shape(whole, geom, meshes) for geom in scenery_geoms(scene)]:
+        assets[SCENERY] = {"bodies": ["scenery"], "collision": scenery, "visual": scenery}
     terrain, field = scene.terrain, None
     if terrain.generated:
         heights = terrain.heights.numpy()
@@ -75,33 +108,3 @@ def scene_geometry(scene: Scene) -> dict[str, Any]:
             "half": list(map(float, terrain.half_extents)),
         }
     return {"assets": assets, "meshes": list(meshes.values()), "floor": terrain.cfg is not None, "field": field}
-
-
-def contact_forces(scene: Scene, env_idx: int) -> np.ndarray:
-    """A row of position and force, in the world frame, for each of one env's contacts in the solver's last step.
-
-    The force is the one on the second shape of the pair; against the ground that is the robot's.
-    """
-    solver = scene.physics.solver
-    data = solver.mjw_data
-    if not scene.physics.cfg.contacts:
-        return np.zeros((0, 6), np.float32)
-    worlds = wp.to_torch(data.contact.worldid)
-    ids = ((worlds == env_idx) & (torch.arange(len(worlds), device=worlds.device) < wp.to_torch(data.nacon))).nonzero()[
-        :, 0
-    ]
-    # Worked out here, since MuJoCo Warp's own function would cost a first-time user seconds of compiling.
-    position, frame, friction, dim, rows = (
-        wp.to_torch(getattr(data.contact, name))[ids].cpu()
-        for name in ("pos", "frame", "friction", "dim", "efc_address")
-    )
-    solved = wp.to_torch(data.efc.force)[env_idx].cpu()
-    pyramidal = scene.physics.cfg.cone == "pyramidal"
-    used = torch.arange(rows.shape[1]) < ((2 * dim - 2).clamp(min=1) if pyramidal else dim)[:, None]
-    along = torch.where(used & (rows >= 0) & (rows < len(solved)), solved[rows.clamp(0, len(solved) - 1)], 0.0)
-    along = torch.nn.functional.pad(along, (0, 4))
-    local = along[:, :3]
-    if pyramidal:  # each row pushes along one edge of the pyramid: the normal plus or minus a tangent
-        sliding = (along[:, 0:4:2] - along[:, 1:4:2]) * friction[:, :2] * (dim > 1)[:, None]
-        local = torch.cat([along.sum(dim=1, keepdim=True), sliding], dim=1)
-    return torch.cat([position, (local[:, None] @ frame)[:, 0]], dim=1).numpy()

@@ -1,9 +1,11 @@
-"""The scene: assets and sensors over one solver, and the stages that step and reset them."""
+"""The scene: assets and sensors over one engine, and the stages that step and reset them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
+
+import warp as wp
 
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask, zero_rows
@@ -15,13 +17,18 @@ from workbench.sim.assets.articulation import Articulation
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.rigid_object import RigidObject
 from workbench.sim.cfg import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
-from workbench.sim.engines.physics import Changed, Physics
+from workbench.sim.composition import places_of
+from workbench.sim.engines.engine import Engine
+from workbench.sim.model.options import check_sim
 from workbench.sim.model.parts import Part, load_part
+from workbench.sim.physics import Changed, Physics
+from workbench.sim.plain import PlainMujoco
 from workbench.sim.sensors.base import Sensor
 from workbench.sim.sensors.contact import ContactSensor
 from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.joint_wrench import JointWrenchSensor
 from workbench.sim.terrain.ground import Terrain, check_terrain
+from workbench.utils import checks, names
 from workbench.utils.config import frozen
 from workbench.utils.errors import ConfigError, lookup
 
@@ -68,6 +75,16 @@ def _about(what: str) -> Iterator[None]:
         raise ConfigError(f"{what}: {error}") from error.__cause__
 
 
+def _touching(sensors: Mapping[str, Any], parts: Mapping[str, Part]) -> list[int]:
+    """The scene's indices of the bodies that the contact `sensors` are on."""
+    bodies, places = set(), places_of(parts)
+    for name, cfg in sensors.items():
+        with _about(f"Sensor '{name}'"):
+            own = names.find(cfg.body_names, lookup("asset", cfg.asset_name, parts).body_names, "body")
+            bodies |= {places[cfg.asset_name].bodies.start + body for body in own}
+    return sorted(bodies)
+
+
 class Scene(Mapping[str, Any]):
     """Name to asset or sensor. An env steps it as part of its program; `step` does so by itself."""
 
@@ -96,19 +113,20 @@ class Scene(Mapping[str, Any]):
                     f"{name!r} cannot name an asset or sensor: it is reserved, used twice or has a slash."
                 )
         kinds = {name: self._sensor_kind(name, cfg) for name, cfg in sensors.items()}
+        check_sim(sim)
         with _about("Terrain"):
             check_terrain(self.cfg.terrain)
         parts: dict[str, Part] = {}
         for name, cfg in assets.items():
             with _about(f"Asset '{name}'"):
-                parts[name] = load_part(cfg)
-        runtime.require_memory(2000 * sum(part.builder.body_count for part in parts.values()))
+                parts[name] = load_part(cfg, on_ground=self.cfg.terrain is not None)
+        runtime.require_memory(1000 * sum(part.model.nbody - 1 for part in parts.values()))
         with _about("Terrain"):
             self.terrain = Terrain(runtime, self.cfg.terrain, self.cfg.env_spacing)
-        self.physics = Physics(
-            runtime, sim, parts, self.terrain, {need for kind in kinds.values() for need in kind.observes}
-        )
-        self.reset_mask = runtime.buffers.adopt("scene/reset_mask", self.physics.reset_mask)
+        touching = _touching({name: cfg for name, cfg in sensors.items() if kinds[name] is ContactSensor}, parts)
+        self.physics = Physics(runtime, sim, parts, self.terrain, touching, JointWrenchSensor in kinds.values())
+        self.plain = PlainMujoco(self.physics)
+        self.reset_mask = runtime.buffers.adopt("scene/reset_mask", wp.zeros(runtime.num_envs, dtype=wp.bool))
         self._changes = PendingWrites(runtime, self._notify, self._kinematics)
         self.assets: dict[str, RigidObject] = {}
         for name, part in parts.items():
@@ -125,6 +143,7 @@ class Scene(Mapping[str, Any]):
                 asset = lookup("asset", sensor.asset_name, self.assets)
                 self.sensors[name] = kinds[name](runtime, self.physics, self.terrain, name, sensor, asset)
         self._entities: dict[str, Any] = {**self.assets, **self.sensors}
+        self._notify(Changed.GAINS)
 
     @staticmethod
     def _sensor_kind(name: str, cfg: object) -> type[Sensor]:
@@ -160,28 +179,56 @@ class Scene(Mapping[str, Any]):
         """A message for each solver buffer that has overflowed, naming the setting to raise."""
         return self.physics.overflow.messages()
 
+    def overrides(self) -> list[str]:
+        """A sentence for each way in which the scene differs from its robot files, as MuJoCo alone would run them."""
+        own = [f"Asset '{name}': {note}" for name, part in self.physics.parts.items() for note in part.overrides]
+        return [*self.physics.engine.overrides, *own]
+
+    @scoped
+    def to_mujoco(self, env_idx: int = 0) -> tuple[Any, Any]:
+        """One env as a new `mujoco.MjModel` and `MjData`, with its randomised values, its state and its last controls.
+
+        The env's origin is the world's there, and each name starts with its asset's, as in 'robot/trunk'.
+        """
+        return self.plain.copy_of(checks.integer("env_idx", env_idx, at_most=self.num_envs - 1))
+
     @announcing("the solver was rebuilt")
     def rebuild(self, *, max_contacts: int | None = None, max_constraints: int | None = None) -> None:
         """Build the solver anew from the current model, with more room if given. The state is kept."""
         room = {"max_contacts": max_contacts, "max_constraints": max_constraints}
+        cfg = frozen(self.physics.cfg.replace(**{name: size for name, size in room.items() if size is not None}))
+        self._use(self.physics.new_engine(cfg), "the solver was rebuilt")
+        self.physics.overflow.clear()
+
+    @contextmanager
+    def on_warp_engine(self) -> Iterator[None]:
+        """Inside, the scene is stepped by kernels alone, as a graph that is to be saved needs. Nothing may move."""
+        own = self.physics.engine
+        if own.name == "warp":
+            yield
+            return
+        self._use(self.physics.new_engine(own.cfg, "warp"), "the step was exported")
+        try:
+            yield
+        finally:
+            self._use(own, "the step was exported", take_over=False)  # whose own state is the more precise
+
+    def _use(self, engine: Engine, why: str, take_over: bool = True) -> None:
         with self.runtime.transaction(self.physics):
-            self.physics.build_solver(
-                frozen(self.physics.cfg.replace(**{k: v for k, v in room.items() if v is not None}))
-            )
-            self.physics.overflow.clear()
-            self.runtime.invalidate("the solver was rebuilt")
+            self.physics.use(engine, take_over)
+            self._notify(~Changed(0))
+            self.runtime.invalidate(why)
 
     def physics_stages(
         self, last: bool, post_actuator: Sequence[Stage] = (), post_physics: Sequence[Stage] = ()
     ) -> list[Stage]:
         """One physics step. `last` marks the one that ends an env step."""
         custom = [stage for robot in self.articulations.values() for stage in robot.actuators.custom_stages()]
-        poll = self.physics.overflow.poll if last else None
         return [
             *custom,
             Stage("actuators and wrenches", "scene", self._before_physics),
             *post_actuator,
-            Stage("physics", "scene", partial(self._step_physics, last), on_host=poll),
+            Stage("physics", "scene", partial(self._step_physics, last), on_host=self._after_step if last else None),
             *post_physics,
             Stage("sensors", "scene", partial(self._sense, last)),
         ]
@@ -216,7 +263,12 @@ class Scene(Mapping[str, Any]):
         for asset in self.assets.values():
             asset.before_physics()
 
+    def _after_step(self) -> None:
+        self.physics.engine.check()
+        self.physics.overflow.poll()
+
     def _step_physics(self, last: bool) -> None:
+        self.physics.push()
         self.physics.step(last)
         for asset in self.assets.values():
             asset.after_physics()
@@ -244,7 +296,7 @@ class Scene(Mapping[str, Any]):
         self._update_sensors(("pose",))
         self.runtime.version += 1
 
-    def _notify(self, flags: int) -> None:
-        for robot in self.articulations.values() if flags & Changed.JOINT_DOF_FORCE_PROPERTIES else ():
-            robot.actuators.publish_gains()
-        self.physics.solver.notify_model_changed(flags)
+    def _notify(self, changed: Changed) -> None:
+        for asset in self.assets.values() if changed & Changed.GAINS else ():
+            asset.publish_gains()
+        self.physics.publish(changed)

@@ -12,6 +12,7 @@ from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEv
 
 from workbench.tasks import overrides
 from workbench.tasks.registry import task_cfg
+from workbench.tasks.starter.upgrade import with_release_1_terms
 from workbench.utils.config import Config
 from workbench.utils.errors import ConfigError
 from workbench.utils.files import require_version, write_atomically
@@ -105,7 +106,7 @@ def load_config(task: Any, path: str | Path) -> Any:
     require_version(path, values.pop("version", VERSION), VERSION)
     cfg = _cfg_of(task)
     try:
-        return overrides.overlaid(cfg, values)
+        return overrides.overlaid(with_release_1_terms(cfg, values), values)
     except ConfigError as error:
         raise ConfigError(f"In '{path}': {error}") from None
 

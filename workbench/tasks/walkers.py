@@ -1,7 +1,6 @@
-"""Ant and Humanoid: walk as fast as possible along x. Their robot files ship with Newton."""
+"""Ant and Humanoid: walk as fast as possible along x."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
@@ -14,6 +13,7 @@ from workbench.sim.cfg import (
     SimCfg,
 )
 from workbench.tasks.terms import observe, reward
+from workbench.tasks.walker_models import ant_xml, humanoid_xml
 from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, TerminationTermCfg
 from workbench.terms.entity import SceneEntityCfg
 
@@ -40,13 +40,9 @@ class Walker:
         )
 
 
-def _from_newton(name: str) -> str:
-    return str(files("newton") / "examples" / "assets" / name)
-
-
 ANT = Walker(
     robot=ArticulationCfg(
-        source=_from_newton("nv_ant.xml"),
+        source=ant_xml(),
         init_state=InitialStateCfg(pos=(0.0, 0.0, 0.5), joint_pos={"ankle_[14]": 0.785, "ankle_[23]": -0.785}),
         actuators={"legs": ImplicitActuatorCfg(stiffness=0.0, damping=0.1, armature=0.05)},
     ),
@@ -60,9 +56,9 @@ ANT = Walker(
     weights={"alive": 0.5, "action_l2": -0.005, "energy": -0.05, "joint_pos_limits": -0.1, "terminating": -2.0},
 )
 
-# The file's springs, dampers and armatures are the task's; they stay passive.
+# The model's springs, dampers and armatures are the task's; they stay passive.
 HUMANOID = Walker(
-    robot=ArticulationCfg(source=_from_newton("nv_humanoid.xml"), init_state=InitialStateCfg(pos=(0.0, 0.0, 1.34))),
+    robot=ArticulationCfg(source=humanoid_xml(), init_state=InitialStateCfg(pos=(0.0, 0.0, 1.34))),
     sim=SimCfg(substeps=2, max_contacts=24, max_constraints=96),
     gears={
         "abdomen_.*": 67.5,

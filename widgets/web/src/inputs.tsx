@@ -1,7 +1,7 @@
 // Fields and sliders. They report only what a person does, and never a value that they were given.
 
 import { createContext, type VNode } from "preact";
-import { useContext, useId, useRef, useState } from "preact/hooks";
+import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { num } from "./format";
 import { newGesture } from "./gesture";
 
@@ -17,6 +17,12 @@ export function NumberField(props: {
 }): VNode {
   const refuse = useContext(Refusal);
   const [draft, setDraft] = useState<{ text: string; sent: boolean } | null>(null);
+  // A new true value would undo a selection, and what is typed next would be added to it instead of replacing it.
+  const input = useRef<HTMLInputElement>(null);
+  const before = input.current;
+  const selected = !draft && before?.matches(":focus") && before.selectionEnd! > before.selectionStart!;
+  const shown = before?.value;
+  useLayoutEffect(() => void (selected && before?.value !== shown && before?.select()));
   const commit = async (text: string): Promise<void> => {
     if (!draft || draft.sent) return;
     const value = text.trim() ? Number(text.replace("−", "-")) : NaN;
@@ -34,6 +40,7 @@ export function NumberField(props: {
   };
   return (
     <input
+      ref={input}
       class="number"
       inputMode="decimal"
       aria-label={props.label}

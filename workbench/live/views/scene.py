@@ -11,7 +11,7 @@ from workbench.live.session.steering import Steering
 from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
-from workbench.sim.geometry import contact_forces
+from workbench.sim.geometry import SCENERY, SCENERY_POSITION
 from workbench.utils import checks
 
 _VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
@@ -58,7 +58,7 @@ def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
 
 
 def _contacts(viewer: Viewer) -> np.ndarray:
-    """Those of the live step. A probe that has run the solver since then has overwritten them."""
+    """Those of the live step, unless the state has been changed since."""
     nothing = np.zeros((0, 6), np.float32)
     if not isinstance(viewer, Session) or viewer.cursor is not None:
         return nothing
@@ -66,7 +66,7 @@ def _contacts(viewer: Viewer) -> np.ndarray:
 
     def read() -> np.ndarray:
         current = viewer.stepped_version == env.internals.versions.state and not env.scene.reset_mask.tensor[chosen]
-        return contact_forces(env.scene, chosen)[:_MAX_CONTACTS] if current else nothing
+        return env.scene.plain.contacts(chosen)[:_MAX_CONTACTS] if current else nothing
 
     return viewer.cached("contacts", (env.common_step_counter, viewer.edits, chosen), read)
 
@@ -76,7 +76,9 @@ def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
     """The selected env comes first, and then those whose robots are nearest to its robot."""
     viewer, assets = runner.viewer, list(geometry(runner)["assets"])
     count = min(checks.integer("neighbours", neighbours, at_most=24) + 1, viewer.num_envs)
-    bodies = [viewer.moment.values(f"{name}/body_link_pose_w") for name in assets]
+    bodies = [viewer.moment.values(f"{name}/body_link_pose_w") for name in assets if name != SCENERY]
+    if SCENERY in assets and (origins := viewer.moment.values(SCENERY_POSITION)) is not None:
+        bodies.append(torch.cat([origins, origins.new_tensor([0.0, 0.0, 0.0, 1.0]).expand(len(origins), 4)], dim=1))
     tensors = [tensor.reshape(viewer.num_envs, -1, 7) for tensor in bodies if tensor is not None]
     roots = tensors[0][:, 0, :2]
     distances = (roots - roots[viewer.selected_env]).norm(dim=1).nan_to_num(torch.inf)

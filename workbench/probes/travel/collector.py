@@ -12,6 +12,7 @@ from workbench.probes.travel.tape import Segment, Track
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.bundle import BufferBundle, BundleEntry, element, present
 from workbench.runtime.capture.program import Stage
+from workbench.sim.geometry import SCENERY_POSITION, scenery_geoms
 
 # With these, every Tier-2 value of a past step can be derived.
 _OF_ASSETS = (
@@ -44,6 +45,7 @@ class StepCollector:
     def __init__(self, env: Env) -> None:
         self.env, self._attachment = env, Attachment(env)
         self._buffers: list[list[Buffer]] = []
+        self._has_scenery = bool(scenery_geoms(env.scene))
         self._fit()
         self._attachment.add(post_step=partial(self._stages, 0), post_observation=partial(self._stages, 1))
 
@@ -51,6 +53,7 @@ class StepCollector:
         env, entries, prefix = self.env, self.env.buffers.entries, self._attachment.prefix
         names = [*_OF_ENV, *(f"{asset}/{field}" for asset in env.scene.assets for field in _OF_ASSETS)]
         names += [name for name in entries if name.startswith("command/") and name.endswith("/published")]
+        names += [SCENERY_POSITION] if self._has_scenery else []
         buffers = [present(env.buffers, names), list(observation_buffers(env.buffers).values())]
         if buffers != self._buffers:
             first = BufferBundle(buffers[0])

@@ -12,6 +12,7 @@ import torch
 from workbench.envs.base import Env
 from workbench.envs.snapshot import Snapshot
 from workbench.runtime.buffers.attributes import Saved
+from workbench.sim.state.arrays import upgrade_stored_state
 from workbench.tasks.overrides import editable
 from workbench.utils.errors import ConfigError
 
@@ -88,6 +89,7 @@ def snapshot_to_plain(snapshot: Snapshot) -> dict[str, Any]:
 def snapshot_from_plain(plain: dict[str, Any], env: Env) -> Snapshot:
     """For an env that has the snapshot's config in force already."""
     tensors = {name: torch.from_numpy(values).to(env.device) for name, values in plain["buffers"].items()}
+    tensors = upgrade_stored_state(tensors, env.buffers)
     for name, values in tensors.items():
         # Such as the random stream of a term that has yet to run.
         buffer = env.buffers.get(name) or env.buffers.allocate(name, values.shape, values.dtype)

@@ -15,6 +15,7 @@ from workbench.probes.travel.collector import StepCollector
 from workbench.probes.travel.tape import Segment, Tape
 from workbench.runtime import interrupts
 from workbench.runtime.lock import LOCK
+from workbench.sim.state.arrays import is_raw_state
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 from workbench.utils.report import Report, Row
@@ -142,7 +143,7 @@ class Resimulation(Tape):
             if not self.stages_done:
                 env.take_action(self._prepare(self.step + 1))
             stages = env.internals.stages_without_probes()
-            watched = [b for b in env.buffers.values() if (b.tier == 1 or b.role == "state") and b.owner != "newton"]
+            watched = [b for b in env.buffers.values() if b.tier == 1 or (b.role == "state" and not is_raw_state(b))]
             before = [buffer.tensor.clone() for buffer in watched]
             env.internals.program.run_eagerly([stage := stages[self.stages_done]])
             changed = [b.name for b, old in zip(watched, before, strict=True) if distance(b.tensor, old).any()]

@@ -63,7 +63,7 @@ class Writer:
             chunks = (min(max(_CHUNK_BYTES // (4 * env.num_envs * width), 1), 10), *row)
             file.create_dataset(f"steps/{name}", (0, *row), "<f4", maxshape=(None, env.num_envs, None), chunks=chunks)
         file.swmr_mode = True
-        versions = {name: version(name) for name in ("warp-lang", "newton", "mujoco-warp", "torch", "h5py")}
+        versions = {name: version(name) for name in ("warp-lang", "mujoco-core", "mujoco-warp", "torch", "h5py")}
         about = {"task": name_of(env.cfg), "num_envs": env.num_envs, "device": env.device, "step_dt": env.step_dt}
         self._commit(
             about

@@ -15,8 +15,10 @@ from workbench.runtime.buffers.masks import EnvMask
 from workbench.runtime.capture.program import Stage
 from workbench.runtime.context import Runtime
 from workbench.runtime.rng import Random, peek, uniform
-from workbench.sim.engines.physics import Physics
-from workbench.sim.model.drives import CUSTOM, IMPLICIT, DriveTable
+from workbench.sim.assets.servos import Servos
+from workbench.sim.engines.numbers import Numbers, get, put
+from workbench.sim.model.drives import CUSTOM, IMPLICIT
+from workbench.sim.physics import Physics
 from workbench.utils.errors import ConfigError
 
 
@@ -40,7 +42,6 @@ class _Joints:
 class _Setup:
     kind: wp.array[int]
     saturation: wp.array[float]
-    coord: wp.array[int]
     dof: wp.array[int]
 
 
@@ -68,9 +69,8 @@ def _drive(
     joints: _Joints,
     setup: _Setup,
     line: _DelayLine,
-    solver_pos_target: wp.array2d[float],
-    solver_vel_target: wp.array2d[float],
-    solver_effort: wp.array2d[float],
+    servo_targets: wp.array2d[wp.vec2],
+    qfrc_applied: Numbers,
 ) -> None:
     i, j = wp.tid()
     target = wp.vec4(
@@ -94,10 +94,9 @@ def _drive(
     joints.computed_torque[i, j] = computed
     joints.applied_torque[i, j] = applied
     joints.joint_vel_before[i, j] = velocity
-    solver_pos_target[i, setup.coord[j]] = target[0]
-    solver_vel_target[i, setup.dof[j]] = target[1]
+    servo_targets[i, j] = wp.vec2(target[0], target[1])
     # The solver adds an implicit drive's PD effort itself, clamped to the limit; it gets only the rest.
-    solver_effort[i, setup.dof[j]] = applied - wp.where(setup.kind[j] == IMPLICIT, wp.clamp(pd, -limit, limit), 0.0)
+    put(qfrc_applied, i, setup.dof[j], applied - wp.where(setup.kind[j] == IMPLICIT, wp.clamp(pd, -limit, limit), 0.0))
 
 
 @wp.kernel
@@ -110,33 +109,36 @@ def _next_episode(mask: wp.array[wp.bool], line: _DelayLine) -> None:
 
 
 @wp.kernel
-def _publish(values: wp.array2d[float], dof: wp.array[int], out: wp.array2d[float]) -> None:
-    i, j = wp.tid()
-    out[i, dof[j]] = values[i, j]
+def _read_back(
+    joints: _Joints, setup: _Setup, columns: wp.array[int], qfrc_actuator: Numbers, qfrc_applied: Numbers
+) -> None:
+    i, k = wp.tid()
+    j = columns[k]
+    applied = get(qfrc_actuator, i, setup.dof[j]) + get(qfrc_applied, i, setup.dof[j])
+    joints.computed_torque[i, j] = applied + (joints.computed_torque[i, j] - joints.applied_torque[i, j])
+    joints.applied_torque[i, j] = applied
 
 
 class Actuators:
     """All drives of one articulation."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        physics: Physics,
-        name: str,
-        table: DriveTable,
-        data: dict[str, Buffer],
-        coords: list[int],
-        dofs: list[int],
-    ) -> None:
-        self.runtime, self._physics, self._name, self.table, self._data = runtime, physics, name, table, data
+    def __init__(self, runtime: Runtime, physics: Physics, name: str, data: dict[str, Buffer]) -> None:
+        part = physics.parts[name]
+        self.runtime, self._physics, self._name, self._data = runtime, physics, name, data
+        self.table = table = part.drives
+        self.servos = Servos(runtime, physics, name, data)
         self.computed_effort = data["computed_torque"]
         buffers, self._shape = runtime.buffers, data["joint_pos"].array.shape
         self._joints, self._setup, self._line = _Joints(), _Setup(), _DelayLine()
         for field in _Joints.vars:  # type: ignore[attr-defined]
             setattr(self._joints, field, data[field].array)
-        self._setup.kind, self._setup.coord, self._setup.dof = (
-            buffers.constant(ids).array for ids in (table.kind, coords, dofs)
-        )
+        self._setup.kind = buffers.constant(table.kind).array
+        self._setup.dof = buffers.constant(physics.places[name].dof + part.model.jnt_dofadr[part.joints]).array
+        self._targets = buffers.allocate(f"{name}/servo_targets", self._shape, wp.vec2, role="scratch").array
+        on_joints = sorted({joint for actuator in table.kept for joint in actuator.moments})
+        # An actuator on a site or a spatial tendon may act on any joint.
+        everywhere = any(not actuator.moments for actuator in table.kept)
+        self._from_file = list(range(self._shape[1])) if everywhere else on_joints
         self._setup.saturation = buffers.constant(table.saturation, float).array
         self._longest_lag = max(greatest for _, greatest, _ in table.delay)
         if self._longest_lag:
@@ -170,22 +172,17 @@ class Actuators:
             self.computed_effort.torch[:, ids] = effort.float()
 
     def apply(self) -> None:
-        control = self._physics.control
-        outputs = [
-            self._physics.per_env(array) for array in (control.joint_target_q, control.joint_target_qd, control.joint_f)
-        ]
+        outputs = [self._targets, self._physics.engine["qfrc_applied"]]
         wp.launch(_drive, self._shape, [self._joints, self._setup, self._line, *outputs])
+        self.servos.steer(self._targets)
+
+    def read_back(self) -> None:
+        """After a physics step, replace the estimated efforts with the true ones where the file's actuators act."""
+        if self._from_file:
+            columns, engine = self.runtime.buffers.constant(self._from_file).array, self._physics.engine
+            inputs = [self._joints, self._setup, columns, engine["qfrc_actuator"], engine["qfrc_applied"]]
+            wp.launch(_read_back, (self._shape[0], columns.size), inputs)
 
     def reset(self, mask: EnvMask) -> None:
         if self._longest_lag:
             wp.launch(_next_episode, self._shape[0], [mask.warp, self._line])
-
-    def publish_gains(self) -> None:
-        """Copy gains and limits into Newton's model."""
-        model = self._physics.model
-        for field, array in (
-            ("joint_stiffness", model.joint_target_ke),
-            ("joint_damping", model.joint_target_kd),
-            ("joint_effort_limits", model.joint_effort_limit),
-        ):
-            wp.launch(_publish, self._shape, [self._data[field].array, self._setup.dof, self._physics.per_env(array)])

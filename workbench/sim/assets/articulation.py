@@ -11,7 +11,7 @@ from workbench.runtime.context import announcing
 from workbench.sim.assets import writes
 from workbench.sim.assets.actuators import Actuators
 from workbench.sim.assets.rigid_object import RigidObject
-from workbench.sim.engines.physics import Changed
+from workbench.sim.physics import Changed
 from workbench.utils import checks, names
 
 
@@ -41,29 +41,28 @@ def _exchange(index: wp.array[int], to_solver: bool, own: wp.array2d[float], sol
 
 
 class Articulation(RigidObject):
-    """A robot in every env. Its joints are the sliding and turning axes, in the order of the file."""
+    """A robot in every env. Its joints are the sliding and turning axes, depth first from the root."""
 
     def __init__(self, *args: Any, soft_limit_factor: float) -> None:
         super().__init__(*args)
         part, physics = self._part, self._physics
-        coords = [self._place.coord + index for index in part.coords]
-        dofs = [self._place.dof + index for index in part.dofs]
+        joints = [self._place.joint + joint for joint in part.joints]
+        coords, dofs = physics.addresses.coords[joints].tolist(), physics.addresses.dofs[joints].tolist()
         # Tier 1 is a copy only where a ball or free joint lies between the plain ones, as on Cassie.
         self._copies: list[tuple[wp.array, wp.array, wp.array]] = []
         self._bind_joints("joint_pos", physics.state.joint_q, coords, "rad or m")
         self._bind_joints("joint_vel", physics.state.joint_qd, dofs, "rad/s or m/s")
         self._allocate_joint_data(checks.number("soft_joint_pos_limit_factor", soft_limit_factor, above=0.0))
-        self.actuators = Actuators(self.runtime, physics, self.name, part.drives, self._buffers, coords, dofs)
+        self.actuators = Actuators(self.runtime, physics, self.name, self._buffers)
         cleared = ("joint_vel_target", "joint_effort_target", "computed_torque", "applied_torque", "joint_acc")
         self.zeroed_on_reset += [self._buffers[field] for field in cleared]
 
-    def _bind_joints(self, field: str, source: wp.array, index: list[int], unit: str) -> None:
+    def _bind_joints(self, field: str, solver: wp.array, index: list[int], unit: str) -> None:
         about: dict[str, Any] = {
             "labels": [self.joint_names],
             "unit": unit,
             "on_write": self._changes.marker(moved=True),
         }
-        solver = self._physics.per_env(source)
         if index == list(range(index[0], index[0] + len(index))):
             self._adopt(field, solver[:, index[0] : index[-1] + 1], alias=True, **about)
         else:
@@ -72,12 +71,12 @@ class Articulation(RigidObject):
 
     def _allocate_joint_data(self, soft_factor: float) -> None:
         part, drives = self._part, self._part.drives
-        default_pos = [part.builder.joint_q[index] for index in part.coords]
+        default_pos = part.default_joint_pos
         limits, soft = part.joint_limits, part.joint_limits
         limited = np.isfinite(limits).all(axis=1)
         middle = limits[limited].mean(axis=1, keepdims=True)
         soft[limited] = middle + (limits[limited] - middle) * soft_factor
-        gains = self._changes.marker(Changed.JOINT_DOF_FORCE_PROPERTIES)
+        gains = self._changes.marker(Changed.GAINS)
         rows: list[tuple[str, Any, str, str, Any]] = [
             ("joint_acc", 0, "state", "rad/s² or m/s²", None),
             ("joint_pos_target", default_pos, "state", "rad or m", None),
@@ -88,7 +87,7 @@ class Articulation(RigidObject):
             ("default_joint_pos", default_pos, "parameter", "rad or m", None),
             (
                 "default_joint_vel",
-                [part.builder.joint_qd[index] for index in part.dofs],
+                part.start.joint_vel,
                 "parameter",
                 "rad/s or m/s",
                 None,
@@ -181,9 +180,14 @@ class Articulation(RigidObject):
         self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
 
     def before_physics(self) -> None:
-        self._physics.branches.run(super().before_physics, self.actuators.apply)
+        super().before_physics()
+        self.actuators.apply()
+
+    def publish_gains(self) -> None:
+        self.actuators.servos.publish_gains()
 
     def after_physics(self) -> None:
+        self.actuators.read_back()
         for index, own, solver in self._copies:
             wp.launch(_exchange, own.shape, [index, False, own, solver])
 

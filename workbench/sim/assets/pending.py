@@ -3,6 +3,9 @@
 from collections.abc import Callable
 
 from workbench.runtime.context import Runtime
+from workbench.sim.physics import Changed
+
+_NOTHING = Changed(0)
 
 
 class PendingWrites:
@@ -12,13 +15,13 @@ class PendingWrites:
     any stage is passed on at once.
     """
 
-    def __init__(self, runtime: Runtime, notify: Callable[[int], None], kinematics: Callable[[], None]) -> None:
+    def __init__(self, runtime: Runtime, notify: Callable[[Changed], None], kinematics: Callable[[], None]) -> None:
         self.runtime, self._notify, self._kinematics = runtime, notify, kinematics
-        self._flags = 0
+        self._flags = _NOTHING
         self._moved = False
 
-    def marker(self, flags: int = 0, moved: bool = False) -> Callable[[], None]:
-        """A buffer's `on_write`. `flags` are Newton's model flags; `moved` asks for kinematics."""
+    def marker(self, flags: Changed = _NOTHING, moved: bool = False) -> Callable[[], None]:
+        """A buffer's `on_write`. `flags` say which parameters it holds, and `moved` asks for kinematics."""
 
         def written() -> None:
             with self.runtime.scope():
@@ -33,7 +36,7 @@ class PendingWrites:
 
     def settle(self, kinematics: bool = True) -> None:
         flags, moved = self._flags, self._moved
-        self._flags, self._moved = 0, False
+        self._flags, self._moved = _NOTHING, False
         if flags:
             self._notify(flags)
         if moved and kinematics:

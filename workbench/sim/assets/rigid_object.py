@@ -10,12 +10,13 @@ from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
 from workbench.runtime.context import Runtime, scoped
 from workbench.sim.assets import writes
+from workbench.sim.assets.controls import Controls
 from workbench.sim.assets.data import Data
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.tiers import derived_buffers
 from workbench.sim.assets.wrenches import WrenchComposer, apply_wrenches
-from workbench.sim.engines.physics import Changed, Physics
 from workbench.sim.model.parts import Part
+from workbench.sim.physics import Changed, Physics
 from workbench.utils import names
 from workbench.utils.errors import ConfigError
 
@@ -76,6 +77,8 @@ class RigidObject:
         self._buffers: dict[str, Buffer] = {}
         self._bind_bodies()
         self._bind_root()
+        self._controls = Controls(runtime, physics, name, self._buffers)
+        self.actuator_names = list(self._controls.names)
         self._buffers |= derived_buffers(runtime, name, self._buffers)
         self.data = Data(runtime, self._buffers)
         pose, com = self.data.body_link_pose_w, self.data.body_com_pos_b
@@ -101,31 +104,29 @@ class RigidObject:
         return self._buffers[field]
 
     def _bodies(self, array: wp.array) -> wp.array:
-        return self._physics.per_env(array)[:, self._place.bodies]
+        return array[:, self._place.bodies]
 
     def _bind_bodies(self) -> None:
-        state, model, labels = self._physics.state, self._physics.model, [self.body_names]
+        state, inertia, labels = self._physics.state, self._physics.inertia, [self.body_names]
         world: dict[str, Any] = {"labels": labels, "frame": "world"}
         self._adopt("body_link_pose_w", self._bodies(state.body_q), alias=True, unit="m", **world)
         self._adopt("body_com_vel_w", self._bodies(state.body_qd), alias=True, unit="m/s, rad/s", **world)
         self._allocate("body_com_acc_w", [self.num_bodies], wp.spatial_vector, unit="m/s², rad/s²", **world)
         self._allocate("body_vel_before", [self.num_bodies], wp.spatial_vector, role="scratch", tier=None)
-        inertial = self._changes.marker(Changed.BODY_INERTIAL_PROPERTIES, moved=True)
+        inertial = self._changes.marker(Changed.INERTIA, moved=True)
         for field, array, frame, unit in (
-            ("body_mass", model.body_mass, "", "kg"),
-            ("body_com_pos_b", model.body_com, "body", "m"),
-            ("body_inertia", model.body_inertia, "body", "kg m²"),
+            ("body_mass", inertia.mass, "", "kg"),
+            ("body_com_pos_b", inertia.com, "body", "m"),
+            ("body_inertia", inertia.tensor, "body", "kg m²"),
         ):
             buffer = self._adopt(
                 field, self._bodies(array), role="parameter", labels=labels, frame=frame, unit=unit, on_write=inertial
             )
             self._keep_default(field, buffer)
-        if self._part.builder.shape_count:
-            friction = self._physics.shapes_per_env(model.shape_material_mu)[:, self._place.shapes]
-            self._adopt(
-                "shape_friction", friction, role="parameter", on_write=self._changes.marker(Changed.SHAPE_PROPERTIES)
-            )
-            self._buffers["shape_body"] = self.runtime.buffers.constant(self._part.builder.shape_body)
+        if self._part.model.ngeom:
+            friction = self._physics.friction.values[:, self._physics.friction.columns[self.name]]
+            self._adopt("shape_friction", friction, role="parameter", on_write=self._changes.marker(Changed.FRICTION))
+            self._buffers["shape_body"] = self.runtime.buffers.constant(self._part.model.geom_bodyid - 1)
         gravity = np.array(self._physics.cfg.gravity, dtype=float)
         down = gravity / np.linalg.norm(gravity) if gravity.any() else (0.0, 0.0, -1.0)
         self._allocate("gravity_direction_w", [], wp.vec3, down, role="parameter", frame="world")
@@ -136,22 +137,19 @@ class RigidObject:
 
     def _bind_root(self) -> None:
         """View the root where the solver reads it from, so that a write there is all that moves it."""
-        physics, place = self._physics, self._place
-        pose, velocity = self._bodies(physics.state.body_q)[:, 0], self._bodies(physics.state.body_qd)[:, 0]
+        state, place = self._physics.state, self._place
+        pose, velocity = self._bodies(state.body_q)[:, 0], self._bodies(state.body_qd)[:, 0]
         if self.base == "floating":
-            pose = physics.per_env(physics.state.joint_q)[:, place.coord : place.coord + 7].view(wp.transform)
-            velocity = physics.per_env(physics.state.joint_qd)[:, place.dof : place.dof + 6].view(wp.spatial_vector)
+            pose = state.joint_q[:, place.coord : place.coord + 7].view(wp.transform)
+            velocity = state.joint_qd[:, place.dof : place.dof + 6].view(wp.spatial_vector)
         elif self.base == "fixed":
-            pose = physics.per_env(physics.model.joint_X_p)[:, place.joint]
+            pose = state.mocap_q[:, place.mocap]
         moved = self._changes.marker(moved=True)
         self._adopt("root_link_pose_w", pose, alias=self.base != "fixed", frame="world", unit="m", on_write=moved)
         self._adopt("root_com_vel_w", velocity, alias=True, frame="world", unit="m/s, rad/s", on_write=moved)
-        builder = self._part.builder
-        default = {"floating": builder.joint_q[:7], "fixed": list(builder.joint_X_p[0])}.get(self.base)
-        if default is None:
-            default = self._buffers["root_link_pose_w"].numpy()[0] - np.pad(self._origins.numpy()[0], (0, 4))
+        default = self._buffers["root_link_pose_w"].numpy()[0]  # no env has been moved to its origin yet
         self._allocate("default_root_pose", [], wp.transform, default, role="parameter", frame="env", unit="m")
-        speed = builder.joint_qd[:6] if self.base == "floating" else 0.0
+        speed = self._part.start.root_vel
         self._allocate(
             "default_root_vel", [], wp.spatial_vector, speed, role="parameter", frame="world", unit="m/s, rad/s"
         )
@@ -190,6 +188,7 @@ class RigidObject:
         writes.write_by_mask(self.data.root_com_vel_w, "root_velocity", root_velocity, env_mask)
 
     def before_physics(self) -> None:
+        self._controls.apply()
         data = self.data
         inputs = [
             self.permanent_wrench_composer.parts,
@@ -202,7 +201,7 @@ class RigidObject:
         wp.launch(
             apply_wrenches,
             data.body_com_vel_w.array.shape,
-            [*(b.array for b in inputs), self._bodies(self._physics.state.body_f)],
+            [*(b.array for b in inputs), self._place.bodies.start, self._physics.engine["xfrc_applied"]],
         )
 
     def after_physics(self) -> None:
@@ -210,6 +209,9 @@ class RigidObject:
 
     def before_kinematics(self) -> None:
         """Hand writes to the solver's state where Tier 1 cannot be a view of it."""
+
+    def publish_gains(self) -> None:
+        """Hand the drives' gains and limits to the engine."""
 
     def update_accelerations(self) -> None:
         """Finite differences over the last physics step."""
@@ -222,6 +224,7 @@ class RigidObject:
         )
 
     def reset_to_default(self, mask: EnvMask) -> None:
+        self._controls.reset(mask.warp)
         self.reset_root(mask.warp)
 
     def reset_root(self, mask: wp.array) -> None:

@@ -9,6 +9,7 @@ from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import resolve_mask, zero_rows
 from workbench.runtime.context import Runtime, announcing, scoped
 from workbench.sim.assets import writes
+from workbench.sim.engines.numbers import Numbers, get, put
 from workbench.utils.errors import ConfigError
 
 # What a composer keeps per body. A world force given at a point is kept with its torque about the
@@ -85,12 +86,17 @@ def apply_wrenches(
     com: wp.array2d[wp.vec3],
     velocity: wp.array2d[wp.spatial_vector],
     velocity_before: wp.array2d[wp.spatial_vector],
-    body_f: wp.array2d[wp.spatial_vector],
+    first_body: int,
+    xfrc_applied: Numbers,
 ) -> None:
     """Hand both composers' wrenches to the solver, and note the velocities that accelerations start from."""
     env, body = wp.tid()
     lasting = world_wrench(permanent, env, body, pose[env, body], com[env, body])
-    body_f[env, body] = lasting + world_wrench(instantaneous, env, body, pose[env, body], com[env, body])
+    wrench = lasting + world_wrench(instantaneous, env, body, pose[env, body], com[env, body])
+    at = 6 * (1 + first_body + body)
+    for axis in range(6):
+        if get(xfrc_applied, env, at + axis) != wrench[axis]:
+            put(xfrc_applied, env, at + axis, wrench[axis])
     # On a GPU these scattered writes cost more than the reads, and few are needed.
     for part in range(5):
         if not instantaneous[env, body, part] == wp.vec3():  # noqa: SIM201 - Warp has no != for vectors

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import warp as wp
-from mujoco_warp._src import warp_util
 
 from workbench.runtime.devices import new_stream
 
@@ -16,9 +15,8 @@ class Branches:
     def __init__(self, device: wp.Device, count: int) -> None:
         self._device = device
         self._idle = [new_stream(device)[1] for _ in range(count)] if device.is_cuda else []
-        if device.is_cuda:
-            # MuJoCo Warp forks its captures too, onto a stream that must be as independent as ours.
-            warp_util._SIDE_STREAMS.setdefault((device.alias, device.stream.cuda_stream), self._idle[0])
+        # One of them, for a library that forks its captures too.
+        self.spare = self._idle[0] if device.is_cuda else None
 
     def run(self, first: Work, *others: Work) -> None:
         """Do independent pieces of work: side by side in a CUDA graph, else in turn. They may fork again."""

@@ -1,44 +1,68 @@
-"""The extents of a part's collision shapes."""
+"""A part's shapes in its initial state: how far they reach, and a pose that its joints' limits allow."""
 
 from itertools import product
 from typing import Any
 
-import newton
+import mujoco
 import numpy as np
-import warp as wp
 
-from workbench.runtime.lock import LOCK
+from workbench.sim.model.enums import GEOM
 from workbench.sim.model.parts import Part
+from workbench.sim.model.structure import colliders
 
-_ROUND = (newton.GeoType.CAPSULE, newton.GeoType.CYLINDER)
-
-
-def _box(builder: Any, shape: int) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and half edges of the box around a shape, in the shape's frame."""
-    kind, size = builder.shape_type[shape], np.array(builder.shape_scale[shape], dtype=float)
-    if hasattr(builder.shape_source[shape], "vertices"):
-        points = np.asarray(builder.shape_source[shape].vertices) * size
-        return (points.max(axis=0) + points.min(axis=0)) / 2.0, np.ptp(points, axis=0) / 2.0
-    if kind in _ROUND:
-        size = np.array([size[0], size[0], size[1] + size[0] * (kind == newton.GeoType.CAPSULE)])
-    return np.zeros(3), np.full(3, size[0]) if kind == newton.GeoType.SPHERE else size
-
-
-def _moved(frame: Any, point: Any) -> np.ndarray:
-    return np.array(wp.transform_point(wp.transform(*frame), wp.vec3(point)))
+_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
 def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
-    """In the part's initial state: each body's pose, and points that together enclose the robot."""
-    builder = part.builder
-    with LOCK, wp.ScopedDevice("cpu"):
-        model = builder.finalize("cpu")
-        newton.eval_fk(model, model.joint_q, model.joint_qd, model)
-        poses = model.body_q.numpy().copy()
-    points = list(poses[:, :3])
-    for shape in part.colliders:
-        if (body := builder.shape_body[shape]) >= 0:
-            centre, half = _box(builder, shape)
-            corners = (centre + half * signs for signs in product((-1.0, 1.0), repeat=3))
-            points += [_moved(poses[body], _moved(builder.shape_transform[shape], corner)) for corner in corners]
-    return poses, np.array(points)
+    """In the part's initial state: each body's pose (x, y, z, qx, qy, qz, qw), and points that enclose the bodies."""
+    placed = mujoco.MjSpec()
+    placed.option = part.spec.option
+    frame = placed.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
+    placed.attach(part.spec.copy(), prefix="part/", frame=frame)
+    model = placed.compile()
+    data = mujoco.MjData(model)
+    data.qpos = part.start.qpos
+    mujoco.mj_kinematics(model, data)
+    points = [data.xpos[1:]]
+    for geom in colliders(model):
+        if model.geom_bodyid[geom] and model.geom_type[geom] != GEOM.PLANE:
+            box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * _CORNERS
+            points.append(data.geom_xpos[geom] + box @ data.geom_xmat[geom].reshape(3, 3).T)
+    return np.hstack([data.xpos[1:], np.roll(data.xquat[1:], -1, axis=1)]), np.concatenate(points)
+
+
+def pose_within_limits(part: Part) -> dict[str, float]:
+    """New positions for the joints that would start outside their limits, such as a knee that cannot be straight.
+
+    Each goes to the middle of its range. On a floating base the joints above it then bring the foot back under the hip.
+    """
+    model, limits, pose = part.model, part.joint_limits, part.default_joint_pos
+    outside = np.flatnonzero((pose < limits[:, 0] - 1e-6) | (pose > limits[:, 1] + 1e-6))
+    data, moved, shapes = mujoco.MjData(model), pose.copy(), colliders(model)
+    moved[outside] = limits[outside].mean(axis=1)
+
+    def place(values: np.ndarray) -> np.ndarray:
+        data.qpos = part.start.qpos
+        data.qpos[model.jnt_qposadr[part.joints]] = values + part.joint_references
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_comPos(model, data)
+        return data.geom_xpos.copy()
+
+    before, jacobian = place(pose), np.zeros((3, model.nv))
+    for joint in outside if part.base == "floating" else ():
+        body = model.jnt_bodyid[part.joints[joint]]
+        below = [geom for geom in shapes if _hangs_from(model, model.geom_bodyid[geom], body)]
+        for foot in sorted(below, key=lambda geom: before[geom, 2])[:1] * 20:
+            error = (before - place(moved))[foot, :2]
+            mujoco.mj_jacGeom(model, data, jacobian, None, foot)
+            levers = jacobian[:2, model.jnt_dofadr[part.joints]]
+            levers[:, outside] = 0.0
+            moved = np.clip(moved + 0.5 * np.linalg.lstsq(levers, error, rcond=1e-3)[0], *limits.T)
+    changes = zip(part.joint_names, pose, moved, strict=True)
+    return {name: round(float(new), 4) for name, old, new in changes if abs(new - old) > 1e-4}
+
+
+def _hangs_from(model: Any, body: int, ancestor: int) -> bool:
+    while body > ancestor:
+        body = model.body_parentid[body]
+    return body == ancestor

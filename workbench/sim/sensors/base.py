@@ -7,7 +7,7 @@ from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import Runtime
 from workbench.sim.assets.data import Data
 from workbench.sim.assets.rigid_object import RigidObject
-from workbench.sim.engines.physics import Physics
+from workbench.sim.physics import Physics
 from workbench.sim.terrain.ground import Terrain
 from workbench.utils import names
 
@@ -15,8 +15,6 @@ from workbench.utils import names
 class Sensor:
     """Readings for some bodies of an asset, in `data`. Its body indices count only those bodies."""
 
-    # What the solver has to observe for this kind of sensor, in the last physics step of an env step.
-    observes: ClassVar[frozenset[str]] = frozenset()
     # When `update` runs: after 'every' physics step, after the 'last' of an env step, or whenever the 'pose' changed.
     updates: ClassVar[str] = "last"
 

@@ -5,7 +5,7 @@ import warp as wp
 
 from workbench import warp_math as wm
 from workbench.sim.sensors.base import Sensor
-from workbench.sim.terrain.ground import ground_height
+from workbench.sim.terrain.ground import Surface, ground_height
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 
@@ -16,14 +16,13 @@ _MAX_POINTS = 10_000
 def _scan(
     pose: wp.array[wp.transform],
     grid: wp.array[wp.vec3],
-    heights: wp.array2d[float],
-    half_extents: wp.vec2,
+    ground: Surface,
     position: wp.array[wp.vec3],
     hits: wp.array2d[wp.vec3],
 ) -> None:
     i, k = wp.tid()
     point = pose[i].p + wp.quat_rotate(wm.quat_from_euler_xyz(0.0, 0.0, wm.heading_w(pose[i])), grid[k])
-    hits[i, k] = wp.vec3(point[0], point[1], ground_height(heights, half_extents, point[0], point[1]))
+    hits[i, k] = wp.vec3(point[0], point[1], ground_height(ground, point[0], point[1]))
     if k == 0:
         position[i] = pose[i].p
 
@@ -47,5 +46,5 @@ class HeightScanSensor(Sensor):
 
     def update(self) -> None:
         pose = self._asset.data.body_link_pose_w.array[:, self._bodies[0]]
-        inputs = [pose, self._grid.array, self._terrain.heights.array, self._terrain.half_extents]
+        inputs = [pose, self._grid.array, self._terrain.surface]
         wp.launch(_scan, self.data.ray_hits_w.array.shape, inputs, [self.data.pos_w.array, self.data.ray_hits_w.array])

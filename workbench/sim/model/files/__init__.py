@@ -1,4 +1,4 @@
-"""Robot files, read and made ready for Newton."""
+"""Robot files, found, checked and handed to MuJoCo."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,12 +17,12 @@ def read_robot(source: str | Path | Callable[[], str | Path]) -> RobotFile:
         raise ConfigError(f"A robot's source must be a path or XML text, got {source!r}.")
     if isinstance(source, str) and source.lstrip().startswith("<"):
         name, folder = "the robot's XML", Path.cwd()
-        root = document.parse(source, name)
+        xml = document.parse(source, name)
     else:
         path = Path(source).expanduser()
-        name, folder, root = str(path), path.parent, document.read(path)
-    if root.tag not in ("mujoco", "robot"):
+        name, folder, xml = str(path), path.absolute().parent, document.read(path)
+    if xml.root.tag not in ("mujoco", "robot"):
         raise ConfigError(
-            f"'{name}' is neither MJCF nor URDF: its root element is <{root.tag}>, not <mujoco> or <robot>."
+            f"'{name}' is neither MJCF nor URDF: its root element is <{xml.root.tag}>, not <mujoco> or <robot>."
         )
-    return (read_mjcf if root.tag == "mujoco" else read_urdf)(root, folder, name)
+    return read_mjcf(xml, folder, name) if xml.root.tag == "mujoco" else read_urdf(xml.root, folder, name)

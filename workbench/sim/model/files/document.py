@@ -1,46 +1,42 @@
 """What the MJCF and URDF readers share: parsing a file safely, and their common result."""
 
-import warnings
+import re
 import xml.etree.ElementTree as ET
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from workbench.utils.errors import ConfigError, WorkbenchWarning
+from workbench.utils.errors import ConfigError
 
 MAX_XML_BYTES = 16 * 2**20
-MAX_MESH_BYTES = 256 * 2**20
-
-
-@dataclass(frozen=True)
-class Drive:
-    """The actuator that a file gives a joint. Without stiffness and damping it is a motor."""
-
-    stiffness: float = 0.0
-    damping: float = 0.0
-    effort_limit: float | None = None
-    # The effort of a motor at full control.
-    strength: float | None = None
+# MuJoCo allows two dashes inside a comment, and NUL bytes after the last tag. Python's parser allows neither.
+_LENIENCIES = re.compile(rb"<!--.*?(?:-->|\Z)|(?<=[^\0]>)\s*\0[\s\0]*\Z", re.DOTALL)
 
 
 @dataclass
 class RobotFile:
-    """A robot as self-contained XML for Newton, and what Newton does not keep of it."""
+    """A robot as MuJoCo has parsed it, and what MuJoCo does not keep of it."""
 
     kind: str
     name: str
-    xml: str
-    # The same with visual shapes, if `xml` has had them taken out.
-    visual_xml: str | None = None
+    # Each call gives a new MjSpec. With `visuals` it is for drawing, and without them for simulating.
+    spec: Callable[[bool], Any]
+    # Whether a URDF's root is free by default. An MJCF says so itself.
     floating: bool | None = None
-    # Some body that moves has no inertia of its own.
-    mass_from_shapes: bool = False
-    floor_height: float | None = None
-    timestep: float | None = None
-    # Body name to the names of its sliding joints, then its turning ones: the order of Newton's axes.
-    body_joints: dict[str, list[str]] = field(default_factory=dict)
-    drives: dict[str, Drive] = field(default_factory=dict)
-    # Joint name to coordinates in the 'home' or else the first keyframe; quaternions are x, y, z, w.
-    keyframe: dict[str, list[float]] = field(default_factory=dict)
+    velocity_limits: dict[str, float] = field(default_factory=dict)
+    # The file's name of each body that has another in the spec.
+    body_names: dict[str, str] = field(default_factory=dict)
+    # Where the reader departs from what MuJoCo alone would do.
+    overrides: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Document:
+    """`text` is what MuJoCo gets. It keeps the file's line numbers, unless it had to be recoded."""
+
+    root: ET.Element
+    text: bytes
 
 
 def check_size(path: Path, limit: int) -> None:
@@ -51,20 +47,21 @@ def check_size(path: Path, limit: int) -> None:
         )
 
 
-def parse(data: bytes | str, name: str) -> ET.Element:
-    text = data if isinstance(data, str) else data.decode("latin-1")
+def parse(source: bytes | str, name: str) -> Document:
+    data = source.encode() if isinstance(source, str) else source
+    data = _LENIENCIES.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
     try:
-        root = ET.fromstring(data.lstrip())
+        root = ET.fromstring(data.decode().lstrip() if isinstance(source, str) else data.lstrip())
     except (ET.ParseError, ValueError, LookupError) as error:
-        if "<xacro:" not in text:
+        if b"<xacro:" not in data:
             raise ConfigError(f"'{name}' is not well-formed XML: {error}.") from None
     else:
         if not any("xacro" in element.tag or "${" in "".join(element.attrib.values()) for element in root.iter()):
-            return root
+            return Document(root, data if data.isascii() and b"\0" not in data else ET.tostring(root, "utf-8"))
     raise ConfigError(f"'{name}' is a xacro template. Expand it first: xacro FILE -o robot.urdf")
 
 
-def read(path: Path) -> ET.Element:
+def read(path: Path) -> Document:
     try:
         if not path.is_file():
             raise ConfigError(f"'{path}' is a folder, not a file." if path.is_dir() else f"There is no file '{path}'.")
@@ -78,8 +75,3 @@ def remove(root: ET.Element, doomed: list[ET.Element]) -> None:
     parents = {child: parent for parent in root.iter() for child in parent}
     for element in doomed:
         parents[element].remove(element)
-
-
-def warn_of_missing_visuals(name: str, files: list[str]) -> None:
-    message = f"'{name}' names {len(files)} visual meshes that are missing, such as '{files[0]}'."
-    warnings.warn(f"{message} Its collision shapes are drawn instead.", WorkbenchWarning, stacklevel=2)

@@ -1,0 +1,96 @@
+"""Generated terrain holds a robot as well in its far corner as in its middle, on both engines."""
+
+import mujoco
+import numpy as np
+import pytest
+import torch
+
+import workbench as wb
+
+from support.helpers import box_cfg, close, random_actions, step
+
+
+def on_terrain(cfg, engine, **terrain):
+    cfg.sim.engine, cfg.scene.terrain = engine, wb.TerrainCfg(terrain_type="generator", **terrain)
+    return cfg
+
+
+def move_to_tiles(env, tiles):
+    origins = env.scene.terrain.tile_origins.torch
+    env.scene.terrain.env_origins.assign(torch.stack([origins[tile] for tile in tiles]))
+    env.reset()
+
+
+def test_go1s_on_the_corner_tiles_are_as_slow_as_on_the_central_ones(make, engine):
+    cfg = on_terrain(wb.task_cfg("Velocity-Rough-Go1"), engine).replace(curriculum={})
+    env = make(cfg, 8)
+    move_to_tiles(env, [(9, 9), (9, 0), (0, 9), (9, 8), (4, 4), (5, 5), (5, 4), (5, 3)])
+    fastest = 0.0
+    for action in random_actions(env, 100):
+        env.step(action)
+        fastest = max(fastest, env.scene["robot"].data.root_lin_vel_w.torch.norm(dim=1).max())
+    assert fastest < 2.5
+
+
+@pytest.mark.parametrize("kinds", [("flat",), ("flat", "slope_up", "slope_down", "stairs_up", "stairs_down")])
+def test_a_box_set_down_on_level_ground_stays_put(make, engine, kinds):
+    env = make(on_terrain(box_cfg(gravity=-9.81, height=0.0999), engine, kinds=kinds), 5)
+    move_to_tiles(env, [(9, column) for column in range(5, 10)])
+    for _ in range(100):
+        step(env)
+        assert env.scene["robot"].data.root_lin_vel_w.torch.norm(dim=1).max() < 0.02
+    close(env.scene["robot"].data.root_pos_w.torch - env.scene.env_origins, [0.0, 0.0, 0.1], atol=1e-3)
+
+
+def scattered_balls(make, engine, count, **terrain):
+    cfg = on_terrain(box_cfg(gravity=-9.81, dt=0.002), engine, **terrain)
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(0.03,))
+    cfg.scene.sensors = {"scan": wb.HeightScanSensorCfg(size=(0.0, 0.0)), "touch": wb.ContactSensorCfg()}
+    env = make(cfg, count)
+    half = torch.tensor(list(env.scene.terrain.half_extents))
+    poses = torch.tensor([0.0, 0, 5, 0, 0, 0, 1]).repeat(count, 1)
+    poses[:, :2] = (2.0 * torch.rand(count, 2, generator=torch.Generator().manual_seed(0)) - 1.0) * (half - 0.1)
+    env.scene["robot"].write_root_pose_to_sim_index(poses)
+    return env, poses, env.scene["scan"].data.ray_hits_w.torch[:, 0, 2].cpu().clone()
+
+
+@pytest.mark.parametrize("terrain", [{}, {"size": (5.0, 7.0), "num_rows": 2, "num_cols": 5, "border_width": 1.0}])
+def test_the_height_scan_is_what_a_ray_in_mujoco_hits(make, terrain):
+    env, poses, heights = scattered_balls(make, "auto", 400, **terrain)
+    model, data = env.scene.to_mujoco(0)
+    origin, down = env.scene.env_origins[0].cpu().numpy(), np.array([0.0, 0.0, -1.0])
+    rays = [
+        mujoco.mj_ray(model, data, pose[:3] - origin, down, None, 1, 1, None) for pose in poses.numpy().astype(float)
+    ]
+    errors = np.abs(5.0 - np.array(rays) - heights.numpy())
+    assert errors.max() < 1e-3, np.sort(errors)[-20:]
+
+
+def test_the_ground_is_there_wherever_a_body_is_put_far_from_its_origin(make, engine):
+    env, poses, heights = scattered_balls(make, engine, 300)
+    poses[:, 2] = heights + 0.029
+    env.scene["robot"].write_root_pose_to_sim_index(poses)
+    step(env)
+    assert (env.scene["touch"].data.net_forces_w.torch[:, 0].norm(dim=1) > 1.0).all()
+    assert env.scene["robot"].data.root_lin_vel_w.torch.norm(dim=1).max() < 0.5
+
+
+def test_two_assets_far_apart_each_have_their_ground_and_only_once(make, engine):
+    cfg = on_terrain(box_cfg(gravity=-9.81, height=0.1), engine, kinds=("stairs_down",), num_rows=1, num_cols=1)
+    for name, position in {"near": (0.3, 0.0, 0.1), "far": (6.0, 0.0, -0.74)}.items():
+        cfg.scene.assets[name] = cfg.scene.assets["robot"].replace(init_state=wb.InitialStateCfg(pos=position))
+    env = make(cfg)
+    step(env, 50)
+    robot, near, far = (asset.data.root_pos_w.torch[:, 2] for asset in env.scene.assets.values())
+    close(near, robot, atol=1e-5)
+    close(far, robot - 0.84, atol=1e-5)
+    close(far, 0.1, atol=1e-3)
+
+
+def test_too_many_contacts_with_a_height_field_are_reported(make):
+    cfg = on_terrain(box_cfg(gravity=-9.81, height=0.05), "warp", kinds=("noise",), num_rows=1, num_cols=1)
+    cfg.scene.assets["robot"].size = (2.0, 2.0, 0.2)
+    env = make(cfg)
+    with pytest.warns(wb.WorkbenchWarning, match="more triangles of a height field"):
+        step(env, 40)
+    assert "larger resolution" in env.scene.overflows()[0]

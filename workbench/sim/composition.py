@@ -1,0 +1,103 @@
+"""The scene as one MuJoCo model: the ground, then each asset, then what only one engine needs.
+
+Since those extras come last, an asset's bodies, joints, geoms and actuators have the same numbers on both engines.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from workbench.sim.cfg import SimCfg
+from workbench.sim.model.messages import refusals
+from workbench.sim.model.options import set_options
+from workbench.sim.model.parts import Part
+from workbench.sim.terrain import geoms
+from workbench.sim.terrain.ground import Terrain
+from workbench.sim.terrain.windows import Window, plan_windows
+
+_EVERY_BIT = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one part's entries start among those of an env. Bodies are counted without the world."""
+
+    bodies: slice
+    joint: int
+    coord: int
+    dof: int
+    actuator: int
+    control: int
+    mocap: int
+
+
+def places_of(parts: Mapping[str, Part]) -> dict[str, Place]:
+    places, body, starts = {}, 0, np.zeros(6, int)
+    for name, part in parts.items():
+        model = part.model
+        places[name] = Place(slice(body, body + model.nbody - 1), *starts.tolist())
+        body += model.nbody - 1
+        starts += (model.njnt, model.nq, model.nv, model.nactuator, model.nu, model.nmocap)
+    return places
+
+
+@dataclass
+class Composition:
+    """A spec that an engine may add to before it compiles it."""
+
+    spec: Any
+    # Where its options depart from the files'.
+    overrides: list[str]
+    # Each window of the terrain, by the name of the body that holds its geoms.
+    windows: dict[str, Window] = field(default_factory=dict)
+
+    def compile(self) -> Any:
+        with refusals("MuJoCo cannot compile the scene"):
+            return self.spec.compile()
+
+
+def _ground_material(parts: Sequence[Part], friction: float) -> dict[str, Any]:
+    """That of the first floor that the ground replaces, but for the sliding friction."""
+    material = dict(next((part.floor.material for part in parts if part.floor), {}))
+    material["friction"] = [friction, *material.get("friction", (0.0, 0.005, 0.0001))[1:]]
+    if not all(part.floor for part in parts) or len(parts) > 1:  # no file says which of those shapes touch it
+        material |= {"contype": _EVERY_BIT, "conaffinity": _EVERY_BIT}
+    return material
+
+
+def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: bool) -> Composition:
+    """With `windowed`, a generated terrain is there only around the robots, and the engine has to move it along."""
+    spec = mujoco.MjSpec()
+    scene = Composition(spec, set_options(spec.option, cfg, parts))
+    material = _ground_material(list(parts.values()), terrain.cfg.friction) if terrain.cfg else {}
+    plane = [geoms.add_plane(spec, material)] if terrain.cfg and terrain.tiles is None else []
+    for name, part in parts.items():
+        child, frame = part.spec.copy(), spec.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
+        child.option = spec.option
+        with refusals(f"MuJoCo cannot add '{part.file.name}' to the scene"):
+            spec.attach(child, prefix=f"{name}/", frame=frame)
+    moving = [
+        f"{name}/{part.model.body(body).name}"
+        for name, part in parts.items()
+        for body in np.flatnonzero(part.model.body_treeid >= 0)
+    ]
+    # For each body that moves, the ground's geoms that it can touch.
+    under = dict.fromkeys(moving, plane)
+    if terrain.tiles is not None:
+        fields = geoms.add_height_fields(spec, terrain.tiles)
+        if not windowed:
+            under = dict.fromkeys(moving, geoms.add_tiles(spec, terrain.tiles, fields, material))
+        for index, window in enumerate(plan_windows(terrain.tiles, parts) if windowed else ()):
+            scene.windows[holder := f"terrain/window_{index}"] = window
+            under |= dict.fromkeys(window.bodies, geoms.add_window(spec, holder, window, fields, material))
+            for other in (body for body in moving if body not in window.bodies):
+                spec.add_exclude(bodyname1=holder, bodyname2=other)
+    for name, part in parts.items():
+        for geom, contact in part.floor.pairs if part.floor else ():
+            body = part.model.body(part.model.geom(geom).bodyid[0]).name
+            for ground in under.get(f"{name}/{body}", ()):
+                spec.add_pair(geomname1=ground, geomname2=f"{name}/{geom}", **contact)
+    return scene

@@ -1,0 +1,1 @@
+"""The engine `c`: MuJoCo itself, on the CPU."""

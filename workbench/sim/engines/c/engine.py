@@ -1,0 +1,172 @@
+"""MuJoCo's own step, for all envs on a pool of threads. It runs without Python's global lock."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import mujoco
+import numpy as np
+import warp as wp
+from mujoco.batch import Batch, SimulationError
+
+from workbench.sim.cfg import SimCfg
+from workbench.sim.composition import compose
+from workbench.sim.engines.c.host_call import HostCall
+from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, note_overflow
+from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
+from workbench.sim.model.messages import no_log
+from workbench.utils.errors import WorkbenchError
+
+_WARNING, _FIELD = mujoco.mjtWarning, mujoco.mjtConDataField
+_CONTACT_FULL, _CONSTRAINT_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
+_BAD_QPOS, _BAD_QVEL, _BAD_QACC = (int(getattr(_WARNING, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC"))
+# MuJoCo takes a number past 1e10 for a failure, and sets all of an env's controls to 0 if one is.
+_LARGEST = 1e9
+# A body's total force is exact. The part along the normals is summed over its strongest contacts, this many.
+_SLOTS = 16
+_SENSED = 3 + 6 * _SLOTS
+
+
+@wp.kernel
+def _screen(state: wp.array2d[wp.float64], ctrl: wp.array2d[wp.float64], sound: wp.array[wp.bool]) -> None:
+    env = wp.tid()
+    finite = bool(True)
+    for k in range(state.shape[1]):
+        finite = finite and wp.isfinite(state[env, k])
+    sound[env] = finite
+    for k in range(ctrl.shape[1]):
+        if finite:
+            ctrl[env, k] = wp.clamp(ctrl[env, k], wp.float64(-_LARGEST), wp.float64(_LARGEST))
+
+
+@wp.func
+def _vector(row: wp.array[wp.float64], at: int) -> wp.vec3:
+    return wp.vec3(float(row[at]), float(row[at + 1]), float(row[at + 2]))
+
+
+@wp.kernel
+def _conclude(
+    sound: wp.array[wp.bool],
+    sensed: wp.array2d[wp.float64],
+    kept: float,
+    weight: float,
+    warnings: wp.array3d[int],
+    qpos: wp.array2d[wp.float64],
+    qvel: wp.array2d[wp.float64],
+    forces: wp.array3d[wp.vec3],
+    flags: wp.array[int],
+    any_flags: wp.array[int],
+) -> None:
+    env = wp.tid()
+    # MuJoCo has put an env that blew up back to its start. That must show as what it is.
+    failed = (
+        not sound[env] or warnings[env, _BAD_QPOS, 1] + warnings[env, _BAD_QVEL, 1] + warnings[env, _BAD_QACC, 1] > 0
+    )
+    if failed:
+        for k in range(qpos.shape[1]):
+            qpos[env, k] = wp.float64(wp.nan)
+        for k in range(qvel.shape[1]):
+            qvel[env, k] = wp.float64(wp.nan)
+    found = wp.where(warnings[env, _CONTACT_FULL, 1] > 0, CONTACTS, 0)
+    note_overflow(flags, any_flags, env, found | wp.where(warnings[env, _CONSTRAINT_FULL, 1] > 0, CONSTRAINTS, 0))
+    for kind in range(warnings.shape[1]):
+        warnings[env, kind, 1] = 0
+    for body in range(forces.shape[1]):
+        # The sensors give the force that the body exerts.
+        total = wp.vec3()
+        normal = wp.vec3()
+        if not failed:
+            total = -_vector(sensed[env], body * _SENSED)
+            for slot in range(_SLOTS):
+                at = body * _SENSED + 3 + 6 * slot
+                normal -= float(sensed[env, at]) * _vector(sensed[env], at + 3)
+        forces[env, body, 0] = wp.where(kept > 0.0, forces[env, body, 0], wp.vec3()) + weight * total
+        forces[env, body, 1] = wp.where(kept > 0.0, forces[env, body, 1], wp.vec3()) + weight * normal
+
+
+def _view(host: np.ndarray) -> wp.array:
+    array = wp.array(
+        ptr=host.ctypes.data,
+        dtype=wp.dtype_from_numpy(host.dtype),
+        shape=host.shape,
+        strides=host.strides,
+        device="cpu",
+    )
+    array.memory_owner = host
+    return array
+
+
+def _add_sensors(spec: Any, setting: Setting) -> None:
+    kind, bodies = (
+        mujoco.mjtSensor,
+        [f"{n}/{p.model.body(b).name}" for n, p in setting.parts.items() for b in range(1, p.model.nbody)],
+    )
+    force, normal, strongest, net = 1 << int(_FIELD.mjCONDATA_FORCE), 1 << int(_FIELD.mjCONDATA_NORMAL), 2, 3
+    for body in setting.touching:
+        for fields, reduction, slots in ((force, net, 1), (force | normal, strongest, _SLOTS)):
+            sensor = spec.add_sensor(type=kind.mjSENS_CONTACT, objtype=mujoco.mjtObj.mjOBJ_BODY, objname=bodies[body])
+            sensor.intprm[:3] = fields, reduction, slots
+    if setting.wrenches:  # MuJoCo works them out only for a sensor of acceleration
+        spec.add_sensor(type=kind.mjSENS_FRAMEANGACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=bodies[0])
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class CEngine(Engine):
+    name = "c"
+
+    def __init__(self, setting: Setting, cfg: SimCfg) -> None:
+        super().__init__(setting, cfg)
+        scene = compose(cfg, setting.parts, setting.terrain, windowed=False)
+        _add_sensors(scene.spec, setting)
+        contacts, constraints = capacities(cfg, setting.parts.values())
+        # Each thread has one arena for all its envs, so it can be far larger than the room that was asked for.
+        dofs = sum(part.model.nv for part in setting.parts.values())
+        scene.spec.memory = 2**25 + 4096 * contacts + 64 * constraints * (dofs + 100) + 64 * dofs**2
+        self.model, self.overrides = scene.compile(), scene.overrides
+        setting.runtime.require_memory(8 * (self.model.nsensordata + 60 * self.model.nbody + 3 * self.model.ngeom))
+        keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
+        threads = min(cfg.threads or _usable_cores(), self.envs)
+        self._batch = batch = Batch(self.model, self.envs, threads, persistent=keeps_state)
+        bound = (*STATE, *OUTPUTS, *(WRENCH_OUTPUTS if setting.wrenches else ()), "sensordata")
+        host = {name: batch.bind(name) for name in bound} | {name: batch.expand(name) for name in PARAMETERS}
+        self.arrays = {name: _view(array.reshape(self.envs, -1)) for name, array in host.items() if array.size}
+        self.host_bytes = batch.state.nbytes + sum(array.nbytes for name, array in host.items() if name not in STATE)
+        self._terrain = host["mocap_pos"][:, -1] if setting.terrain.tiles else None
+        self._frames, self._changed = setting.frames.numpy(), self.changed_inertia.numpy()
+        self._sound = wp.zeros(self.envs, dtype=wp.bool)
+        self._steppable, self._state, self._warnings = self._sound.numpy(), _view(batch.state), _view(batch.warning)
+        self._call = HostCall(self._advance)
+
+    def step(self, last: bool, then: Callable[[], None]) -> None:
+        setting, arrays = self.setting, self.arrays
+        calls = self.cfg.substeps if setting.touching else 1  # contacts are read after each substep
+        outputs = [self._warnings, arrays["qpos"], arrays["qvel"], setting.forces]
+        outputs += [setting.overflow.flags.array, setting.overflow.any.array]
+        for call in range(calls):
+            wp.launch(_screen, self.envs, [self._state, arrays.get("ctrl"), self._sound])
+            self._call.launch(self.cfg.substeps // calls)
+            wp.launch(_conclude, self.envs, [self._sound, arrays.get("sensordata"), float(call), 1.0 / calls, *outputs])
+        then()
+
+    def _advance(self, substeps: int) -> None:
+        if self._terrain is not None:
+            np.negative(self._frames, out=self._terrain)
+        try:
+            with no_log():
+                if self._changed.any():
+                    changed, self._changed[:] = self._changed.copy(), False
+                    self._batch.set_const(changed)
+                self._batch.step(self._steppable, substeps)
+        except SimulationError as error:
+            self._steppable[error.ids] = False
+            if any("memory" in self._batch.error(env) for env in error.ids):
+                raise WorkbenchError(f"MuJoCo ran out of memory. Raise sim.max_constraints. It said: {error}") from None
+
+    def follow_inertia(self) -> None:
+        """The next step does it, for the envs whose flag is set."""
+
+    def check(self) -> None:
+        self._call.check()

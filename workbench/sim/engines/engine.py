@@ -1,0 +1,82 @@
+"""What the rest of the simulation knows of an engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import warp as wp
+
+from workbench.runtime.context import Runtime
+from workbench.sim.cfg import SimCfg
+from workbench.sim.engines.branches import Branches
+from workbench.sim.engines.capacity import Overflow
+from workbench.sim.engines.numbers import Numbers, numbers
+from workbench.sim.model.parts import Part
+from workbench.sim.terrain.ground import Terrain
+
+_INPUTS = ("mocap_pos", "mocap_quat", "ctrl", "qfrc_applied", "xfrc_applied")
+_OF_DRIVES = ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange", "jnt_actfrcrange")
+# The fields of MjData that decide the next step, by MuJoCo's names.
+STATE = ("qpos", "qvel", "act", "history", "plastic", "plugin_state", "qacc_warmstart", "time", *_INPUTS)
+# The fields of MjData that a step leaves to be read, as they were in its last substep.
+OUTPUTS = ("qfrc_actuator",)
+WRENCH_OUTPUTS = ("cfrc_int", "subtree_com", "xipos")
+# The fields of MjModel that each env has for itself.
+PARAMETERS = ("body_mass", "body_ipos", "body_inertia", "body_iquat", "geom_friction", "pair_friction", *_OF_DRIVES)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What an engine is built for, apart from its config."""
+
+    runtime: Runtime
+    parts: Mapping[str, Part]
+    terrain: Terrain
+    branches: Branches
+    overflow: Overflow
+    # Each env is simulated around its own origin, which keeps float32 precise. This is that origin in the world.
+    frames: wp.array
+    # The bodies whose contacts are sensed. For each, a step leaves the mean force and its normal part in `forces`.
+    touching: list[int]
+    forces: wp.array
+    # Whether a step has to work out the wrench that each body takes from its parent.
+    wrenches: bool
+
+
+class Engine(ABC):
+    """Steps `model` in every env. `arrays` holds `STATE`, the outputs and `PARAMETERS`, each as (envs, numbers).
+
+    An array without numbers is left out. Addresses never change.
+    """
+
+    name: str
+    model: Any
+    arrays: dict[str, wp.array]
+    overrides: list[str]
+    # The size of its arrays that Warp has not allocated.
+    host_bytes = 0
+    # Kernels set an env's flag when they change one of its masses, centres of mass or inertias.
+    changed_inertia: wp.array
+
+    def __init__(self, setting: Setting, cfg: SimCfg) -> None:
+        self.setting, self.cfg, self.envs = setting, cfg, setting.runtime.num_envs
+        self.changed_inertia = wp.zeros(self.envs, dtype=wp.bool)
+
+    def __getitem__(self, name: str) -> Numbers:
+        return numbers(self.arrays.get(name))
+
+    @abstractmethod
+    def step(self, last: bool, then: Callable[[], None]) -> None:
+        """Launch one physics step, and `then` once the state is the new one. Only the `last` need give wrenches."""
+
+    @abstractmethod
+    def follow_inertia(self) -> None:
+        """Launch what brings MuJoCo's derived constants up to date by the next step."""
+
+    def scratch(self) -> Iterator[tuple[str, wp.array, bool]]:
+        """The engine's working arrays, for the inspector: name, array, and whether all envs share it."""
+        return iter(())
+
+    def check(self) -> None:  # noqa: B027
+        """Raise what went wrong inside the steps since the last check."""

@@ -1,0 +1,168 @@
+"""MuJoCo Warp, on a GPU or on one core of a CPU."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import mujoco
+import mujoco_warp as mjw
+import warp as wp
+
+from workbench.sim.cfg import SimCfg
+from workbench.sim.composition import compose
+from workbench.sim.engines import capacity
+from workbench.sim.engines.capacity import capacities, note_overflow
+from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
+from workbench.sim.engines.mjwarp import ground
+from workbench.sim.engines.mjwarp.internals import contact_force_fn, vec5
+from workbench.sim.engines.mjwarp.pipeline import Pipeline
+from workbench.utils.errors import ConfigError
+
+_FULL = mjw.OverflowType
+_CONTACTS = int(_FULL.BROADPHASE | _FULL.NARROWPHASE | _FULL.CCD)
+_CONSTRAINTS = int(_FULL.NEFC | _FULL.NJMAX_NNZ)
+_HEIGHT_FIELD, _CONVEX = int(_FULL.HFIELD), int(_FULL.EPA_HORIZON)
+# Reaching the limit of iterations is a matter of settings, and the blow-up scan reports bad numbers.
+_OTHER = int(_FULL.ALL & ~(_FULL.ITERATIONS | _FULL.LS_ITERATIONS | _FULL.BADQACC))
+_OTHER &= ~(_CONTACTS | _CONSTRAINTS | _HEIGHT_FIELD | _CONVEX)
+# What `set_const` derives from the masses.
+_DERIVED = ("body_subtreemass", "body_invweight0", "dof_invweight0", "tendon_invweight0", "actuator_acc0")
+_MOST_DENSE_DOFS = 60
+
+
+@wp.kernel
+def _gather_overflows(
+    pairs: wp.array[int],
+    contacts: wp.array[int],
+    contact_room: int,
+    rows: wp.array[int],
+    row_room: int,
+    solver_flags: wp.array[int],
+    flags: wp.array[int],
+    any_flags: wp.array[int],
+) -> None:
+    env = wp.tid()
+    own = solver_flags[env]
+    solver_flags[env] = 0
+    found = wp.where((own & _CONTACTS) != 0 or wp.max(pairs[0], contacts[0]) > contact_room, capacity.CONTACTS, 0)
+    found |= wp.where((own & _CONSTRAINTS) != 0 or rows[env] > row_room, capacity.CONSTRAINTS, 0)
+    found |= wp.where((own & _HEIGHT_FIELD) != 0, capacity.HEIGHT_FIELD, 0)
+    found |= wp.where((own & _CONVEX) != 0, capacity.CONVEX, 0)
+    found |= wp.where((own & _OTHER) != 0, capacity.OTHER, 0)
+    note_overflow(flags, any_flags, env, found)
+
+
+@wp.kernel
+def _sum_contacts(
+    cone: int,
+    frame: wp.array[wp.mat33],
+    friction: wp.array[vec5],
+    dim: wp.array[int],
+    contact_rows: wp.array2d[int],
+    adhesion: wp.array[float],
+    row_force: wp.array2d[float],
+    count: wp.array[int],
+    geoms: wp.array[wp.vec2i],
+    geom_body: wp.array[int],
+    row_contact: wp.array2d[int],
+    equalities: wp.array[int],
+    frictions: wp.array[int],
+    limits: wp.array[int],
+    rows: wp.array[int],
+    bodies: wp.array[int],
+    kept: float,
+    weight: float,
+    forces: wp.array3d[wp.vec3],
+) -> None:
+    env, column = wp.tid()
+    total = wp.vec3()
+    normal = wp.vec3()
+    # An env's contacts are found through its constraint rows, whose order is that of the solver's own sums.
+    row = equalities[env] + frictions[env] + limits[env]
+    while row < wp.min(rows[env], row_force.shape[1]):
+        contact = row_contact[env, row]
+        row += 1
+        if contact < 0 or contact >= geoms.shape[0]:
+            continue
+        if contact_rows[contact, 0] != row - 1:
+            continue
+        row += wp.max(wp.where(cone == 0, 2 * dim[contact] - 2, dim[contact]) - 1, 0)
+        for side in range(2):
+            if geoms[contact][side] >= 0:
+                if geom_body[geoms[contact][side]] == bodies[column] + 1:
+                    # The force on the second geom, in the contact's frame, whose first axis is the normal.
+                    local = contact_force_fn(
+                        cone, frame, friction, dim, contact_rows, adhesion, row_force, count, env, contact, False
+                    )
+                    force = wp.spatial_top(local) * float(2 * side - 1)
+                    total += force @ frame[contact]
+                    normal += force[0] * frame[contact][0]
+    forces[env, column, 0] = wp.where(kept > 0.0, forces[env, column, 0], wp.vec3()) + weight * total
+    forces[env, column, 1] = wp.where(kept > 0.0, forces[env, column, 1], wp.vec3()) + weight * normal
+
+
+class WarpEngine(Engine):
+    name = "warp"
+
+    def __init__(self, setting: Setting, cfg: SimCfg) -> None:
+        super().__init__(setting, cfg)
+        scene = compose(cfg, setting.parts, setting.terrain, windowed=True)
+        self.model, self.overrides = model, _ = scene.compile(), scene.overrides
+        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_AUTO  # which changes no result, and has other limits here
+        contacts, constraints = capacities(cfg, setting.parts.values())
+        # A low estimate, fitted to the solver's arrays.
+        dofs = min(model.nv, _MOST_DENSE_DOFS)
+        setting.runtime.require_memory(
+            dofs**2 * 36 + constraints * (dofs + 20) * 6 + contacts * 375 + model.nbody * 900
+        )
+        per_env = (*PARAMETERS, *_DERIVED, *(ground.FIELDS if scene.windows else ()))
+        try:
+            self.m = m = mjw.put_model(model, batch_sizes=dict.fromkeys(per_env, self.envs))
+            m.opt.run_qacc_smooth, m.opt.warn_overflow = False, 0  # `Overflow` reports to Python instead
+            m.opt.deterministic = mjw.DeterminismType.ALL if cfg.deterministic else mjw.DeterminismType.NONE
+            self.d = d = mjw.make_data(model, self.envs, nconmax=contacts, njmax=constraints)
+        except (NotImplementedError, ValueError) as error:
+            raise ConfigError(
+                f"The engine 'warp' cannot simulate this scene: {error} The engine 'c', on a CPU, has all of MuJoCo."
+            ) from None
+        arrays = {name: getattr(d, name, None) for name in (*STATE, *OUTPUTS, *WRENCH_OUTPUTS)}
+        arrays |= {name: getattr(m, name) for name in PARAMETERS}
+        self.arrays = {
+            name: (array if array.dtype == wp.float32 else array.view(wp.float32)).reshape((self.envs, -1))
+            for name, array in arrays.items()
+            if array is not None and array.size
+        }
+        tiles, moving = setting.terrain.tiles, None
+        if tiles is not None and scene.windows:
+            moving = ground.MovingGround(model, m, d, tiles, scene.windows, setting.frames)
+        counts = [d.ncollision, d.nacon, d.naconmax, d.nefc, d.njmax, d.overflow]
+        flags = [setting.overflow.flags.array, setting.overflow.any.array]
+        self._pipeline = Pipeline(
+            m, d, setting.branches, moving, lambda: wp.launch(_gather_overflows, d.nworld, [*counts, *flags])
+        )
+        self._touching = wp.array(setting.touching, dtype=int)
+
+    def step(self, last: bool, then: Callable[[], None]) -> None:
+        substeps = self.cfg.substeps
+        for index in range(substeps):
+            final = index == substeps - 1
+            sense = partial(self._sense, index) if self.setting.touching else None
+            self._pipeline.substep(final and last and self.setting.wrenches, sense, then if final else lambda: None)
+
+    def _sense(self, substep: int) -> None:
+        m, d, contact, forces = self.m, self.d, self.d.contact, self.setting.forces
+        solved = [contact.frame, contact.friction, contact.dim, contact.efc_address, contact.adhesion, d.efc.force]
+        owners = [contact.geom, m.geom_bodyid, d.efc.id, d.ne, d.nf, d.nl, d.nefc, self._touching]
+        weights = [float(substep), 1.0 / self.cfg.substeps]
+        wp.launch(_sum_contacts, forces.shape[:2], [m.opt.cone, *solved, d.nacon, *owners, *weights, forces])
+
+    def follow_inertia(self) -> None:
+        mjw.set_const(self.m, self.d, mjw.SetConstGroup.FIXED | mjw.SetConstGroup.INERT0, restore=False)
+
+    def scratch(self) -> Iterator[tuple[str, wp.array, bool]]:
+        for prefix, holder in (("", self.d), ("contact.", self.d.contact), ("efc.", self.d.efc)):
+            # MuJoCo Warp declares each array's axes by name.
+            axes = {name: getattr(kind, "shape", ()) for name, kind in getattr(holder, "__annotations__", {}).items()}
+            for name, array in vars(holder).items():
+                if isinstance(array, wp.array) and array.size and not hasattr(array.dtype, "vars"):
+                    yield prefix + name, array, "nworld" not in axes.get(name, ())[:1]

@@ -1,0 +1,100 @@
+"""MuJoCo Warp's step, with the stages that do not depend on each other side by side."""
+
+from copy import copy
+from functools import partial
+from typing import Any
+
+import mujoco_warp as mjw
+import warp as wp
+
+from workbench.sim.engines.branches import Branches, Work
+from workbench.sim.engines.mjwarp import internals
+
+_INTEGRATORS = {
+    mjw.IntegratorType.EULER: mjw.euler,
+    mjw.IntegratorType.IMPLICIT: mjw.implicit,
+    mjw.IntegratorType.IMPLICITFAST: mjw.implicit,
+}
+
+
+def _in_turn(*pieces: Work) -> Work:
+    return lambda: [piece() for piece in pieces]
+
+
+class Pipeline:
+    """`substep` runs the kernels that `mujoco_warp.step` would.
+
+    `ground` places the terrain once the bodies' poses are known, and `counted` runs when the contacts and
+    constraints have been counted.
+    """
+
+    def __init__(self, m: Any, d: Any, branches: Branches, ground: Work | None, counted: Work) -> None:
+        self._m, self._d, self._together, self._ground, self._counted = m, d, branches.run, ground, counted
+        # With these the branches would depend on each other, or the integrator repeats the whole pipeline.
+        entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody
+        self._in_one_piece = entangled or m.opt.integrator not in _INTEGRATORS
+        self._qvel_before = wp.empty_like(d.qvel)
+        if branches.spare is not None:  # MuJoCo Warp forks too, onto a stream that must be as independent as ours
+            device = d.qpos.device
+            internals.SIDE_STREAMS.setdefault((device.alias, device.stream.cuda_stream), branches.spare)
+
+    def substep(self, wrenches: bool, solved: Work | None, then: Work) -> None:
+        """`solved` may read the constraints' forces, and `then` the new state."""
+        m, d = self._m, self._d
+        readers = [solved] if solved else []
+        if self._in_one_piece:
+            m.opt.run_rne_postconstraint = wrenches
+            if self._ground:
+                _in_turn(partial(mjw.kinematics, m, d), self._ground)()
+            mjw.step(m, d)
+            self._together(then, _in_turn(self._counted, *readers))
+            return
+        mjw.kinematics(m, d)
+        # The wrenches belong to the velocities that the integrator is about to overwrite.
+        before = copy(d)
+        before.qvel = self._qvel_before
+        self._accelerate(*([partial(wp.copy, before.qvel, d.qvel)] if wrenches else []))
+        readers += [partial(mjw.rne_postconstraint, m, before)] if wrenches else []
+        finish = _in_turn(partial(_INTEGRATORS[m.opt.integrator], m, d), then)
+        self._together(finish, *([_in_turn(*readers)] if readers else []))
+
+    def _accelerate(self, *meanwhile: Work) -> None:
+        """From MuJoCo's kinematics to its accelerations."""
+        m, d = self._m, self._d
+        loops = internals.needs_eq_com_vel(m)  # whose constraints need the bodies' velocities
+
+        def frames() -> None:
+            mjw.com_pos(m, d)
+            mjw.tendon(m, d)
+            if loops:
+                mjw.com_vel(m, d)
+
+        def contacts() -> None:
+            if self._ground:
+                self._ground()
+            mjw.collision(m, d)
+
+        def drives() -> None:
+            mjw.transmission(m, d)
+            moments = [d.moment_rownnz, d.moment_rowadr, d.moment_colind, d.actuator_moment]
+            wp.launch(internals.actuator_velocity, (d.nworld, m.nactuator), [d.qvel, *moments], [d.actuator_velocity])
+            tendons = [m.ten_J_rownnz, m.ten_J_rowadr, m.ten_J_colind]
+            wp.launch(internals.tendon_velocity, (d.nworld, m.ntendon), [*tendons, d.qvel, d.ten_J], [d.ten_velocity])
+            mjw.passive(m, d)
+            mjw.fwd_actuation(m, d)
+
+        def inertia() -> None:
+            if not loops:
+                mjw.com_vel(m, d)
+            mjw.rne(m, d)
+            internals.tendon_bias(m, d, d.qfrc_bias)
+            mjw.crb(m, d)
+            internals.tendon_armature(m, d)
+
+        if m.opt.disableflags & mjw.DisableBit.CONTACT:
+            frames()
+        else:
+            self._together(frames, contacts)
+        self._together(drives, inertia, _in_turn(partial(mjw.make_constraint, m, d), self._counted, *meanwhile))
+        mjw.fwd_acceleration(m, d, factorize=True)
+        mjw.solve(m, d)

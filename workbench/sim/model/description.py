@@ -1,0 +1,45 @@
+"""What a starter task needs to know of a robot file, in plain numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench.sim.model.enums import EQUALITY, JOINT
+from workbench.sim.model.options import file_settings
+from workbench.sim.model.parts import Part
+from workbench.sim.model.structure import colliders
+
+
+@dataclass(frozen=True)
+class Description:
+    """Lists have an entry for each of the part's joints."""
+
+    mass: float
+    # The file's options as fields of a SimCfg. A URDF has none.
+    settings: dict[str, Any]
+    armature: list[float]
+    # Joints that an equality ties to another joint, as <mimic> does, and those of a planar or similar base.
+    followers: set[int]
+    base_joints: set[int]
+    # The least and the greatest value of each of the file's controls.
+    control_ranges: list[tuple[float, float]]
+    # Whether the file has shapes fixed to the world, beside its floor.
+    has_scenery: bool
+
+
+def describe_part(part: Part) -> Description:
+    model, dofs = part.model, part.model.jnt_dofadr[part.joints]
+    tied = model.eq_obj1id[(model.eq_type == EQUALITY.JOINT) & (model.eq_obj2id >= 0) & model.eq_active0]
+    of_root = {index for index, joint in enumerate(part.joints) if model.jnt_bodyid[joint] == 1}
+    planar = len(part.joints) > len(of_root) > 1 and JOINT.FREE not in model.jnt_type[:1]
+    ranges = np.where(model.actuator_ctrllimited[:, None], model.actuator_ctrlrange, (-np.inf, np.inf))
+    return Description(
+        mass=float(model.body_mass.sum()),
+        settings=file_settings(part) if part.file.kind == "mjcf" else {},
+        armature=model.dof_armature[dofs].tolist(),
+        followers={index for index, joint in enumerate(part.joints) if joint in tied},
+        base_joints=of_root if planar else set(),
+        control_ranges=[(low, high) for low, high in ranges[: len(part.control_names)].tolist()],
+        has_scenery=bool((model.geom_bodyid[colliders(model)] == 0).any()),
+    )

@@ -1,0 +1,33 @@
+"""What MuJoCo says: its errors become ours, and its log stays out of the user's folder and terminal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import mujoco
+
+from workbench.utils.errors import ConfigError, WorkbenchError
+
+
+@contextmanager
+def no_log() -> Iterator[None]:
+    settings = mujoco.MjLogConfig.get()
+    before = settings.logto_console, settings.logto_file
+    settings.logto_console = settings.logto_file = False
+    settings.set()
+    try:
+        yield
+    finally:
+        settings.logto_console, settings.logto_file = before
+        settings.set()
+
+
+@contextmanager
+def refusals(what: str) -> Iterator[None]:
+    """Turn an error of MuJoCo's parser or compiler into a ConfigError that starts with `what`."""
+    try:
+        with no_log():
+            yield
+    except WorkbenchError:
+        raise
+    except (ValueError, mujoco.FatalError) as error:
+        raise ConfigError(f"{what}: {' '.join(str(error).removeprefix('Error: ').split())}") from None

@@ -1,0 +1,90 @@
+"""Changes to a spec's tree of bodies: its base, its fixed joints, and which of its bodies may touch."""
+
+from itertools import combinations
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from workbench.sim.cfg import ArticulationCfg
+from workbench.sim.model.enums import JOINT, TRANSMISSION
+from workbench.sim.model.files import RobotFile
+
+
+def arrange(spec: Any, file: RobotFile, cfg: ArticulationCfg) -> list[str]:
+    """Apply `fix_base` and `merge_fixed_joints`, and say what that changed in the file."""
+    roots = spec.worldbody.bodies
+    robot = max(roots, key=lambda root: len(root.find_all("joint")))
+    floating = file.floating if cfg.fix_base is None else not cfg.fix_base
+    kinds, notes = [joint.type for joint in robot.joints], []
+    free, planar = JOINT.FREE in kinds, len(kinds) > 1 and JOINT.SLIDE in kinds
+    if floating and not free:
+        notes += _remove_joints(spec, robot, "fix_base=False replaces these joints with a free one")
+        robot.mocap = False
+        robot.add_freejoint(name=f"{robot.name} floating base")
+        if file.kind == "urdf":
+            _absorb_into_massless_root(spec, robot)
+    elif floating is False and cfg.fix_base and (free or planar):
+        notes += _remove_joints(spec, robot, "fix_base=True removes the joints of the base")
+    if cfg.merge_fixed_joints:
+        for root in roots:
+            root.fuse = False
+        if count := spec.fuse_static():
+            notes.append(f"merge_fixed_joints merges {count} bodies into their parents.")
+    return notes
+
+
+def _remove_joints(spec: Any, body: Any, why: str) -> list[str]:
+    names = [joint.name for joint in body.joints]
+    on_joints = (TRANSMISSION.JOINT, TRANSMISSION.JOINTINPARENT)
+    for element in [*(a for a in spec.actuators if a.trntype in on_joints and a.target in names), *body.joints]:
+        spec.delete(element)
+    return [f"{why}: {', '.join(names)}."] if names else []
+
+
+def _absorb_into_massless_root(spec: Any, root: Any) -> None:
+    """A URDF's root is often a mere frame, such as 'base_footprint'. It takes in the links down to the first mass."""
+    absorbed, frames = set(), [root]
+    while frames:
+        frame = frames.pop()
+        if not frame.mass and not any(geom.density for geom in frame.geoms):
+            welded = [child for child in frame.bodies if not child.joints]
+            absorbed |= {child.name for child in welded}
+            frames += welded
+    if absorbed:
+        for body in spec.bodies[1:]:
+            body.fuse = body.name in absorbed
+        spec.fuse_static()
+        for body in spec.bodies[1:]:
+            body.fuse = True
+
+
+def colliders(model: Any) -> np.ndarray:
+    """The geoms that can touch something."""
+    paired = np.isin(np.arange(model.ngeom), [model.pair_geom1, model.pair_geom2])
+    return np.flatnonzero(model.geom_contype | model.geom_conaffinity | paired)
+
+
+def exclude_contacts(spec: Any, model: Any, self_collisions: bool) -> int:
+    """Spell out which bodies do not touch, and return how many pairs that takes from the file's.
+
+    A fixed root becomes a mocap body, so that it can be moved. MuJoCo's own filter would then keep it from
+    touching its children, which a body that is welded to the world does. So the scene runs without that filter.
+    """
+    weld, filtered = model.body_weldid, not model.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_FILTERPARENT
+    above, known, taken = weld[model.body_parentid[weld]], set(model.exclude_signature.tolist()), 0
+    kinds, affinities = model.body_contype, model.body_conaffinity
+    for a, b in combinations(np.flatnonzero(kinds | affinities).tolist(), 2):
+        if not (kinds[a] & affinities[b] or kinds[b] & affinities[a]) or weld[a] == weld[b] or (a << 16) + b in known:
+            continue
+        family = filtered and weld[a] and weld[b] and (above[a] == weld[b] or above[b] == weld[a])
+        own = not self_collisions and model.body_rootid[a] == model.body_rootid[b]
+        if family or own:
+            spec.add_exclude(bodyname1=model.body(a).name, bodyname2=model.body(b).name)
+            taken += not family
+    return taken
+
+
+def joints_in_order(model: Any) -> list[int]:
+    """All joints, body by body from the root outwards, and within a body the sliding ones first."""
+    return sorted(range(model.njnt), key=lambda j: (model.jnt_bodyid[j], model.jnt_type[j] != JOINT.SLIDE))

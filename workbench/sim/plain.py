@@ -1,0 +1,94 @@
+"""One env of a scene as plain MuJoCo objects."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import mujoco
+import numpy as np
+import warp as wp
+
+from workbench.sim.composition import compose
+from workbench.sim.engines.engine import PARAMETERS, STATE
+from workbench.sim.model.messages import no_log
+from workbench.sim.physics import Physics
+from workbench.sim.terrain.geoms import TERRAIN
+
+
+def _fill(target: np.ndarray, values: np.ndarray) -> None:
+    """The entries that only an engine's own model has come last."""
+    count = min(target.size, values.size)
+    target.reshape(-1)[:count] = values[:count]
+
+
+class PlainMujoco:
+    def __init__(self, physics: Physics) -> None:
+        self._physics = physics
+
+    @cached_property
+    def _objects(self) -> tuple[Any, Any]:
+        physics = self._physics
+        model = compose(physics.cfg, physics.parts, physics.setting.terrain, windowed=False).compile()
+        return model, mujoco.MjData(model)
+
+    def borrow(self, env: int) -> tuple[Any, Any]:
+        """The model and data of `env`, which the next call overwrites. No stage of MuJoCo has run on the data."""
+        physics, (model, data) = self._physics, self._objects
+        physics.push()
+        rows = {name: wp.to_torch(array)[env].cpu().numpy() for name, array in physics.engine.arrays.items()}
+        frame = wp.to_torch(physics.state.frames)[env].cpu().numpy()
+        for name in rows.keys() & set(PARAMETERS) - {"pair_friction"}:
+            _fill(getattr(model, name), rows[name])
+        self._copy_pairs(model, rows.get("pair_friction"))
+        if physics.setting.terrain.tiles:
+            model.body(TERRAIN).pos = -frame
+        mujoco.mj_setConst(model, data)
+        mujoco.mj_resetData(model, data)
+        for name in rows.keys() & set(STATE) - {"time"}:
+            _fill(getattr(data, name), rows[name])
+        data.time = rows["time"][0]
+        if physics.setting.terrain.tiles:
+            data.mocap_pos[-1] = -frame
+        return model, data
+
+    def _copy_pairs(self, model: Any, friction: np.ndarray | None) -> None:
+        """By the assets' geoms, since the engine's terrain may consist of other geoms than this one."""
+
+        def keys(of: Any) -> list[frozenset[str]]:
+            names = ([of.geom(geom).name for geom in ends] for ends in zip(of.pair_geom1, of.pair_geom2, strict=True))
+            return [frozenset(name for name in ends if not name.startswith("terrain/")) for ends in names]
+
+        if friction is not None:
+            found = dict(zip(keys(self._physics.engine.model), friction.reshape(-1, 5), strict=True))
+            model.pair_friction[:] = [found[key] for key in keys(model)]
+
+    def copy_of(self, env: int) -> tuple[Any, Any]:
+        model, data = map(copy, self.borrow(env))
+        fresh = mujoco.MjData(model)
+        mujoco.mj_copyData(fresh, model, data)
+        if self._is_sound(fresh):
+            with no_log():
+                mujoco.mj_forward(model, fresh)
+        return model, fresh
+
+    @staticmethod
+    def _is_sound(data: Any) -> bool:
+        """MuJoCo's forward pass can crash on a state that has blown up."""
+        return all((np.abs(getattr(data, name)) < mujoco.mjMAXVAL).all() for name in STATE)
+
+    def contacts(self, env: int) -> np.ndarray:
+        """A row of position and force, in the world's frame, for each contact that the present state leads to.
+
+        The force is the one on the second shape of the pair, or on the first if only that one can move.
+        """
+        model, data = self.borrow(env)
+        if not self._is_sound(data):
+            return np.zeros((0, 6), np.float32)
+        with no_log():
+            mujoco.mj_forward(model, data)
+        frame, wrench, rows = wp.to_torch(self._physics.state.frames)[env].cpu().numpy(), np.zeros(6), []
+        for index, contact in enumerate(data.contact):
+            mujoco.mj_contactForce(model, data, index, wrench)
+            held = contact.geom[1] >= 0 and model.body_treeid[model.geom_bodyid[contact.geom[1]]] < 0
+            rows.append([*contact.pos + frame, *wrench[:3] @ contact.frame.reshape(3, 3) * (-1.0 if held else 1.0)])
+        return np.array(rows, np.float32).reshape(-1, 6)

@@ -1,0 +1,1 @@
+"""Tier 1 of the whole scene, and the kernels that keep it in step with the engine."""

@@ -1,0 +1,92 @@
+"""For MuJoCo Warp, the few shapes of a generated terrain that a robot can reach.
+
+That engine checks every pair of shapes in every env, and a terrain has hundreds. So each group of bodies gets a
+window: some boxes and height fields that are set, before each substep, to those of the terrain around the group.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.sim.model.enums import JOINT
+from workbench.sim.model.parts import Part
+from workbench.sim.model.structure import colliders
+from workbench.sim.terrain.tiles import Tiles
+
+_MAX_CELLS, _LEAST_CELL = 400, 0.25
+# A sliding joint with more travel than this starts a group of its own [m].
+_SHORT_SLIDE = 0.3
+# Joint limits are soft, and contacts begin at a margin [m].
+_SLACK = 0.05
+
+
+@dataclass(frozen=True)
+class Window:
+    """`boxes` and `fields` list, for each cell of a grid over the terrain, the shapes in reach of it, and then -1."""
+
+    # The scene's names of the bodies. The window follows the first.
+    bodies: list[str]
+    reach: float
+    cell: float
+    boxes: np.ndarray
+    fields: np.ndarray
+
+
+def _groups(part: Part) -> dict[int, tuple[list[int], float]]:
+    """By its first body, each group's bodies and how far from that body's origin their shapes can get."""
+    model, touching = part.model, colliders(part.model)
+    groups: dict[int, tuple[list[int], float]] = {}
+    first: dict[int, int] = {}
+    away: dict[int, float] = {}
+    for body in np.flatnonzero(model.body_treeid >= 0).tolist():
+        joints, parent = np.flatnonzero(model.jnt_bodyid == body), int(model.body_parentid[body])
+        slides = joints[model.jnt_type[joints] == JOINT.SLIDE]
+        ranges = np.abs(model.jnt_range[slides] - model.qpos0[model.jnt_qposadr[slides], None])
+        travel = ranges.max(axis=1, initial=0.0).sum() if model.jnt_limited[slides].all() else np.inf
+        if parent not in first or travel > _SHORT_SLIDE:
+            first[body], away[body], groups[body] = body, 0.0, ([], 0.0)
+        else:
+            swing = 2.0 * np.linalg.norm(model.jnt_pos[joints], axis=1).sum()
+            first[body], away[body] = (
+                first[parent],
+                away[parent] + np.linalg.norm(model.body_pos[body]) + swing + travel,
+            )
+        geoms = touching[model.geom_bodyid[touching] == body]
+        extents = np.linalg.norm(model.geom_pos[geoms], axis=1) + model.geom_rbound[geoms] + model.geom_margin[geoms]
+        members, reach = groups[first[body]]
+        groups[first[body]] = [*members, body], max(reach, (away[body] + extents).max(initial=0.0))
+    return {body: group for body, group in groups.items() if group[1]}
+
+
+def _in_reach(corners: list[np.ndarray], half: np.ndarray, cell: float, reach: float) -> np.ndarray:
+    shape = np.ceil(2.0 * half / cell).astype(int)
+    spans = [
+        tuple(
+            map(
+                slice,
+                np.maximum((low[:2] - reach + half) // cell, 0).astype(int),
+                1 + ((high[:2] + reach + half) // cell).astype(int),
+            )
+        )
+        for low, high in corners
+    ]
+    counts = np.zeros(shape, int)
+    for span in spans:
+        counts[span] += 1
+    table, counts = np.full((*shape, counts.max()), -1, np.int32), np.zeros(shape, int)
+    for index, span in enumerate(spans):
+        np.put_along_axis(table[span], counts[span][..., None], index, axis=2)
+        counts[span] += 1
+    return table
+
+
+def plan_windows(tiles: Tiles, parts: Mapping[str, Part]) -> list[Window]:
+    cell, windows = max(_LEAST_CELL, 2.0 * float(tiles.half.max()) / _MAX_CELLS), []
+    outlines = [np.array([field.low, field.high]) for field in tiles.fields]
+    for asset, part in parts.items():
+        for bodies, reach in _groups(part).values():
+            names = [f"{asset}/{part.model.body(body).name}" for body in bodies]
+            tables = (_in_reach(shapes, tiles.half, cell, reach + _SLACK) for shapes in (tiles.boxes, outlines))
+            windows.append(Window(names, float(reach) + _SLACK, cell, *tables))
+    return windows
