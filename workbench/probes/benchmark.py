@@ -102,7 +102,8 @@ class _PhysicsTimer:
     """Steps the env untimed, and times a graph of nothing but the solver's steps from the same state."""
 
     def __init__(self, env: Env) -> None:
-        stages = [Stage("solver", "scene", partial(env.scene.physics.step, last=False))]
+        physics = env.scene.physics
+        stages = [Stage("solver", "scene", run) for run in (physics.prepare, partial(physics.step, last=False))]
         with env.internals.scope():
             self._program = env.internals.new_program(lambda: stages * env.decimation)
 
@@ -110,7 +111,6 @@ class _PhysicsTimer:
         with env.internals.scope():
             state, laps = [b.tensor for b in env.buffers.values() if is_raw_state(b) and not b.alias], []
             for action in actions:
-                env.scene.physics.push()
                 before = [tensor.clone() for tensor in state]
                 env.step(action)
                 after = [tensor.clone() for tensor in state]

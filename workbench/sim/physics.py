@@ -105,8 +105,13 @@ class Physics:
             self.friction.publish(self.engine)
 
     def push(self) -> None:
-        """Give the engine what has been written to Tier 1. It has to precede `step`."""
+        """Give the engine what has been written to Tier 1."""
         self._exchange.push()
+
+    def prepare(self) -> None:
+        """The part of a physics step that needs no controls or forces yet. It has to precede `step`."""
+        self.push()
+        self.engine.prepare()
 
     def step(self, last: bool = True) -> None:
         """One physics step. Only the `last` of an env step gives joint wrenches."""

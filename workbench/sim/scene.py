@@ -260,15 +260,18 @@ class Scene(Mapping[str, Any]):
         self.physics.branches.run(place, partial(zero_rows, mask.warp, zeroed))
 
     def _before_physics(self) -> None:
-        for asset in self.assets.values():
-            asset.before_physics()
+        assets = self.assets.values()
+        self.physics.branches.run(
+            lambda: [asset.apply_drives() for asset in assets],
+            lambda: [asset.apply_wrenches() for asset in assets],
+            self.physics.prepare,
+        )
 
     def _after_step(self) -> None:
         self.physics.engine.check()
         self.physics.overflow.poll()
 
     def _step_physics(self, last: bool) -> None:
-        self.physics.push()
         self.physics.step(last)
         for asset in self.assets.values():
             asset.after_physics()

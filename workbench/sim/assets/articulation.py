@@ -179,8 +179,8 @@ class Articulation(RigidObject):
         """Set the masked added efforts, from values for all. It can be captured."""
         self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
 
-    def before_physics(self) -> None:
-        super().before_physics()
+    def apply_drives(self) -> None:
+        super().apply_drives()
         self.actuators.apply()
 
     def publish_gains(self) -> None:

@@ -187,8 +187,10 @@ class RigidObject:
         self.require_base("write the root velocity", "floating", "fixed")
         writes.write_by_mask(self.data.root_com_vel_w, "root_velocity", root_velocity, env_mask)
 
-    def before_physics(self) -> None:
+    def apply_drives(self) -> None:
         self._controls.apply()
+
+    def apply_wrenches(self) -> None:
         data = self.data
         inputs = [
             self.permanent_wrench_composer.parts,

@@ -66,6 +66,9 @@ class Engine(ABC):
     def __getitem__(self, name: str) -> Numbers:
         return numbers(self.arrays.get(name))
 
+    def prepare(self) -> None:  # noqa: B027
+        """Launch the start of the next step, which reads only the positions."""
+
     @abstractmethod
     def step(self, last: bool, then: Callable[[], None]) -> None:
         """Launch one physics step, and `then` once the state is the new one. Only the `last` need give wrenches."""

@@ -142,12 +142,15 @@ class WarpEngine(Engine):
         )
         self._touching = wp.array(setting.touching, dtype=int)
 
+    def prepare(self) -> None:
+        self._pipeline.kinematics()
+
     def step(self, last: bool, then: Callable[[], None]) -> None:
         substeps = self.cfg.substeps
         for index in range(substeps):
             final = index == substeps - 1
             sense = partial(self._sense, index) if self.setting.touching else None
-            self._pipeline.substep(final and last and self.setting.wrenches, sense, then if final else lambda: None)
+            self._pipeline.substep(final and last and self.setting.wrenches, sense, then if final else self.prepare)
 
     def _sense(self, substep: int) -> None:
         m, d, contact, forces = self.m, self.d, self.d.contact, self.setting.forces

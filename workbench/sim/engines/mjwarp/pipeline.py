@@ -22,7 +22,7 @@ def _in_turn(*pieces: Work) -> Work:
 
 
 class Pipeline:
-    """`substep` runs the kernels that `mujoco_warp.step` would.
+    """`kinematics` and `substep` run the kernels that `mujoco_warp.step` would.
 
     `ground` places the terrain once the bodies' poses are known, and `counted` runs when the contacts and
     constraints have been counted.
@@ -38,6 +38,11 @@ class Pipeline:
             device = d.qpos.device
             internals.SIDE_STREAMS.setdefault((device.alias, device.stream.cuda_stream), branches.spare)
 
+    def kinematics(self) -> None:
+        """It has to precede each substep."""
+        if self._ground or not self._in_one_piece:
+            mjw.kinematics(self._m, self._d)
+
     def substep(self, wrenches: bool, solved: Work | None, then: Work) -> None:
         """`solved` may read the constraints' forces, and `then` the new state."""
         m, d = self._m, self._d
@@ -45,11 +50,10 @@ class Pipeline:
         if self._in_one_piece:
             m.opt.run_rne_postconstraint = wrenches
             if self._ground:
-                _in_turn(partial(mjw.kinematics, m, d), self._ground)()
+                self._ground()
             mjw.step(m, d)
             self._together(then, _in_turn(self._counted, *readers))
             return
-        mjw.kinematics(m, d)
         # The wrenches belong to the velocities that the integrator is about to overwrite.
         before = copy(d)
         before.qvel = self._qvel_before
