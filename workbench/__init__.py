@@ -6,6 +6,7 @@ The names here, in `workbench.mdp`, `workbench.math` and `workbench.warp_math` a
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from workbench.utils.garbage import collector_paused as _collector_paused
 from workbench.utils.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _SUBMODULES = ("math", "mdp", "warp_math")
 _APPS = ("Workbench", "attach")
 
 
+@_collector_paused()
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"workbench.{name}")

@@ -94,3 +94,25 @@ def test_too_many_contacts_with_a_height_field_are_reported(make):
     with pytest.warns(wb.WorkbenchWarning, match="more triangles of a height field"):
         step(env, 40)
     assert "larger resolution" in env.scene.overflows()[0]
+
+
+@pytest.mark.parametrize(("kind", "x"), [("slope_up", 0.995), ("slope_down", 0.995), ("stairs_up", 3.995)])
+def test_a_ball_sunk_into_a_seam_of_the_ground_is_pushed_up_and_not_sideways_by_mujoco_warp(make, kind, x):
+    cfg = on_terrain(box_cfg(dt=0.002), "warp", kinds=(kind,), num_rows=1, num_cols=1, max_slope=0.05)
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(0.03,))
+    env = make(cfg)
+    ground = 0.0 if x > 3.0 else float(env.scene.env_origins[0, 2])
+    env.scene["robot"].write_root_pose_to_sim_index([x, 0.02, ground - 0.015, 0, 0, 0, 1])
+    step(env)
+    speed = env.scene["robot"].data.root_lin_vel_w.torch
+    assert (speed[:, 2] > 8.0 * speed[:, :2].norm(dim=1)).all()
+
+
+def test_a_riser_stops_a_ball(make, engine):
+    cfg = on_terrain(box_cfg(gravity=-9.81, dt=0.002), engine, kinds=("stairs_up",), num_rows=1, num_cols=1)
+    start = wb.InitialStateCfg(pos=(1.1, 0.0, 0.03), lin_vel=(0.5, 0.0, 0.0))
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(0.03,), init_state=start)
+    env = make(cfg)
+    step(env, 200)
+    position = env.scene["robot"].data.root_pos_w.torch - env.scene.env_origins
+    close(position, [1.16, 0.0, 0.03], atol=0.015)

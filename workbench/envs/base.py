@@ -32,6 +32,7 @@ from workbench.terms.log import EpisodeLog, own_copy
 from workbench.utils import checks
 from workbench.utils.config import check_structure, frozen, frozen_with, same
 from workbench.utils.errors import ConfigError, describe
+from workbench.utils.garbage import collector_paused
 from workbench.utils.text import html_table
 
 StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]
@@ -73,7 +74,7 @@ class Env:
         # What the user has set, without what curricula have changed since: by owner, then by term or field.
         self.user_settings: dict[str, dict[str, Any]] = {"env": {name: getattr(self._cfg, name) for name in _EDITABLE}}
         self.internals = EnvInternals(self, runtime)
-        with runtime.scope():
+        with runtime.scope(), collector_paused():
             self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
             self._counters = EpisodeCounters(runtime)
             self._requested = self.buffers.allocate("env/requested_resets", self.num_envs, bool, role="scratch")

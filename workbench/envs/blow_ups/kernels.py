@@ -9,6 +9,7 @@ from workbench.runtime.buffers.bundle import BundleEntry, element
 SLOTS = 256
 OVERFLOW_SLOT, COUNT_ROW = SLOTS, SLOTS + 1
 EMPTY = 2**62
+_EMPTY = wp.constant(wp.int64(EMPTY))
 # A place is (source, env, column, flags) in one number, so that an atomic minimum picks the first.
 ENVS, COLUMNS, FLAGS = 2**24, 2**18, 8
 FINITE, UNWEIGHTED, CONTAINED = 1, 2, 4
@@ -18,8 +19,8 @@ FINITE, UNWEIGHTED, CONTAINED = 1, 2, 4
 def _note(
     table: wp.array2d[wp.int64], slot: int, step: wp.int64, source: int, env: int, column: int, flags: int
 ) -> None:
-    before = wp.atomic_cas(table, slot, 0, wp.int64(EMPTY), step)
-    if before == wp.int64(EMPTY) or before == step:
+    before = wp.atomic_cas(table, slot, 0, _EMPTY, step)
+    if before == _EMPTY or before == step:
         place = (wp.int64(source) * wp.int64(ENVS) + wp.int64(env)) * wp.int64(COLUMNS) + wp.int64(column)
         wp.atomic_min(table, slot, 1, place * wp.int64(FLAGS) + wp.int64(flags))
 

@@ -1,6 +1,5 @@
 """The capture guard: refuses, during capture, whatever a replay would silently leave out."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from workbench.runtime import activity
 from workbench.runtime.capture.cpu_stand_ins import STAND_INS
+from workbench.utils.garbage import collector_paused
 
 # Calls that only describe a tensor or view it. Warp's own conversion from torch needs them.
 _HARMLESS = {
@@ -52,9 +52,7 @@ def _guarded_numpy(numpy: Callable[..., Any]) -> Callable[..., Any]:
 def capturing(device: wp.Device) -> Iterator[None]:
     """Arm the guard for this thread, and pause the garbage collector: a free can break a capture."""
     with ExitStack() as undo:
-        if gc.isenabled():
-            gc.disable()
-            undo.callback(gc.enable)
+        undo.enter_context(collector_paused())
         for owner, name, wrap in [(wp.array, "numpy", _guarded_numpy), *(STAND_INS if device.is_cpu else ())]:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, wrap(getattr(owner, name)))

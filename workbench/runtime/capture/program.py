@@ -11,6 +11,7 @@ from workbench.runtime.capture.launch_log import Launch, tracing
 from workbench.runtime.context import Runtime
 from workbench.runtime.modes import Mode
 from workbench.utils.errors import CaptureUnsafeError, WorkbenchError, describe
+from workbench.utils.garbage import collector_paused
 
 # A capture can fail through no fault of a stage, as when another thread synchronises the device.
 _CAPTURE_TRIES = 3
@@ -83,7 +84,8 @@ class Program:
         if not self.current:
             self._spans, epoch = [], runtime.epoch
             stages = self._build()
-            self.run_eagerly(stages)
+            with collector_paused():
+                self.run_eagerly(stages)
             when_done()
             if runtime.epoch == epoch:
                 self._capture(stages)

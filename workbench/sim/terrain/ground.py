@@ -34,17 +34,27 @@ class Surface:
 
 
 @wp.func
-def ground_height(ground: Surface, x: float, y: float) -> float:
-    """The height of the shapes that the solver collides with; beyond the terrain, that of its edge."""
+def stairs_at(ground: Surface, x: float, y: float) -> wp.vec2:
+    """On a tile of stairs, the height of the stair and 1. Elsewhere, 0 and 0."""
     along = x / ground.tile_size[0] + 0.5 * float(ground.risers.shape[0])
     across = y / ground.tile_size[1] + 0.5 * float(ground.risers.shape[1])
-    if along >= 0.0 and across >= 0.0 and along < float(ground.risers.shape[0]):
-        if across < float(ground.risers.shape[1]):
-            riser = ground.risers[int(along), int(across)]
-            if riser != 0.0:
-                in_x = (0.5 - wp.abs(wp.frac(along) - 0.5)) * ground.tile_size[0]
-                in_y = (0.5 - wp.abs(wp.frac(across) - 0.5)) * ground.tile_size[1]
-                return wp.floor(wp.min(wp.min(in_x, in_y), ground.plateau) / TREAD + 1e-5) * riser
+    if not (along >= 0.0 and along < float(ground.risers.shape[0])):
+        return wp.vec2()
+    if not (across >= 0.0 and across < float(ground.risers.shape[1])):
+        return wp.vec2()
+    riser = ground.risers[int(along), int(across)]
+    in_x = (0.5 - wp.abs(wp.frac(along) - 0.5)) * ground.tile_size[0]
+    in_y = (0.5 - wp.abs(wp.frac(across) - 0.5)) * ground.tile_size[1]
+    count = wp.floor(wp.min(wp.min(in_x, in_y), ground.plateau) / TREAD + 1e-5)
+    return wp.vec2(count * riser, wp.where(riser != 0.0, 1.0, 0.0))
+
+
+@wp.func
+def ground_height(ground: Surface, x: float, y: float) -> float:
+    """The height of the shapes that the solver collides with; beyond the terrain, that of its edge."""
+    stairs = stairs_at(ground, x, y)
+    if stairs[1] != 0.0:
+        return stairs[0]
     heights = ground.heights
     u = wp.clamp((x + ground.half[0]) / (2.0 * ground.half[0]), 0.0, 1.0) * float(heights.shape[0] - 1)
     v = wp.clamp((y + ground.half[1]) / (2.0 * ground.half[1]), 0.0, 1.0) * float(heights.shape[1] - 1)

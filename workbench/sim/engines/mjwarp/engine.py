@@ -134,7 +134,7 @@ class WarpEngine(Engine):
         }
         tiles, moving = setting.terrain.tiles, None
         if tiles is not None and scene.windows:
-            moving = ground.MovingGround(model, m, d, tiles, scene.windows, setting.frames)
+            moving = ground.MovingGround(model, m, d, setting.terrain, tiles, scene.windows, setting.frames)
         counts = [d.ncollision, d.nacon, d.naconmax, d.nefc, d.njmax, d.overflow]
         flags = [setting.overflow.flags.array, setting.overflow.any.array]
         self._pipeline = Pipeline(

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from workbench.sim.engines.mjwarp.false_contacts import correct_contacts
 from workbench.sim.terrain.geoms import PARKED, field_origin
+from workbench.sim.terrain.ground import Terrain
 from workbench.sim.terrain.tiles import Tiles
 from workbench.sim.terrain.windows import Window
 
@@ -83,10 +85,17 @@ def _place(
 
 
 class MovingGround:
-    """Call it once the bodies' poses are known."""
+    """`place` needs the bodies' poses. The contacts that are then found are checked."""
 
     def __init__(
-        self, model: Any, m: Any, d: Any, tiles: Tiles, windows: Mapping[str, Window], frames: wp.array
+        self,
+        model: Any,
+        m: Any,
+        d: Any,
+        terrain: Terrain,
+        tiles: Tiles,
+        windows: Mapping[str, Window],
+        frames: wp.array,
     ) -> None:
         shapes = _Shapes()
         shapes.boxes = wp.array(np.reshape(tiles.boxes, (-1, 2, 3)), dtype=wp.vec3)
@@ -94,6 +103,8 @@ class MovingGround:
         shapes.first_field, shapes.field_sizes = model.nhfield - len(tiles.fields), m.hfield_size
         shapes.half = wp.vec2(*tiles.half)
         outputs = [d.geom_xpos, *(getattr(m, name) for name in FIELDS)]
+        first_geom = int(model.body(next(iter(windows))).geomadr[0])
+        m.callback.contactfilter = lambda m, d: correct_contacts(m, d, terrain.surface, first_geom, frames)
         self._launches = []
         for holder, plan in windows.items():
             window = _Window()
@@ -103,6 +114,6 @@ class MovingGround:
             slots = plan.boxes.shape[2] + plan.fields.shape[2]
             self._launches.append(((d.nworld, slots), [shapes, window, frames, d.xpos, *outputs]))
 
-    def __call__(self) -> None:
+    def place(self) -> None:
         for shape, arguments in self._launches:
             wp.launch(_place, shape, arguments)

@@ -9,6 +9,7 @@ import warp as wp
 
 from workbench.sim.engines.branches import Branches, Work
 from workbench.sim.engines.mjwarp import internals
+from workbench.sim.engines.mjwarp.ground import MovingGround
 
 _INTEGRATORS = {
     mjw.IntegratorType.EULER: mjw.euler,
@@ -24,11 +25,10 @@ def _in_turn(*pieces: Work) -> Work:
 class Pipeline:
     """`kinematics` and `substep` run the kernels that `mujoco_warp.step` would.
 
-    `ground` places the terrain once the bodies' poses are known, and `counted` runs when the contacts and
-    constraints have been counted.
+    `counted` runs when the contacts and constraints have been counted.
     """
 
-    def __init__(self, m: Any, d: Any, branches: Branches, ground: Work | None, counted: Work) -> None:
+    def __init__(self, m: Any, d: Any, branches: Branches, ground: MovingGround | None, counted: Work) -> None:
         self._m, self._d, self._together, self._ground, self._counted = m, d, branches.run, ground, counted
         # With these the branches would depend on each other, or the integrator repeats the whole pipeline.
         entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody
@@ -50,7 +50,7 @@ class Pipeline:
         if self._in_one_piece:
             m.opt.run_rne_postconstraint = wrenches
             if self._ground:
-                self._ground()
+                self._ground.place()
             mjw.step(m, d)
             self._together(then, _in_turn(self._counted, *readers))
             return
@@ -75,7 +75,7 @@ class Pipeline:
 
         def contacts() -> None:
             if self._ground:
-                self._ground()
+                self._ground.place()
             mjw.collision(m, d)
 
         def drives() -> None:
