@@ -20,7 +20,7 @@ def _note(
     table: wp.array2d[wp.int64], slot: int, step: wp.int64, source: int, env: int, column: int, flags: int
 ) -> None:
     before = wp.atomic_cas(table, slot, 0, _EMPTY, step)
-    if before == _EMPTY or before == step:
+    if before == _EMPTY or before == step:  # noqa: SIM109 - a kernel has no `in`
         place = (wp.int64(source) * wp.int64(ENVS) + wp.int64(env)) * wp.int64(COLUMNS) + wp.int64(column)
         wp.atomic_min(table, slot, 1, place * wp.int64(FLAGS) + wp.int64(flags))
 

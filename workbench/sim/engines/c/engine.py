@@ -27,18 +27,6 @@ _SLOTS = 16
 _SENSED = 3 + 6 * _SLOTS
 
 
-@wp.kernel
-def _screen(state: wp.array2d[wp.float64], ctrl: wp.array2d[wp.float64], sound: wp.array[wp.bool]) -> None:
-    env = wp.tid()
-    finite = bool(True)
-    for k in range(state.shape[1]):
-        finite = finite and wp.isfinite(state[env, k])
-    sound[env] = finite
-    for k in range(ctrl.shape[1]):
-        if finite:
-            ctrl[env, k] = wp.clamp(ctrl[env, k], wp.float64(-_LARGEST), wp.float64(_LARGEST))
-
-
 @wp.func
 def _vector(row: wp.array[wp.float64], at: int) -> wp.vec3:
     return wp.vec3(float(row[at]), float(row[at + 1]), float(row[at + 2]))
@@ -79,6 +67,8 @@ def _conclude(
             total = -_vector(sensed[env], body * _SENSED)
             for slot in range(_SLOTS):
                 at = body * _SENSED + 3 + 6 * slot
+                if sensed[env, at] == wp.float64(0.0):
+                    break
                 normal -= float(sensed[env, at]) * _vector(sensed[env], at + 3)
         forces[env, body, 0] = wp.where(kept > 0.0, forces[env, body, 0], wp.vec3()) + weight * total
         forces[env, body, 1] = wp.where(kept > 0.0, forces[env, body, 1], wp.vec3()) + weight * normal
@@ -137,7 +127,7 @@ class CEngine(Engine):
         self._terrain = host["mocap_pos"][:, -1] if setting.terrain.tiles else None
         self._frames, self._changed = setting.frames.numpy(), self.changed_inertia.numpy()
         self._sound = wp.zeros(self.envs, dtype=wp.bool)
-        self._steppable, self._state, self._warnings = self._sound.numpy(), _view(batch.state), _view(batch.warning)
+        self._steppable, self._ctrl, self._warnings = self._sound.numpy(), host["ctrl"], _view(batch.warning)
         self._call = HostCall(self._advance)
 
     def step(self, last: bool, then: Callable[[], None]) -> None:
@@ -146,12 +136,14 @@ class CEngine(Engine):
         outputs = [self._warnings, arrays["qpos"], arrays["qvel"], setting.forces]
         outputs += [setting.overflow.flags.array, setting.overflow.any.array]
         for call in range(calls):
-            wp.launch(_screen, self.envs, [self._state, arrays.get("ctrl"), self._sound])
             self._call.launch(self.cfg.substeps // calls)
             wp.launch(_conclude, self.envs, [self._sound, arrays.get("sensordata"), float(call), 1.0 / calls, *outputs])
         then()
 
     def _advance(self, substeps: int) -> None:
+        with np.errstate(all="ignore"):  # MuJoCo can crash on a number that is not finite
+            np.isfinite(self._batch.state.sum(axis=1), out=self._steppable)
+        np.clip(self._ctrl, -_LARGEST, _LARGEST, out=self._ctrl)
         if self._terrain is not None:
             np.negative(self._frames, out=self._terrain)
         try:
