@@ -91,16 +91,20 @@ def apply_wrenches(
 ) -> None:
     """Hand both composers' wrenches to the solver, and note the velocities that accelerations start from."""
     env, body = wp.tid()
-    lasting = world_wrench(permanent, env, body, pose[env, body], com[env, body])
-    wrench = lasting + world_wrench(instantaneous, env, body, pose[env, body], com[env, body])
+    staged = float(0.0)
+    for part in range(5):
+        staged += wp.length_sq(permanent[env, body, part]) + wp.length_sq(instantaneous[env, body, part])
+    wrench = wp.spatial_vector()
+    if staged != 0.0:  # which it seldom is
+        lasting = world_wrench(permanent, env, body, pose[env, body], com[env, body])
+        wrench = lasting + world_wrench(instantaneous, env, body, pose[env, body], com[env, body])
+        for part in range(5):
+            instantaneous[env, body, part] = wp.vec3()
     at = 6 * (1 + first_body + body)
+    # On a GPU these scattered writes cost more than the reads, and few are needed.
     for axis in range(6):
         if get(xfrc_applied, env, at + axis) != wrench[axis]:
             put(xfrc_applied, env, at + axis, wrench[axis])
-    # On a GPU these scattered writes cost more than the reads, and few are needed.
-    for part in range(5):
-        if not instantaneous[env, body, part] == wp.vec3():  # noqa: SIM201 - Warp has no != for vectors
-            instantaneous[env, body, part] = wp.vec3()
     velocity_before[env, body] = velocity[env, body]
 
 
