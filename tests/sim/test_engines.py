@@ -13,6 +13,7 @@ import workbench as wb
 from workbench import mdp
 
 from support.helpers import Event, box_cfg, busy_cfg, close, random_actions, step
+from support.paths import ROOT
 
 
 def on(engine, cfg, **sim):
@@ -199,3 +200,9 @@ def test_the_state_can_still_be_read_under_release_1s_names(make):
     close(env.buffers["newton/joint_qd"], torch.cat([data.root_com_vel_w.torch, data.joint_vel.torch], dim=1), 0, 0)
     close(env.buffers["newton/body_q"], data.body_link_pose_w.torch, 0, 0)
     close(env.buffers["newton/body_qd"], data.body_com_vel_w.torch, 0, 0)
+
+
+@pytest.mark.parametrize("task", ["Cartpole", "Ant", "Velocity-Flat-Go1"])
+def test_a_recording_of_release_1_is_repeated_closely(task):
+    with wb.open_recording(ROOT / "tests" / "compat" / "release_1" / "data" / task / "recording.h5") as recording:
+        assert recording.verify().value < 1e-3

@@ -4,6 +4,9 @@ import dataclasses
 import hashlib
 import io
 import json
+import os
+import subprocess
+import sys
 import tarfile
 import threading
 import time
@@ -160,3 +163,42 @@ def test_a_failed_download_says_why_and_leaves_nothing_in_the_way(host, on_disk,
     host.fault = None
     assert wb.task_cfg(TASK).scene.assets["robot"].source().is_relative_to(host.cache)
     assert on_disk() is True
+
+
+def both_succeed(set_up, source, **variables):
+    """Two processes wait for each other, and then fetch the robot."""
+    code = f"{set_up}\nfrom workbench.tasks.robots import *\nprint(flush=True)\ninput()\nassert {source}().is_file()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    runs = [subprocess.Popen([sys.executable, "-c", code], env=os.environ | variables, **pipes) for _ in range(2)]
+    for run in runs:
+        run.stdout.readline()
+    for run in runs:
+        run.stdin.write(b"\n")
+        run.stdin.flush()
+    for run in runs:
+        run.communicate()
+    return [run.returncode for run in runs] == [0, 0]
+
+
+def test_two_processes_can_download_one_robot_at_once(host):
+    robot = mujoco_menagerie.get(ROBOT)
+    set_up = f"""
+import dataclasses, mujoco_menagerie as menagerie
+robot = dataclasses.replace(menagerie.get({ROBOT!r}), sha256={robot.sha256!r}, download_size={robot.download_size})
+menagerie.get = lambda _name: robot"""
+    assert both_succeed(set_up, f"Menagerie({ROBOT!r}, 'go1.xml')")
+    assert len(host.requests) == 1
+
+
+def test_two_processes_can_clone_one_robot_at_once(tmp_path):
+    (origin := tmp_path / "origin").joinpath("urdf").mkdir(parents=True)
+    (origin / "urdf" / "anymal.urdf").write_text("<robot/>")
+    git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add the robot"]):
+        subprocess.run([*git, *command], check=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    set_up = f"""
+from robot_descriptions._repositories import REPOSITORIES
+repository = REPOSITORIES["anymal_d_simple_description"]
+repository.url, repository.commit = {str(origin)!r}, {commit!r}"""
+    assert both_succeed(set_up, "AnymalD()", ROBOT_DESCRIPTIONS_CACHE=str(tmp_path / "cache"), WORKBENCH_ROBOTS="")

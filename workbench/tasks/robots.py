@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import mujoco_menagerie
+from filelock import FileLock
 
 from workbench.utils.errors import ConfigError
 
@@ -47,20 +48,26 @@ class Menagerie:
 class AnymalD:
     """ANYbotics' URDF: from WORKBENCH_ROBOTS, or else fetched by the robot_descriptions package."""
 
+    @property
+    def _cache(self) -> Path:
+        return Path(os.environ.get("ROBOT_DESCRIPTIONS_CACHE", "~/.cache/robot_descriptions")).expanduser()
+
     def _local(self) -> Path | None:
-        cache = Path(os.environ.get("ROBOT_DESCRIPTIONS_CACHE", "~/.cache/robot_descriptions"))
-        places = [cache / "anymal_d_simple_description" / "urdf" / "anymal.urdf"]
+        places = [self._cache / "anymal_d_simple_description" / "urdf" / "anymal.urdf"]
         if folder := os.environ.get("WORKBENCH_ROBOTS"):
-            places.insert(0, Path(folder) / "anymal_d" / "anymal.urdf")
-        return next((path for path in map(Path.expanduser, places) if path.is_file()), None)
+            places.insert(0, Path(folder).expanduser() / "anymal_d" / "anymal.urdf")
+        return next((path for path in places if path.is_file()), None)
 
     @property
     def on_disk(self) -> bool:
         return self._local() is not None
 
     def __call__(self) -> Path:
+        if local := self._local():  # git writes the meshes before it
+            return local
         try:
-            with redirect_stdout(sys.stderr):
+            # Of two processes that clone into one folder at once, one would fail.
+            with FileLock(self._cache / "anymal_d.lock"), redirect_stdout(sys.stderr):
                 return self._local() or Path(import_module("robot_descriptions.anymal_d_description").URDF_PATH)
         except Exception as error:  # git and the network each fail in their own way
             raise ConfigError(
