@@ -1,5 +1,7 @@
 """The scene of the golden file, whose state the tests set instead of simulating it."""
 
+import zlib
+
 import torch
 
 import workbench as wb
@@ -53,8 +55,8 @@ def put(env, name, values):
 
 def scramble(env, seed):
     """Random values in everything that terms read."""
-    generator = torch.Generator().manual_seed(seed)
     for name, buffer in env.buffers.items():
+        generator = torch.Generator().manual_seed(zlib.crc32(name.encode(), seed))  # whichever other buffers there are
         field, noise = name.rpartition("/")[2], torch.randn(buffer.shape, generator=generator)
         if field.endswith("link_pose_w") or (field == "published" and noise.shape[1] == 7):
             put(env, name, torch.cat([3.0 * noise[..., :3], math.normalize(noise[..., 3:])], dim=-1))

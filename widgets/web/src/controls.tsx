@@ -53,7 +53,7 @@ export default {
     let gone = false;
     const draw = (): void => render(content(gone), mount);
     model.on("change", draw);
-    const unwatch = whenKernelIsGone(el, () => ((gone = true), draw()));
+    const unwatch = whenKernelIsGone(model, el, () => ((gone = true), draw()));
     draw();
     return () => [render(null, mount), unwatch()];
   },

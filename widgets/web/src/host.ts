@@ -1,5 +1,7 @@
 // What the page around a view tells about itself.
 
+import type { Model } from "./link";
+
 export const KERNEL_GONE = "The kernel was restarted or shut down. Run this cell again.";
 
 /** A shadow root inside `el`, so that neither the host page's styles nor ours reach the other. */
@@ -13,13 +15,11 @@ export function isolated(el: HTMLElement, css: string): HTMLElement {
   return root.appendChild(document.createElement("div"));
 }
 
-/** ipywidgets gives this class to the element of a widget whose kernel is gone. Returns how to stop watching. */
-export function whenKernelIsGone(el: HTMLElement, callback: () => void): () => void {
-  const check = (): unknown => el.classList.contains("jupyter-widgets-disconnected") && callback();
-  const watcher = new MutationObserver(check);
-  watcher.observe(el, { attributeFilter: ["class"] });
-  check();
-  return () => watcher.disconnect();
+/** Only ipywidgets has this event, which it sends when a widget loses its kernel. Returns how to stop watching. */
+export function whenKernelIsGone(model: Model, el: HTMLElement, callback: () => void): () => void {
+  if (!el.classList.contains("lm-Widget")) return () => {};
+  model.on("comm_live_update", callback);
+  return () => model.off("comm_live_update", callback);
 }
 
 let swatch: CanvasRenderingContext2D | undefined;

@@ -23,7 +23,7 @@ export default {
     const watcher = new IntersectionObserver((entries) => (visible = fullPage || entries.at(-1)!.isIntersecting));
     watcher.observe(mount);
     const leave = link.join(model, () => visible);
-    const unwatch = whenKernelIsGone(el, () => link.end(KERNEL_GONE));
+    const unwatch = whenKernelIsGone(model, el, () => link.end(KERNEL_GONE));
     render(<Shell link={link} host={el} only={model.get("view") as string} fullPage={fullPage} />, mount);
     return () => [render(null, mount), watcher.disconnect(), unwatch(), leave()];
   },

@@ -9,6 +9,7 @@ export interface Model {
   set(name: string, value: unknown): void;
   save_changes(): void;
   on(event: string, callback: () => void): void;
+  off(event: string, callback: () => void): void;
 }
 
 export interface Outcome {
