@@ -256,3 +256,8 @@ def test_a_starters_config_that_release_1_saved_gives_the_same_actions(make):
     assert env.buffers["action/action"].element_labels() == ["lift", "left", "right"]
     stored = yaml.safe_load(saved.read_text())["scene"]["assets"]["robot"]["actuators"]["default"]
     close(env.scene["robot"].data.joint_damping, np.array(list(stored["damping"].values())))
+
+
+def test_a_starter_reaches_with_its_own_last_body_and_not_with_a_loose_object(starter):
+    env = starter(mjcf(f'<body name="base">{PENDULUM}</body><body pos="1 0 0"><freejoint/><geom size="0.1"/></body>'))
+    assert env.cfg.commands["goal"].body_name == "arm"

@@ -26,6 +26,8 @@ class Description:
     control_ranges: list[tuple[float, float]]
     # Whether the file has shapes fixed to the world, beside its floor.
     has_scenery: bool
+    # The last body that hangs from the root. Loose objects may follow it.
+    last_body: int
 
 
 def describe_part(part: Part) -> Description:
@@ -42,4 +44,5 @@ def describe_part(part: Part) -> Description:
         base_joints=of_root if planar else set(),
         control_ranges=[(low, high) for low, high in ranges[: len(part.control_names)].tolist()],
         has_scenery=bool((model.geom_bodyid[colliders(model)] == 0).any()),
+        last_body=int(np.flatnonzero(model.body_rootid == 1)[-1]) - 1,
     )

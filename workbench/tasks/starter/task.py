@@ -57,7 +57,7 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     if part.base == "floating":
         _follow_velocity(cfg, observed, poses[0], float(poses[0, 2] - points[:, 2].min()), size)
     elif part.base == "fixed" and part.joint_names:
-        _reach(cfg, observed, part, poses, size)
+        _reach(cfg, observed, part.body_names[about.last_body], poses[[0, about.last_body]], size)
     cfg.actions, driven = starter_actions(part, about, robot, size, sim.dt / sim.substeps)
     if part.joint_names:
         _watch_joints(cfg, observed, part, driven, size)
@@ -104,8 +104,8 @@ def _follow_velocity(
     )
 
 
-def _reach(cfg: ManagerBasedEnvCfg, observed: dict[str, Any], part: Part, poses: np.ndarray, size: float) -> None:
-    root, last, tip = torch.tensor(poses[0]), torch.tensor(poses[-1]), part.body_names[-1]
+def _reach(cfg: ManagerBasedEnvCfg, observed: dict[str, Any], tip: str, poses: np.ndarray, size: float) -> None:
+    root, last = torch.tensor(poses)
     centre = math.subtract_frame_transforms(root[:3], root[3:], last[:3])[0].tolist()
     x, y, z = ((round(value - 0.15 * size, 4), round(value + 0.15 * size, 4)) for value in centre)
     ranges = mdp.UniformPoseCommandCfg.Ranges(pos_x=x, pos_y=y, pos_z=z)

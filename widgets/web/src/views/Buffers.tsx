@@ -31,7 +31,7 @@ const TITLES = {
   all: "Found in all groups",
 };
 const NOTES = {
-  tier1: "the solver's own state, always current",
+  tier1: "the simulation's state, always current",
   tier2: "derived on read and cached; true values shown",
   managers: "",
   solver: "",
