@@ -96,3 +96,11 @@ def test_a_captured_env_equals_an_eager_one_through_any_sequence(make, device):
     options = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
     run_state_machine_as_test(Sequences, settings=settings(max_examples=12, stateful_step_count=20, **options))
     assert (captured.capture_count > 5, eager.capture_count) == (True, 0)
+
+
+def test_a_reset_by_hand_leaves_the_mask_of_the_envs_that_the_last_step_ended(make):
+    env = make("Cartpole")
+    env.episode_length_buf = torch.tensor([env.max_episode_length, 0, 0, 0])
+    env.step(torch.zeros(4, 1))
+    env.reset([2])
+    assert env.buffers["scene/reset_mask"].numpy().tolist() == [True, False, False, False]

@@ -69,3 +69,13 @@ def test_a_snapshot_that_does_not_fit_is_refused(make):
         with pytest.raises(wb.ConfigError, match=message):
             env.restore(snapshot)
     assert env.common_step_counter == 1
+
+
+def test_a_tier_2_value_that_was_first_read_in_a_sandbox_is_worked_out_again_afterwards(make):
+    env = make("Ant")
+    robot = env.scene["robot"]
+    with env.sandbox():
+        robot.write_root_pose_to_sim_index([0, 0, 1, 1, 0, 0, 0])
+        assert robot.data.projected_gravity_b.torch[0, 2] == 1.0
+        version = env.internals.versions.state
+    assert env.internals.versions.state > version and robot.data.projected_gravity_b.torch[0, 2] == -1.0

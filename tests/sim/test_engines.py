@@ -12,7 +12,7 @@ import torch
 import workbench as wb
 from workbench import mdp
 
-from support.helpers import Event, box_cfg, busy_cfg, close, random_actions, step
+from support.helpers import Event, box_cfg, busy_cfg, close, random_actions, sliders_cfg, step
 from support.paths import ROOT
 
 
@@ -206,3 +206,13 @@ def test_the_state_can_still_be_read_under_release_1s_names(make):
 def test_a_recording_of_release_1_is_repeated_closely(task):
     with wb.open_recording(ROOT / "tests" / "compat" / "release_1" / "data" / task / "recording.h5") as recording:
         assert recording.verify().value < 1e-3
+
+
+def test_a_body_that_only_slides_takes_a_new_mass_and_centre_of_mass(make, engine):
+    cfg = on(engine, sliders_cfg())
+    env = make(cfg)
+    data = env.scene["robot"].data
+    data.body_mass.assign(2.0)
+    data.body_com_pos_b.assign(0.1)
+    env.step(torch.ones(4, 3))
+    close(data.joint_vel, 0.5 * env.step_dt)

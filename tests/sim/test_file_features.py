@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 import torch
+import trimesh
 import yaml
 
 import workbench as wb
@@ -261,3 +262,100 @@ def test_a_starters_config_that_release_1_saved_gives_the_same_actions(make):
 def test_a_starter_reaches_with_its_own_last_body_and_not_with_a_loose_object(starter):
     env = starter(mjcf(f'<body name="base">{PENDULUM}</body><body pos="1 0 0"><freejoint/><geom size="0.1"/></body>'))
     assert env.cfg.commands["goal"].body_name == "arm"
+
+
+def test_a_reset_brings_back_the_default_controls(scene_of):
+    source = mjcf(PENDULUM, '<actuator><position joint="swing" gear="2"/></actuator>')
+    env = scene_of(source, ground=False, init_state=wb.InitialStateCfg(joint_pos=0.25))
+    env.scene["robot"].data.actuator_ctrl.assign(3.0)
+    env.reset([1])
+    close(env.scene["robot"].data.actuator_ctrl.torch[:, 0], [3.0, 0.5, 3.0, 3.0])
+
+
+def test_a_velocity_servo_reaches_its_target_whatever_damping_is_written(scene_of):
+    source = mjcf(PENDULUM, '<actuator><velocity joint="swing" gear="2" kv="0.1"/></actuator>')
+    env = scene_of(source, ground=False, actions={"a": mdp.ActuatorControlActionCfg()})
+    env.scene["robot"].data.joint_damping.assign([[0.4], [0.1], [2.0], [0.0]])
+    for _ in range(30):
+        env.step(torch.ones(4, 1))
+    close(env.scene["robot"].data.joint_vel.torch[:, 0], [0.5, 0.5, 0.5, 0.0], atol=1e-3)
+
+
+def test_the_armature_of_a_replaced_actuator_stays_on_its_joint(scene_of):
+    source = mjcf(PENDULUM, '<actuator><motor joint="swing" gear="2" armature="0.249"/></actuator>')
+    drive, actions = wb.ImplicitActuatorCfg(stiffness=0.0), {"a": mdp.JointEffortActionCfg()}
+    env = scene_of(source, ground=False, actions=actions, actuators={"a": drive})
+    env.step(torch.ones(4, 1))
+    close(env.scene["robot"].data.joint_vel, env.step_dt)  # with the body's own 0.004, the inertia is 1
+
+
+def test_what_is_tied_to_the_world_moves_with_its_file(scene_of):
+    ball = '<body name="ball" pos="0 0 0.3"><freejoint/><geom size="0.05"/></body>'
+    weld = '<equality><weld body1="world" body2="ball" relpose="0 0 0.3 1 0 0 0"/></equality>'
+    env = scene_of(mjcf(FLOOR.replace("/>", ' pos="0 0 -1"/>') + ball, weld))
+    step(env, 20)
+    close(heights(env), 1.3, atol=0.01)
+
+
+def test_a_keyframe_places_mocap_bodies(scene_of):
+    bodies = '<body name="ball"><freejoint/><geom size="0.05"/></body><body name="hand" mocap="true"/>'
+    rest = '<equality><weld body1="hand" body2="ball"/></equality>'
+    env = scene_of(mjcf(bodies, rest + '<keyframe><key qpos="0 0 2 1 0 0 0" mpos="0 0 2"/></keyframe>'))
+    step(env, 20)
+    close(heights(env), 2.0, atol=0.01)
+
+
+def test_a_floors_collision_mask_holds_for_its_file_while_another_asset_stands_on_it(make):
+    ghost = mjcf(FLOOR + '<body pos="0 0 0.1"><freejoint/><geom size="0.1" contype="2" conaffinity="2"/></body>')
+    other = wb.ArticulationCfg(source=ghost.replace(FLOOR, ""), init_state=wb.InitialStateCfg(pos=(1.0, 0.0, 0.1)))
+    assets = {"robot": wb.ArticulationCfg(source=ghost), "other": other}
+    env = make(wb.ManagerBasedEnvCfg(scene=wb.SceneCfg(assets=assets)))
+    step(env, 60)
+    assert heights(env).max() < -0.5
+    close(env.scene["other"].data.root_pos_w.torch[:, 2], 0.1, atol=1e-3)
+
+
+def test_files_of_one_name_in_two_folders_are_told_apart(starter, tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "model.xml").write_text(mjcf(PENDULUM.replace("arm", folder).replace("swing", folder)))
+    env = starter('<mujoco><include file="a/model.xml"/><include file="b/model.xml"/></mujoco>')
+    assert env.scene["robot"].joint_names == ["a", "b"]
+
+
+def test_merging_fixed_joints_makes_a_fixed_base_part_of_the_world_as_in_release_1(scene_of):
+    source = mjcf(
+        f'<body name="base"><geom size="0.1"/>{PENDULUM}</body>',
+        '<contact><exclude body1="base" body2="arm"/></contact>',
+    )
+    env = scene_of(source, ground=False, merge_fixed_joints=True)
+    assert (env.scene["robot"].body_names, env.scene.to_mujoco(0)[1].ncon) == (["arm"], 0)
+
+
+@pytest.mark.parametrize(
+    ("sound", "flawed"),
+    [
+        ('ixx="1e-2" iyy="1e-2" izz="1e-2"', 'ixx="0" iyy="0" izz="0"'),
+        ('ixy="0"', 'ixy="1"'),
+        (' ixy="0" ixz="0" iyz="0"', ""),
+        ("</inertial>", "</inertial><collision><geometry/></collision>"),
+        ("</inertial>", "</inertial>" + MASS.format(7)),
+        ("<robot ", '<robot xmlns="http://www.ros.org" '),
+        ("</robot>", "<gazebo><sensor:camera/></gazebo></robot>"),
+    ],
+)
+def test_a_urdf_with_an_exporters_flaw_loads_with_its_masses(starter, sound, flawed):
+    env = starter(urdf(link("a"), link("b", 2.0), joint("j", "a", "b")).replace(sound, flawed), fix_base=True)
+    close(env.scene["robot"].data.body_mass, [1.0, 2.0])
+    assert step(env, 10)[0]["policy"].isfinite().all()
+    assert any("not positive" in note for note in env.scene.overrides()) == flawed.startswith("ix")
+
+
+def test_a_urdfs_own_mujoco_element_gives_its_mesh_folder_and_options(starter, tmp_path):
+    (tmp_path / "meshes").mkdir()
+    trimesh.creation.box((0.4, 0.4, 0.4)).export(tmp_path / "meshes" / "hull.stl", file_type="stl_ascii")
+    own = '<mujoco><compiler meshdir="meshes"/><option gravity="0 0 -1" cone="elliptic"/></mujoco>'
+    env = starter(urdf(own, link("a", shape='<mesh filename="hull.stl" scale="0.5"/>')))
+    step(env, 20)
+    close(heights(env), 0.1, atol=1e-3)
+    assert env.cfg.sim.gravity == (0.0, 0.0, -1.0) and any("elliptic" in note for note in env.scene.overrides())

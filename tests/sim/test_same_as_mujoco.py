@@ -16,6 +16,7 @@ import pytest
 import workbench as wb
 
 from support.generated_mjcf import write_file
+from support.helpers import close, random_actions
 from support.plain_mujoco import cfg_like, differences
 
 pytestmark = pytest.mark.filterwarnings("ignore:compiler attribute 'settotalmass'")
@@ -98,3 +99,35 @@ def test_a_urdf_moves_as_in_mujoco(make, engine):
     with pytest.warns(wb.WorkbenchWarning, match="visual meshes that are missing"):
         found = follow(make, model, path, engine, resync=None if engine == "c" else 10, fix_base=True)
     assert_exact(found) if engine == "c" else np.testing.assert_array_less(np.median(found[:, 0]), 1e-4)
+
+
+_LOW_FLOOR = '<geom type="plane" size="0 0 1" pos="0 0 -1" {}/>'
+_BALL = '<body name="ball" pos="0 0 -0.85">{}<geom size="0.1"/></body>'
+_SERVO_OFF = '<option actuatorgroupdisable="2"/><actuator><motor joint="j"/><position joint="j" kp="900" group="2"/>'
+FEATURES = {
+    "a body that only slides": (_BALL.format('<joint type="slide" axis="0 0 1"/>'), "", ""),
+    "a weld to the world": (_BALL.format("<freejoint/>"), "", '<equality><weld body1="ball"/></equality>'),
+    "a disabled actuator": (_BALL.format('<joint name="j" pos="0.2 0 0"/>'), "", f"{_SERVO_OFF}</actuator>"),
+    "a floor that moves": (_BALL.format("<freejoint/>"), 'surfacevel="1 0 0 0 0 0"', ""),
+}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_rare_feature_acts_as_in_mujoco(make, engine, feature):
+    body, floor, rest = FEATURES[feature]
+    source = f"<mujoco><worldbody>{_LOW_FLOOR.format(floor)}{body}</worldbody>{rest}</mujoco>"
+    found = follow(make, mujoco.MjModel.from_xml_string(source), source, engine)
+    assert found[:, 0].max() < (1e-6 if engine == "c" else 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_bodies_velocities_in_tier_1_are_mujocos(make, seed, tmp_path):
+    path = write_file(tmp_path, seed)
+    env = make(cfg_like(mujoco.MjModel.from_xml_path(str(path)), path, "auto"), num_envs=2)
+    for action in random_actions(env, 60):
+        env.step(action)
+    model, data = env.scene.to_mujoco(1)
+    speeds = np.zeros((model.nbody, 6))
+    for body in range(model.nbody):
+        mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_BODY, body, speeds[body], 0)
+    close(env.scene["robot"].data.body_com_vel_w.torch[1], np.roll(speeds[1:], 3, axis=1))

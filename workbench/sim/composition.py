@@ -19,6 +19,8 @@ from workbench.sim.terrain.ground import Terrain
 from workbench.sim.terrain.windows import Window, plan_windows
 
 _EVERY_BIT = 2**31 - 1
+# With this bit, other assets touch a ground that has the collision mask of one asset's floor.
+_GROUND_BIT = 2**30
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,29 @@ def _ground_material(parts: Sequence[Part], friction: float) -> dict[str, Any]:
     """That of the first floor that the ground replaces, but for the sliding friction."""
     material = dict(next((part.floor.material for part in parts if part.floor), {}))
     material["friction"] = [friction, *material.get("friction", (0.0, 0.005, 0.0001))[1:]]
-    if not all(part.floor for part in parts) or len(parts) > 1:  # no file says which of those shapes touch it
+    if "contype" not in material:  # no file says which shapes touch the ground
         material |= {"contype": _EVERY_BIT, "conaffinity": _EVERY_BIT}
+    elif len(parts) > 1:
+        material["contype"] |= _GROUND_BIT
     return material
+
+
+def _anchor_to_its_frame(spec: Any, name: str, part: Part) -> None:
+    """What a file ties to the world is tied to the place where the file's world is in the scene."""
+    anchor, tied = f"terrain/world of {name}", False
+    for equality in spec.equalities:
+        if equality.name.startswith(f"{name}/") and equality.objtype == mujoco.mjtObj.mjOBJ_BODY:
+            for end in ("name1", "name2"):
+                if getattr(equality, end) in ("", "world", f"{name}/world"):
+                    setattr(equality, end, anchor)
+                    tied = True
+    for flex in (flex for flex in spec.flexes if flex.name.startswith(f"{name}/")):
+        for listed in ("vertbody", "nodebody"):
+            bodies = [anchor if body in ("world", f"{name}/world") else body for body in getattr(flex, listed)]
+            setattr(flex, listed, bodies)
+            tied |= anchor in bodies
+    if tied:
+        spec.worldbody.add_body(name=anchor, pos=part.start.frame[:3], quat=part.start.frame[3:])
 
 
 def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: bool) -> Composition:
@@ -74,11 +96,16 @@ def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: 
     scene = Composition(spec, set_options(spec.option, cfg, parts))
     material = _ground_material(list(parts.values()), terrain.cfg.friction) if terrain.cfg else {}
     plane = [geoms.add_plane(spec, material)] if terrain.cfg and terrain.tiles is None else []
+    owner = next((part for part in parts.values() if part.floor), None)
     for name, part in parts.items():
         child, frame = part.spec.copy(), spec.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
         child.option = spec.option
+        for geom in child.geoms if owner and part is not owner else ():
+            geom.conaffinity |= _GROUND_BIT * bool(geom.contype or geom.conaffinity)
         with refusals(f"MuJoCo cannot add '{part.file.name}' to the scene"):
             spec.attach(child, prefix=f"{name}/", frame=frame)
+    for name, part in parts.items():
+        _anchor_to_its_frame(spec, name, part)
     moving = [
         f"{name}/{part.model.body(body).name}"
         for name, part in parts.items()

@@ -260,12 +260,15 @@ class Scene(Mapping[str, Any]):
         self.physics.branches.run(place, partial(zero_rows, mask.warp, zeroed))
 
     def _before_physics(self) -> None:
-        assets = self.assets.values()
-        self.physics.branches.run(
-            lambda: [asset.apply_drives() for asset in assets],
-            lambda: [asset.apply_wrenches() for asset in assets],
-            self.physics.prepare,
-        )
+        def drives() -> None:
+            for asset in self.assets.values():
+                asset.apply_drives()
+
+        def wrenches() -> None:
+            for asset in self.assets.values():
+                asset.apply_wrenches()
+
+        self.physics.branches.run(drives, wrenches, self.physics.prepare)
 
     def _after_step(self) -> None:
         self.physics.engine.check()

@@ -16,7 +16,7 @@ class Description:
     """Lists have an entry for each of the part's joints."""
 
     mass: float
-    # The file's options as fields of a SimCfg. A URDF has none.
+    # The file's options as fields of a SimCfg. A URDF seldom has any.
     settings: dict[str, Any]
     armature: list[float]
     # Joints that an equality ties to another joint, as <mimic> does, and those of a planar or similar base.
@@ -26,6 +26,7 @@ class Description:
     control_ranges: list[tuple[float, float]]
     # Whether the file has shapes fixed to the world, beside its floor.
     has_scenery: bool
+    has_free_body: bool
     # The last body that hangs from the root. Loose objects may follow it.
     last_body: int
 
@@ -38,11 +39,12 @@ def describe_part(part: Part) -> Description:
     ranges = np.where(model.actuator_ctrllimited[:, None], model.actuator_ctrlrange, (-np.inf, np.inf))
     return Description(
         mass=float(model.body_mass.sum()),
-        settings=file_settings(part) if part.file.kind == "mjcf" else {},
+        settings=file_settings(part) if part.file.has_options else {},
         armature=model.dof_armature[dofs].tolist(),
         followers={index for index, joint in enumerate(part.joints) if joint in tied},
         base_joints=of_root if planar else set(),
         control_ranges=[(low, high) for low, high in ranges[: len(part.control_names)].tolist()],
         has_scenery=bool((model.geom_bodyid[colliders(model)] == 0).any()),
+        has_free_body=JOINT.FREE in model.jnt_type,
         last_body=int(np.flatnonzero(model.body_rootid == 1)[-1]) - 1,
     )

@@ -33,10 +33,15 @@ class FileActuator:
         return abs(self.moments[joint]) * sum(map(abs, self.moments.values()))
 
 
+def is_disabled(model: Any, actuator: int) -> bool:
+    group = int(model.actuator_group[actuator])
+    return 0 <= group <= 30 and bool(model.opt.disableactuator >> group & 1)
+
+
 def _moments(model: Any, actuator: int, joints: list[int]) -> dict[int, float]:
     kind, target = model.actuator_trntype[actuator], model.actuator_trnid[actuator, 0]
-    gear, group = float(model.actuator_gear[model.actuator_outadr[actuator], 0]), int(model.actuator_group[actuator])
-    if 0 <= group <= 30 and model.opt.disableactuator >> group & 1:
+    gear = float(model.actuator_gear[model.actuator_outadr[actuator], 0])
+    if is_disabled(model, actuator):
         return {}
     path = [(target, 1.0)] if kind in (TRANSMISSION.JOINT, TRANSMISSION.JOINTINPARENT) else []
     if kind == TRANSMISSION.TENDON:

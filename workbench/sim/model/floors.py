@@ -37,7 +37,9 @@ def find_floor(model: Any) -> Floor | None:
                 )
                 for pair in _pairs_with(model, geom)
             ]
-            material = {name: getattr(model, f"geom_{name}")[geom].tolist() for name in (*_MATERIAL, "adhesion")}
+            material = {
+                name: getattr(model, f"geom_{name}")[geom].tolist() for name in (*_MATERIAL, "adhesion", "surfacevel")
+            }
             return Floor(model.geom(geom).name, float(model.geom_pos[geom, 2]), material, pairs)
     return None
 

@@ -67,7 +67,7 @@ def set_options(option: Any, cfg: SimCfg, parts: Mapping[str, Part]) -> list[str
                 setattr(option, name, getattr(part.model.opt, name))
     for asset, part in parts.items():
         own = part.model.opt
-        for name, value in file_settings(part).items() if part.file.kind == "mjcf" and part.is_file else ():
+        for name, value in file_settings(part).items() if part.file.has_options and part.is_file else ():
             label, used = ("dt / sim.substeps", option.timestep) if name == "dt" else (name, getattr(cfg, name))
             if not np.array_equal(value, used):
                 notes.append(f"Asset '{asset}': sim.{label} is {used}, and the file's is {value}.")

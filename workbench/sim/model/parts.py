@@ -13,7 +13,7 @@ from workbench.sim.model.files import RobotFile, read_robot
 from workbench.sim.model.floors import Floor, find_floor, remove_floor
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
-from workbench.sim.model.structure import arrange, exclude_contacts, joints_in_order
+from workbench.sim.model.structure import ONLY_SLIDES, arrange, exclude_contacts, joints_in_order
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, lookup
 
@@ -94,8 +94,11 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool) -> Part:
     if file.kind == "mjcf":
         model = spec.compile()
         keyframe = read_keyframe(spec, model)
+        overrides += ["The keyframe's velocities are left out. init_state sets those."] * keyframe.moves
         _fix_derived_values(spec, model)
     overrides += arrange(spec, file, cfg)
+    if len(spec.bodies) < 2:
+        raise ConfigError(f"'{file.name}' has no body that could move.")
     model = spec.compile()
     joints = [j for j in joints_in_order(model) if model.jnt_type[j] in (JOINT.SLIDE, JOINT.HINGE)]
     drives = configure_drives(spec, model, joints, cfg.actuators, file.velocity_limits)
@@ -109,7 +112,8 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool) -> Part:
     if cfg.gravity_compensation:
         overrides.append("gravity_compensation cancels the weight of every body.")
     for body in spec.bodies[1:]:
-        body.simple = False  # or MuJoCo would rely on its centre of mass staying where it is
+        # MuJoCo relies on a simple body's centre of mass staying where it is. One that only slides has to stay simple.
+        body.simple = bool(model.body_simple[model.body(body.name).id] == ONLY_SLIDES)
         body.gravcomp = 1.0 if cfg.gravity_compensation else body.gravcomp
     root = spec.worldbody.first_body()
     base = "fixed" if not root.joints else "floating" if root.joints[0].type == JOINT.FREE else "jointed"

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from workbench.sim.model.enums import GEOM
+from workbench.sim.model.messages import no_log
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders
 
@@ -18,10 +19,11 @@ def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
     placed = mujoco.MjSpec()
     placed.option = part.spec.option
     frame = placed.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
-    placed.attach(part.spec.copy(), prefix="part/", frame=frame)
-    model = placed.compile()
+    with no_log():
+        placed.attach(part.spec.copy(), prefix="part/", frame=frame)
+        model = placed.compile()
     data = mujoco.MjData(model)
-    data.qpos = part.start.qpos
+    data.qpos, data.mocap_pos, data.mocap_quat = part.start.qpos, part.start.mocap[:, :3], part.start.mocap[:, 3:]
     mujoco.mj_kinematics(model, data)
     points = [data.xpos[1:]]
     for geom in colliders(model):

@@ -15,11 +15,14 @@ from workbench.utils.errors import ConfigError
 
 @dataclass(frozen=True)
 class Keyframe:
-    """By the names of joints and actuators, so that it still fits when some of them have been taken out."""
+    """By the names of joints, actuators and bodies, so that it still fits when some of them have been taken out."""
 
     qpos: dict[str, np.ndarray] = field(default_factory=dict)
     ctrl: dict[str, np.ndarray] = field(default_factory=dict)
     act: dict[str, np.ndarray] = field(default_factory=dict)
+    mocap: dict[str, np.ndarray] = field(default_factory=dict)
+    # Whether it has velocities.
+    moves: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Start:
 
     # The position and the quaternion (w, x, y, z) of the file's world.
     frame: np.ndarray
+    # The same for each mocap body.
+    mocap: np.ndarray
     qpos: np.ndarray
     act: np.ndarray
     ctrl: np.ndarray
@@ -46,12 +51,15 @@ def read_keyframe(spec: Any, model: Any) -> Keyframe:
         return Keyframe()
     key, widths = model.key(keys[0]), np.diff([*model.jnt_qposadr, model.nq])
     actuators = {model.actuator(index).name: index for index in range(model.nactuator)}
+    poses = np.hstack([key.mpos.reshape(-1, 3), key.mquat.reshape(-1, 4)])
     return Keyframe(
         {model.joint(j).name: key.qpos[_span(model.jnt_qposadr, widths, j)] for j in range(model.njnt)},
         {name: key.ctrl[_span(model.actuator_ctrladr, model.actuator_ctrlnum, a)] for name, a in actuators.items()},
         {name: key.act[_span(model.actuator_actadr, model.actuator_actnum, a)] for name, a in actuators.items()}
         if len(spec.keys[keys[0]].act)
         else {},
+        {model.body(body).name: poses[mocap] for body, mocap in enumerate(model.body_mocapid) if mocap >= 0},
+        bool(key.qvel.any()),
     )
 
 
@@ -100,15 +108,20 @@ def start_state(
     ]
     if base != "floating" and any(root_vel):
         raise ConfigError("init_state gives a root velocity, but the base is not floating.")
+
+    def pose_of(body: int) -> np.ndarray:
+        return keyframe.mocap.get(model.body(body).name, np.array([*model.body_pos[body], *model.body_quat[body]]))
+
     if base != "floating" and (state.pos is not None or state.rot is not None):
-        root = np.array([*model.body_pos[1], *model.body_quat[1]])
+        root = pose_of(1)
         frame = _times(_placed(_times(frame, root), state), _inverse(root))
     for address in model.jnt_qposadr[model.jnt_type == JOINT.FREE]:
         qpos[address : address + 7] = _times(frame, qpos[address : address + 7])
     if base == "floating":
         qpos[:7] = _placed(qpos[:7], state)
     act, ctrl = _at_rest(model, qpos[at], keyframe, actuators)
-    return Start(frame, qpos, act, ctrl, [checks.number("An initial joint value", v) for v in speeds], root_vel)
+    mocap = np.reshape([_times(frame, pose_of(b)) for b in np.flatnonzero(model.body_mocapid >= 0).tolist()], (-1, 7))
+    return Start(frame, mocap, qpos, act, ctrl, [checks.number("An initial joint value", v) for v in speeds], root_vel)
 
 
 def _at_rest(model: Any, pose: np.ndarray, key: Keyframe, actuators: list[FileActuator]) -> tuple[np.ndarray, ...]:

@@ -10,11 +10,13 @@ from workbench.sim.cfg import ArticulationCfg
 from workbench.sim.model.enums import JOINT, TRANSMISSION
 from workbench.sim.model.files import RobotFile
 
+# MuJoCo's `body_simple` of a body that slides along its axes against the world, and carries nothing.
+ONLY_SLIDES = 2
+
 
 def arrange(spec: Any, file: RobotFile, cfg: ArticulationCfg) -> list[str]:
     """Apply `fix_base` and `merge_fixed_joints`, and say what that changed in the file."""
-    roots = spec.worldbody.bodies
-    robot = max(roots, key=lambda root: len(root.find_all("joint")))
+    robot = max(spec.worldbody.bodies, key=lambda root: len(root.find_all("joint")))
     floating = file.floating if cfg.fix_base is None else not cfg.fix_base
     kinds, notes = [joint.type for joint in robot.joints], []
     free, planar = JOINT.FREE in kinds, len(kinds) > 1 and JOINT.SLIDE in kinds
@@ -27,11 +29,32 @@ def arrange(spec: Any, file: RobotFile, cfg: ArticulationCfg) -> list[str]:
     elif floating is False and cfg.fix_base and (free or planar):
         notes += _remove_joints(spec, robot, "fix_base=True removes the joints of the base")
     if cfg.merge_fixed_joints:
-        for root in roots:
-            root.fuse = False
+        if not cfg.self_collisions and not robot.joints and (shapes := _welded_shapes(robot)):
+            notes.append("The shapes of the base become part of the world, and touch nothing without self_collisions.")
+            for geom in shapes:
+                geom.contype = geom.conaffinity = 0
+        _move_excludes_to_moving_bodies(spec)
         if count := spec.fuse_static():
             notes.append(f"merge_fixed_joints merges {count} bodies into their parents.")
     return notes
+
+
+def _move_excludes_to_moving_bodies(spec: Any) -> None:
+    """MuJoCo would not merge a body that an <exclude> names."""
+
+    def carrier(name: str) -> str:
+        body = spec.body(name)
+        return name if name == "world" or body.joints or body.mocap else carrier(body.parent.name)
+
+    pairs = {frozenset((carrier(each.bodyname1), carrier(each.bodyname2))) for each in spec.excludes}
+    for exclude in spec.excludes:
+        spec.delete(exclude)
+    for first, second in sorted(sorted(pair) for pair in pairs if len(pair) == 2 and "world" not in pair):
+        spec.add_exclude(bodyname1=first, bodyname2=second)
+
+
+def _welded_shapes(body: Any) -> list[Any]:
+    return [*body.geoms, *(geom for child in body.bodies if not child.joints for geom in _welded_shapes(child))]
 
 
 def _remove_joints(spec: Any, body: Any, why: str) -> list[str]:

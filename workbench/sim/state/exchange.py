@@ -177,6 +177,8 @@ def _defaults(model: Any, parts: Mapping[str, Part]) -> np.ndarray:
     """A row for each array that `_restart` fills, in its order."""
     data = mujoco.MjData(model)
     data.qpos, data.act = (np.concatenate([getattr(p.start, name) for p in parts.values()]) for name in ("qpos", "act"))
+    mocap = np.concatenate([part.start.mocap for part in parts.values()])
+    data.mocap_pos[: len(mocap)], data.mocap_quat[: len(mocap)] = mocap[:, :3], mocap[:, 3:]
     rows = [np.ravel(getattr(data, name)) for name in _RESET]
     width = max(map(len, rows))
     return np.array([np.pad(row, (0, width - len(row))) for row in rows])

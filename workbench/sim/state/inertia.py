@@ -10,6 +10,7 @@ from workbench.runtime.context import Runtime
 from workbench.sim.engines import numbers as nb
 from workbench.sim.engines.engine import Engine
 from workbench.sim.engines.numbers import Numbers
+from workbench.sim.model.structure import ONLY_SLIDES
 
 _SWEEPS = 8
 _FIELDS = ("body_mass", "body_ipos", "body_inertia", "body_iquat")
@@ -48,7 +49,8 @@ def _principal_axes(inertia: wp.mat33, guess: wp.quat) -> wp.quat:
 
 @wp.kernel
 def _publish(
-    # [body]: the file's mass, centre of mass, principal moments, and the quaternion (w, x, y, z) of their axes.
+    # [body]: the file's mass, centre of mass, principal moments, the quaternion (w, x, y, z) of their axes,
+    # and 1 if it only slides.
     exact: wp.array2d[wp.float64],
     default_inertia: wp.array[wp.mat33],
     mass: wp.array2d[float],
@@ -65,14 +67,17 @@ def _publish(
     at = body + 1
     _set(body_mass, env, at, _unless_default(mass[env, body], file[0]), changed)
     own = inertia[env, body]
-    as_in_file = own == default_inertia[body]
+    # A body that only slides never turns, and MuJoCo does not let its centre of mass or its axes change.
+    slides = file[11] != wp.float64(0.0)
+    as_in_file = slides or own == default_inertia[body]
     axes = wp.quat(float(file[8]), float(file[9]), float(file[10]), float(file[7]))
     if not as_in_file:
         axes = _principal_axes(own, axes)
     frame = wp.quat_to_matrix(axes)
     moments = wp.get_diag(wp.transpose(frame) @ own @ frame)
     for k in range(3):
-        _set(body_ipos, env, 3 * at + k, _unless_default(com[env, body][k], file[1 + k]), changed)
+        if not slides:
+            _set(body_ipos, env, 3 * at + k, _unless_default(com[env, body][k], file[1 + k]), changed)
         _set(body_inertia, env, 3 * at + k, wp.where(as_in_file, file[4 + k], wp.float64(moments[k])), changed)
     for k in range(4):
         _set(body_iquat, env, 4 * at + k, wp.where(as_in_file, file[7 + k], wp.float64(axes[(k + 3) % 4])), changed)
@@ -95,8 +100,9 @@ class Inertia:
         for array, values in ((self.mass, mass), (self.com, centres), (self.tensor, tensors)):
             view = wp.to_torch(array)
             view[:] = view.new_tensor(values)
+        slides = model.body_simple[own] == ONLY_SLIDES
         self._file = [
-            runtime.buffers.constant(np.column_stack([mass, centres, moments, axes]), wp.float64).array,
+            runtime.buffers.constant(np.column_stack([mass, centres, moments, axes, slides]), wp.float64).array,
             runtime.buffers.constant(tensors, wp.mat33).array,
         ]
 

@@ -44,7 +44,7 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     robot.self_collisions, sim = bool(part.drives.kept), _sim(part, about)
     cfg = ManagerBasedEnvCfg(decimation=max(round(_STEP_DT / sim.dt), 1), episode_length_s=10.0, sim=sim)
     ground = TerrainCfg(friction=max(part.floor.material["friction"][0], 1e-5)) if part.floor else None
-    if part.base == "floating" and not (ground or about.has_scenery):
+    if about.has_free_body and not (ground or about.has_scenery):
         ground = TerrainCfg()
     cfg.scene = SceneCfg(env_spacing=round(2.0 * size + 1.0, 1), terrain=ground, assets={"robot": robot})
     cfg.sim.max_contacts, cfg.sim.max_constraints = capacities(cfg.sim, [part])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import mujoco
 import mujoco_warp as mjw
@@ -15,6 +16,8 @@ from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTP
 from workbench.sim.engines.mjwarp import ground
 from workbench.sim.engines.mjwarp.internals import contact_force_fn, vec5
 from workbench.sim.engines.mjwarp.pipeline import Pipeline
+from workbench.sim.model.enums import BIAS, GAIN
+from workbench.sim.model.file_actuators import is_disabled
 from workbench.utils.errors import ConfigError
 
 _FULL = mjw.OverflowType
@@ -100,6 +103,13 @@ def _sum_contacts(
     forces[env, column, 1] = wp.where(kept > 0.0, forces[env, column, 1], wp.vec3()) + weight * normal
 
 
+def _switch_off_disabled_actuators(model: Any) -> None:
+    """MuJoCo Warp takes no notice of `actuatorgroupdisable`."""
+    off = [index for index in range(model.nactuator) if is_disabled(model, index)]
+    model.actuator_gaintype[off], model.actuator_biastype[off] = GAIN.FIXED, BIAS.NONE
+    model.actuator_gainprm[off] = 0.0
+
+
 class WarpEngine(Engine):
     name = "warp"
 
@@ -109,6 +119,7 @@ class WarpEngine(Engine):
         self.model, self.overrides = model, _ = scene.compile(), scene.overrides
         model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         model.opt.jacobian = mujoco.mjtJacobian.mjJAC_AUTO  # which changes no result, and has other limits here
+        _switch_off_disabled_actuators(model)
         contacts, constraints = capacities(cfg, setting.parts.values())
         # A low estimate, fitted to the solver's arrays.
         dofs = min(model.nv, _MOST_DENSE_DOFS)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from xml.parsers import expat
 
 from workbench.utils.errors import ConfigError
 
@@ -27,16 +28,19 @@ class RobotFile:
     velocity_limits: dict[str, float] = field(default_factory=dict)
     # The file's name of each body that has another in the spec.
     body_names: dict[str, str] = field(default_factory=dict)
+    # False for a URDF without MuJoCo's <option>.
+    has_options: bool = True
     # Where the reader departs from what MuJoCo alone would do.
     overrides: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Document:
-    """`text` is what MuJoCo gets. It keeps the file's line numbers, unless it had to be recoded."""
+    """`text` is in UTF-8, as MuJoCo needs it. It keeps the file's line numbers, unless it had to be `recoded`."""
 
     root: ET.Element
     text: bytes
+    recoded: bool
 
 
 def check_size(path: Path, limit: int) -> None:
@@ -47,18 +51,25 @@ def check_size(path: Path, limit: int) -> None:
         )
 
 
+def _tree(data: bytes | str) -> ET.Element:
+    """Without namespaces, as in MuJoCo. ElementTree's own parser refuses a prefix that is not declared."""
+    builder, parser = ET.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.Parse(data.lstrip(), True)
+    return builder.close()
+
+
 def parse(source: bytes | str, name: str) -> Document:
     data = source.encode() if isinstance(source, str) else source
     data = _LENIENCIES.sub(lambda found: b"\n" * found[0].count(b"\n"), data)
     try:
-        root = ET.fromstring(data.decode().lstrip() if isinstance(source, str) else data.lstrip())
-    except (ET.ParseError, ValueError, LookupError) as error:
-        if b"<xacro:" not in data:
-            raise ConfigError(f"'{name}' is not well-formed XML: {error}.") from None
-    else:
-        if not any("xacro" in element.tag or "${" in "".join(element.attrib.values()) for element in root.iter()):
-            return Document(root, data if data.isascii() and b"\0" not in data else ET.tostring(root, "utf-8"))
-    raise ConfigError(f"'{name}' is a xacro template. Expand it first: xacro FILE -o robot.urdf")
+        root = _tree(data.decode() if isinstance(source, str) else data)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        raise ConfigError(f"'{name}' is not well-formed XML: {error}.") from None
+    if any("xacro" in element.tag or "${" in "".join(element.attrib.values()) for element in root.iter()):
+        raise ConfigError(f"'{name}' is a xacro template. Expand it first: xacro FILE -o robot.urdf")
+    recoded = b"\0" in data or data.decode(errors="ignore").encode() != data
+    return Document(root, ET.tostring(root, "utf-8") if recoded else data, recoded)
 
 
 def read(path: Path) -> Document:

@@ -25,7 +25,7 @@ def _mujoco_reads(path: Path) -> bool:
 
 def use_file(mesh: Any, path: Path) -> None:
     """Point a spec's mesh at `path`, or fill it from there if MuJoCo cannot read that file itself."""
-    if mesh.content_type or _mujoco_reads(path):
+    if _mujoco_reads(path) or (mesh.content_type and path.suffix.lower() != ".stl"):
         mesh.file = str(path)
         return
     import trimesh  # which takes a second, and few robots need it
@@ -36,4 +36,5 @@ def use_file(mesh: Any, path: Path) -> None:
         raise ConfigError(f"The mesh '{path}' cannot be read. {describe(error)}") from None
     if not len(loaded.faces):
         raise ConfigError(f"The mesh '{path}' has no faces.")
-    mesh.file, mesh.uservert, mesh.userface = "", loaded.vertices.ravel(), loaded.faces.ravel()
+    mesh.file = mesh.content_type = ""
+    mesh.uservert, mesh.userface = loaded.vertices.ravel(), loaded.faces.ravel()

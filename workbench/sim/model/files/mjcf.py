@@ -20,10 +20,10 @@ _STAND_IN = "robot given to warp workbench.xml"
 def read_mjcf(xml: Document, folder: Path, name: str) -> RobotFile:
     documents = {folder / _STAND_IN: xml}
     _read_includes(xml, folder, folder, documents)
+    # MuJoCo tells these apart by their names without the folder, so it reads by itself whatever it can.
+    given = {str(path): each.text for path, each in documents.items() if each is xml or each.recoded}
     with refusals(f"'{name}' is not valid MJCF"):
-        whole = mujoco.MjSpec.from_file(
-            str(folder / _STAND_IN), include={str(path): each.text for path, each in documents.items()}
-        )
+        whole = mujoco.MjSpec.from_file(str(folder / _STAND_IN), include=given)
     if len(whole.bodies) < 2:
         raise ConfigError(f"'{name}' has no body.")
     _name_everything(whole)
@@ -75,7 +75,7 @@ def _discard_visuals(spec: Any) -> None:
 
 def _read_includes(xml: Document, folder: Path, here: Path, documents: dict[Path, Document]) -> None:
     for include in xml.root.iter("include"):
-        file = include.get("file", "")
+        file = include.get("file", "").replace("\\", "/")
         path = folder / file if (folder / file).is_file() else here / file
         if path.resolve() in {known.resolve() for known in documents}:
             raise ConfigError(f"'{path}' is included twice, or includes itself.")
@@ -97,6 +97,7 @@ def _name_everything(spec: Any) -> None:
         "geom": [geom for body in bodies for geom in body.geoms],
         "actuator": spec.actuators,
         "pair": spec.pairs,
+        "equality": spec.equalities,
     }.items():
         taken = {element.name for element in elements}
         free = (name for index in range(2 * len(elements)) if (name := f"{kind}_{index}") not in taken)

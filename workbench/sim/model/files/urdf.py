@@ -12,6 +12,7 @@ import mujoco
 
 from workbench.sim.model.files import document, meshes
 from workbench.sim.model.files.document import RobotFile
+from workbench.sim.model.files.urdf_flaws import check_numbers, mend
 from workbench.sim.model.messages import refusals
 from workbench.utils.errors import ConfigError
 
@@ -19,21 +20,17 @@ from workbench.utils.errors import ConfigError
 _WORLD_LINK = "world link"
 # Mass and inertia of a moving link that has neither, which MuJoCo would refuse.
 _TOKEN_MASS, _TOKEN_INERTIA = 1e-4, 1e-7
-# How many numbers an attribute holds, and those that cannot be negative.
-_COUNTS = {"xyz": 3, "rpy": 3, "size": 3} | dict.fromkeys(
-    ("value", "radius", "length", "ixx", "iyy", "izz", "ixy", "ixz", "iyz", "velocity"), 1
-)
-_SIZES = ("size", "value", "radius", "length")
 
 
 def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
-    _check(root, name)
+    check_numbers(root, name)
     base = _root_link(root, name)
+    moving = {_end(joint, "child") for joint in root.iterfind("joint") if joint.get("type") != "fixed"}
+    mended = mend(root, moving | {base})
     _locate_visuals(root, folder, name)
     _locate_colliders(root, folder, name)
     document.remove(root, list(root.iterfind(".//material/texture")))  # they are not drawn, and may be URLs
     document.remove(root, [e for e in root if e.tag not in ("link", "joint", "material", "mujoco")])
-    moving = {_end(joint, "child") for joint in root.iterfind("joint") if joint.get("type") != "fixed"}
     shapes_only = [link.get("name", "") for link in root.iterfind("link[collision]") if link.find("inertial") is None]
     from_shapes = root.find("link/inertial") is None or bool(moving.intersection(shapes_only))
     weightless = [] if from_shapes else shapes_only
@@ -61,9 +58,12 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     notes = {
         "Links without <inertial> weigh nothing, since every link that moves has one": weightless,
         f"Links that move and have no mass get {_TOKEN_MASS:g} kg": massless,
+        "Moments of inertia that were not positive are raised": mended,
     }
     overrides = [f"{note}: {', '.join(links)}." for note, links in notes.items() if links]
-    return RobotFile("urdf", name, spec, floating, speeds, {_WORLD_LINK: "world"}, overrides)
+    return RobotFile(
+        "urdf", name, spec, floating, speeds, {_WORLD_LINK: "world"}, root.find("mujoco/option") is not None, overrides
+    )
 
 
 def _set_the_world_apart(root: ET.Element, base: str) -> None:
@@ -113,7 +113,7 @@ def _parse(root: ET.Element, name: str, visuals: bool) -> Any:
 def _locate_colliders(root: ET.Element, folder: Path, name: str) -> None:
     for mesh in root.iterfind("link/collision/geometry/mesh"):
         uri = mesh.get("filename", "")
-        path = _locate(uri, folder)
+        path = _locate(uri, folder, root)
         if path is None:
             raise ConfigError(
                 f"'{name}' needs the collision mesh '{uri}', which is missing. It was looked for in the file's "
@@ -123,36 +123,10 @@ def _locate_colliders(root: ET.Element, folder: Path, name: str) -> None:
         mesh.set("filename", str(path))
 
 
-def _check(root: ET.Element, name: str) -> None:
-    """Name the link or joint of a bad number. MuJoCo would give a line of the text as it was rewritten here."""
-    for tag, parts in (("link", ("inertial//", "collision//")), ("joint", ("origin", "axis", "limit"))):
-        seen = set()
-        for owner in root.iterfind(tag):
-            if (label := owner.get("name")) in seen:
-                raise ConfigError(f"'{name}' has two {tag}s named '{label}'.")
-            seen.add(label)
-            for element in (element for part in parts for element in owner.iterfind(part)):
-                for key in element.attrib.keys() & _COUNTS.keys():
-                    if not _are_numbers(element.attrib[key], _COUNTS[key], 0.0 if key in _SIZES else -math.inf):
-                        wanted = "a number" if _COUNTS[key] == 1 else f"{_COUNTS[key]} numbers"
-                        raise ConfigError(
-                            f"In '{name}', {key} of <{element.tag}> in {tag} '{label}' must be {wanted}"
-                            f"{' of at least 0' * (key in _SIZES)}, got {element.attrib[key]!r}."
-                        )
-
-
-def _are_numbers(text: str, count: int, least: float) -> bool:
-    try:
-        numbers = [float(word) for word in text.split()]
-    except ValueError:
-        return False
-    return len(numbers) == count and all(math.isfinite(number) and number >= least for number in numbers)
-
-
 def _locate_visuals(root: ET.Element, folder: Path, name: str) -> None:
     """If any mesh is missing all visuals are left out, since a part of a robot would mislead."""
     visuals = list(root.iterfind("link/visual/geometry/mesh"))
-    paths = {uri: _locate(uri, folder) for uri in (mesh.get("filename", "") for mesh in visuals)}
+    paths = {uri: _locate(uri, folder, root) for uri in (mesh.get("filename", "") for mesh in visuals)}
     if missing := sorted(uri for uri, path in paths.items() if path is None):
         meshes.warn_of_missing_visuals(name, missing)
     if any(path is None or path.stat().st_size > meshes.MAX_MESH_BYTES for path in paths.values()):
@@ -193,7 +167,7 @@ def _root_link(root: ET.Element, name: str) -> str:
     return roots[0]
 
 
-def _locate(uri: str, folder: Path) -> Path | None:
+def _locate(uri: str, folder: Path, root: ET.Element) -> Path | None:
     scheme, _, rest = uri.replace("\\", "/").rpartition("://")
     if scheme not in ("", "file", "package", "model"):
         return None
@@ -203,4 +177,7 @@ def _locate(uri: str, folder: Path) -> Path | None:
         # A package's folder often has another name than the package, so the path is also tried without it.
         tails = [unquote(rest), unquote(rest).partition("/")[2]]
         places = [top / tail for tail in tails for top in (folder, *folder.absolute().parents, *ros)]
+    for compiler in root.iterfind("mujoco/compiler"):  # where the file's author has put the meshes for MuJoCo
+        inner = folder / compiler.get("meshdir", compiler.get("assetdir", ""))
+        places += [inner / rest, inner / Path(rest).name]
     return next((place.absolute() for place in places if place.is_file()), None)
