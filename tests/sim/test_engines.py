@@ -216,3 +216,17 @@ def test_a_body_that_only_slides_takes_a_new_mass_and_centre_of_mass(make, engin
     data.body_com_pos_b.assign(0.1)
     env.step(torch.ones(4, 3))
     close(data.joint_vel, 0.5 * env.step_dt)
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), 0.0, -1.0])
+@pytest.mark.parametrize("field", ["body_mass", "body_inertia", "body_com_pos_b", "shape_friction", "joint_stiffness"])
+def test_a_senseless_parameter_in_one_env_leaves_the_others_stepping(field, value):
+    env, sound = (wb.make(on("c", "Ant").replace(terminations={}), num_envs=3, device="cpu") for _ in range(2))
+    with env, sound:
+        wb.NanWatch(env)
+        buffer = getattr(env.scene["robot"].data, field)
+        buffer.torch[1] = value
+        buffer.written()
+        ours, theirs = (step(each, 12)[0]["policy"] for each in (env, sound))
+        close(ours[[0, 2]], theirs[[0, 2]], 0, 0)
+        env.scene.plain.contacts(1)

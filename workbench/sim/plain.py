@@ -42,7 +42,8 @@ class PlainMujoco:
         self._copy_pairs(model, rows.get("pair_friction"))
         if physics.setting.terrain.tiles:
             model.body(TERRAIN).pos = -frame
-        mujoco.mj_setConst(model, data)
+        with no_log():
+            mujoco.mj_setConst(model, data)
         mujoco.mj_resetData(model, data)
         for name in rows.keys() & set(STATE) - {"time"}:
             _fill(getattr(data, name), rows[name])

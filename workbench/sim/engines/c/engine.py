@@ -87,10 +87,8 @@ def _view(host: np.ndarray) -> wp.array:
 
 
 def _add_sensors(spec: Any, setting: Setting) -> None:
-    kind, bodies = (
-        mujoco.mjtSensor,
-        [f"{n}/{p.model.body(b).name}" for n, p in setting.parts.items() for b in range(1, p.model.nbody)],
-    )
+    kind, parts = mujoco.mjtSensor, setting.parts.items()
+    bodies = [f"{name}/{part.model.body(body).name}" for name, part in parts for body in range(1, part.model.nbody)]
     force, normal, strongest, net = 1 << int(_FIELD.mjCONDATA_FORCE), 1 << int(_FIELD.mjCONDATA_NORMAL), 2, 3
     for body in setting.touching:
         for fields, reduction, slots in ((force, net, 1), (force | normal, strongest, _SLOTS)):
@@ -146,12 +144,16 @@ class CEngine(Engine):
         np.clip(self._ctrl, -_LARGEST, _LARGEST, out=self._ctrl)
         if self._terrain is not None:
             np.negative(self._frames, out=self._terrain)
+        if self._changed.any():
+            changed, self._changed[:] = self._changed.copy(), False
+            self._run(self._batch.set_const, changed)
+        self._run(self._batch.step, self._steppable, substeps)
+
+    def _run(self, call: Callable[..., None], *arguments: Any) -> None:
+        """An env in which MuJoCo fails counts as blown up. The others have been served."""
         try:
             with no_log():
-                if self._changed.any():
-                    changed, self._changed[:] = self._changed.copy(), False
-                    self._batch.set_const(changed)
-                self._batch.step(self._steppable, substeps)
+                call(*arguments)
         except SimulationError as error:
             self._steppable[error.ids] = False
             if any("memory" in self._batch.error(env) for env in error.ids):
