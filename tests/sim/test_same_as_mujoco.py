@@ -19,7 +19,7 @@ from support.generated_mjcf import write_file
 from support.helpers import close, random_actions
 from support.plain_mujoco import cfg_like, differences
 
-pytestmark = pytest.mark.filterwarnings("ignore:compiler attribute 'settotalmass'")
+pytestmark = pytest.mark.filterwarnings("ignore:compiler attribute 'settotalmass'", "error:Attach conflict")
 
 
 def files_of(package, pattern):

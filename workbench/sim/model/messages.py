@@ -1,5 +1,6 @@
 """What MuJoCo says: its errors become ours, and its log stays out of the user's folder and terminal."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -25,7 +26,9 @@ def no_log() -> Iterator[None]:
 def refusals(what: str) -> Iterator[None]:
     """Turn an error of MuJoCo's parser or compiler into a ConfigError that starts with `what`."""
     try:
-        with no_log():
+        with no_log(), warnings.catch_warnings():
+            # The scene settles the options itself. What is left are a file's settings for MuJoCo's viewer and sizes.
+            warnings.filterwarnings("ignore", "Attach conflict")
             yield
     except WorkbenchError:
         raise

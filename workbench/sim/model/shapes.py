@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from workbench.sim.model.enums import GEOM
-from workbench.sim.model.messages import no_log
+from workbench.sim.model.messages import refusals
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders
 
@@ -19,7 +19,7 @@ def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
     placed = mujoco.MjSpec()
     placed.option = part.spec.option
     frame = placed.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
-    with no_log():
+    with refusals(f"MuJoCo cannot compile '{part.file.name}'"):
         placed.attach(part.spec.copy(), prefix="part/", frame=frame)
         model = placed.compile()
     data = mujoco.MjData(model)
