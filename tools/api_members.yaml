@@ -11,6 +11,7 @@ Envs:
     modes:
     graphs:
     capture_count:
+    explain:
     export_graph:
     set_reward_weight:
     cfg:

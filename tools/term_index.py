@@ -5,7 +5,9 @@ from typing import Any
 
 from workbench import mdp
 from workbench.terms.cfg import ActionTermCfg, CommandTermCfg
-from workbench.terms.decorators import warp_form_of
+
+# These are in the files of what they read.
+_OTHER_TERMINATIONS = ("illegal_contact", "pose_command_success")
 
 
 def library() -> dict[str, Any]:
@@ -23,6 +25,6 @@ def kind_of(term: Any) -> str:
     call = term.__call__ if inspect.isclass(term) else term
     if "env_ids" in inspect.signature(call).parameters:
         return "event"
-    form: Any = warp_form_of(call)
-    out = next(arg.type for arg in form.target.adj.args if arg.label == "out")
-    return "observation" if out.ndim == 2 else "termination" if out.dtype.__name__ == "bool" else "reward"
+    if hasattr(term, "__io_descriptor__"):
+        return "observation"
+    return "termination" if module == "terminations" or term.__name__ in _OTHER_TERMINATIONS else "reward"

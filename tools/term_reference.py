@@ -13,7 +13,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
 _INTRO = """# Term reference
 
 Generated from the code by `python tools/term_reference.py`. All of these are in `workbench.mdp`, the modifiers in
-`workbench.mdp.modifiers`. Each has a torch and a Warp form, and its numeric parameters can be edited without a
+`workbench.mdp.modifiers`. Each runs inside the graph, and its numeric parameters can be edited without a
 recapture, unless it is a modifier, a schedule or a start-up event.
 `asset_cfg` without a value below defaults to all of the asset `"robot"`, unless it is marked with `*`,
 as is every parameter that must be given.

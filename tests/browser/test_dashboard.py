@@ -89,6 +89,10 @@ def test_the_scene_is_drawn_steered_pushed_and_picked_from(tab, served):
     expect(tab.get_by_label("Env", exact=True)).not_to_have_value("0")
 
 
+def by_the_step(env):
+    return env.episode_length_buf + env.common_step_counter  # <b>not bold</b>
+
+
 def test_modes_are_switched_priced_marked_and_checked(tab, served):
     bench = served()
     show(tab, "Modes")
@@ -111,8 +115,8 @@ def test_modes_are_switched_priced_marked_and_checked(tab, served):
     expect(named(tab, "parity")).to_contain_text("All modes agree")
     expect(named(tab, "parity-terms")).to_contain_text("pole_pos")
     with warnings.catch_warnings(action="ignore"):
-        bench.env.reward_manager.add_term("mine", Reward(func=lambda env: env.episode_length_buf * 1.0, weight=0.0))
-    expect(named(tab, "reason-reward")).to_have_text("reward term 'mine' has no Warp form.")
+        bench.env.reward_manager.add_term("mine", Reward(func=by_the_step, weight=0.0))
+    expect(named(tab, "reason-reward")).to_contain_text("reward term 'mine' stays in torch.")
     expect(named(tab, "effective-reward")).to_have_text("eager")
     expect(named(tab, "parity")).to_have_count(0)  # it was of other terms
 
@@ -269,6 +273,21 @@ def test_the_graph_is_explored_timed_and_exported(tab, served):
     cells = named(tab, "profile").locator("tr", has_text="pole_pos").locator("td")
     expect(cells).to_have_count(6)
     assert all(number(cells.nth(column)) > 0.0 for column in (3, 4, 5))
+
+
+def test_the_graph_view_shows_each_terms_form_and_source(tab, served):
+    bench = served()
+    show(tab, "Graph")
+    click(tab, "Terms")
+    named(tab, "forms").get_by_text("pole_pos", exact=True).click()
+    expect(named(tab, "torch-source")).to_contain_text("def joint_pos_target_l2(")
+    expect(named(tab, "warp-source")).to_contain_text("robot_joint_pos[")
+    with warnings.catch_warnings(action="ignore"):
+        bench.env.reward_manager.add_term("mine", Reward(func=by_the_step, weight=0.0))
+    named(tab, "forms").get_by_text("mine", exact=True).click()
+    expect(named(tab, "why-torch")).to_contain_text("Read env.buffers['env/step_count'].torch")
+    expect(named(tab, "torch-source")).to_contain_text("<b>not bold</b>")
+    expect(named(tab, "warp-source")).to_have_count(0)
 
 
 def test_training_runs_from_its_button_with_an_edit_marked_on_the_curves(tab, served):

@@ -12,7 +12,6 @@ from term_index import kind_of, library
 import workbench as wb
 from workbench import mdp
 from workbench.runtime.buffers import snapshots
-from workbench.terms.decorators import warp_form_of
 
 from support.helpers import Done, Obs, group, replayer, scripted_done
 from support.paths import DATA
@@ -201,7 +200,9 @@ def test_every_term_in_the_package_is_exported_and_so_tested():
                 is_term = (
                     issubclass(item, wb.ManagerTermBase | wb.ModifierBase)
                     if inspect.isclass(item)
-                    else warp_form_of(item)
+                    else inspect.isfunction(item)
+                    and [*inspect.signature(item).parameters][:1] in (["env"], ["data"])
+                    and module.__name__ != "workbench.mdp.common"
                 )
                 assert not is_term or any(
                     item is e or (inspect.isclass(e) and inspect.isclass(item) and issubclass(e, item))

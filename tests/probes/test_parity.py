@@ -121,8 +121,9 @@ def test_a_python_counter_is_found_to_be_frozen(make):
     assert (failure.term, "frozen into the graph" in failure.cause) == ("ramp", True)
 
 
-def test_a_torch_term_that_draws_from_torch_passes_and_keeps_its_numbers(make):
-    cfg = cartpole_with(noise=Reward(func=lambda env: torch.rand(env.num_envs, device=env.device), weight=1.0))
+def test_a_term_that_stays_in_torch_and_draws_from_torch_passes_and_keeps_its_numbers(make):
+    noise = wb.warp_capturable(False)(lambda env: torch.rand(env.num_envs, device=env.device))
+    cfg = cartpole_with(noise=Reward(func=noise, weight=1.0))
     with warnings.catch_warnings(action="ignore", category=wb.WorkbenchWarning):
         env = make(cfg)
     torch.manual_seed(0)

@@ -91,15 +91,18 @@ def test_the_explorer_lists_kernels_and_says_what_split_the_graph(make):
     env = make("Cartpole")
     (span,) = wb.explore_graph(env).spans
     rewards = next(stage for stage in span.stages if stage.name == "rewards")
-    kernel = next(kernel for kernel in rewards.kernels if kernel.term == "reward term 'pole_pos'")
+    kernel = next(kernel for kernel in rewards.kernels if "'pole_pos'" in (kernel.term or ""))
     assert kernel.dim == (4,)
     assert {"robot/joint_pos", "reward/values"} <= set(kernel.buffers)
     assert rewards.terms == tuple(env.reward_manager.active_terms)
     with pytest.warns(wb.WorkbenchWarning):
-        env.reward_manager.add_term('say "hi"', Reward(func=lambda env: env.episode_length_buf.float(), weight=1.0))
+        env.reward_manager.add_term(
+            'say "hi"', Reward(func=lambda env: env.episode_length_buf + env.common_step_counter, weight=1.0)
+        )
     program = wb.explore_graph(env)
     assert [span.captured for span in program.spans] == [True, False, True, False, True]  # the rewards, and their reset
-    assert program.spans[1].reasons == ("reward term 'say \"hi\"' has no Warp form.",)
+    (reason,) = program.spans[1].reasons
+    assert reason.startswith("reward term 'say \"hi\"' stays in torch. It calls Env.common_step_counter")
     assert kernel in program.spans[1].stages[0].kernels
     assert program.capture_cause == "reward term 'say \"hi\"' was added"
     dot = program.to_dot()

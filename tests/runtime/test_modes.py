@@ -3,6 +3,7 @@
 import functools
 
 import pytest
+import torch
 
 import workbench as wb
 from workbench import mdp
@@ -39,7 +40,7 @@ def test_max_modes_caps_later_switches_and_says_so(make):
 
 
 def torch_only(env):
-    return env.episode_length_buf.float()
+    return env.episode_length_buf.float().mean().item() * torch.ones(env.num_envs, device=env.device)
 
 
 @wb.warp_capturable(False)
@@ -47,12 +48,19 @@ def marked(env, out):
     out.fill_(2.0)
 
 
-@functools.wraps(mdp.is_alive)
-def wrapped(env):
-    return 2.0 * mdp.is_alive(env)
+@pytest.mark.parametrize("func", [mdp.is_alive, mdp.base_height_l2])
+def test_a_wrapper_of_a_library_term_runs_its_own_code_and_not_the_terms_kernel(make, func):
+    @functools.wraps(func)
+    def wrapped(env, **params):
+        return 2.0 * func(env, **params)
+
+    params = {} if func is mdp.is_alive else {"target_height": 0.0}
+    env = make(box_cfg(rewards={"odd": Reward(func=wrapped, weight=1.0, params=params)}))
+    step(env, 2)
+    close(env.reward_manager.get_term("odd"), 2.0)
 
 
-@pytest.mark.parametrize("func", [torch_only, marked, wrapped])
+@pytest.mark.parametrize("func", [torch_only, marked])
 def test_a_term_that_cannot_be_captured_caps_its_manager_with_one_warning(make, func):
     with pytest.warns(wb.WorkbenchWarning, match="reward term 'odd'") as warned:
         env = make(

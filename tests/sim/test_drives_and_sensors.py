@@ -64,7 +64,9 @@ def test_a_delayed_drive_acts_late_and_forgets_at_a_reset(make, mode):
     close(drive(env, [6.0] * 3).applied_torque.torch[:2, 0], [6.0, 6.0 - lags[1, 0].item()])
 
 
-def test_a_custom_actuator_runs_eagerly_between_graphs(make):
+@pytest.mark.parametrize(("compiled", "physics_steps"), [(True, [2]), (False, [0, 1, 1])])
+def test_a_custom_actuator_runs_in_the_graph_or_else_between_graphs(make, compiled, physics_steps):
+    @wb.warp_capturable(compiled)
     class Sluggish:
         def __init__(self):
             self.effort = None
@@ -81,7 +83,7 @@ def test_a_custom_actuator_runs_eagerly_between_graphs(make):
     for _ in range(2):
         close(drive(env, [16.0, 8.0, 8.0]).joint_acc, [7.5, 7.5, 8.0], atol=1e-3)
         env.restore(snapshot)
-    assert [graph.stages.count("physics") for graph in env.graphs] == [0, 1, 1]
+    assert [graph.stages.count("physics") for graph in env.graphs] == physics_steps
     assert {state.effective for state in env.modes.values()} == {"captured"}
 
 

@@ -238,7 +238,7 @@ def cfg_in(style):
 def env(request, make, mode):
     with warnings.catch_warnings():
         if request.param == "torch":
-            warnings.filterwarnings("ignore", ".*has no Warp form")
+            warnings.filterwarnings("ignore", ".*'distance' stays in torch. It calls Env.extras")
         env = make(cfg_in(request.param), modes=mode)
     return env
 
@@ -260,9 +260,8 @@ def test_users_terms_give_the_values_worked_out_by_hand(env, mode):
     close([extras["log"]["Metrics/distance"].item(), extras["log"]["Metrics/goal/goal"].item()], [0.1, 1.0])
     if mode == "captured":
         in_torch = rewards.get_term_cfg("speed").func is speed
-        assert {env.modes[m].effective for m in ("action", "observation", "reward", "event", "command")} == {
-            "eager" if in_torch else "captured"
-        }
+        eager = [name for name, state in env.modes.items() if state.effective == "eager"]
+        assert eager == ["reward"] * in_torch  # its Odometer writes to env.extras
         assert in_torch or len(env.graphs) == 1
 
 
@@ -356,7 +355,7 @@ def test_a_warp_only_observation_declares_its_width(make, out_dim, width):
     assert len(env.graphs) == 1
 
 
-def test_modifiers_in_torch(make):
+def test_modifiers_in_torch(make, mode):
     class Previous(wb.ModifierBase):
         def __init__(self, cfg, data_dim, device):
             super().__init__(cfg, data_dim, device)
@@ -373,8 +372,7 @@ def test_modifiers_in_torch(make):
     cfg = sliders_cfg(
         compute_final_obs=True, observations=group(t=Obs(func=mdp.current_time_s, modifiers=modifiers, scale=1e4))
     )
-    with pytest.warns(wb.WorkbenchWarning, match="modifier 0"):
-        env = make(cfg)
+    env = make(cfg, modes=mode)
     close([step(env)[0]["policy"][0, 0].item() for _ in range(4)], [0.0, 1.0, 4.0, 9.0])
 
 

@@ -94,6 +94,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--tolerance", type=float, default=1e-4, help="absolute and relative (default: %(default)s)")
     add("--json", action="store_true")
 
+    add = command("explain", "show which terms are compiled, and why any other stays in torch", env)
+    add("--json", action="store_true", help="also gives each term's torch and Warp source")
+
     add = command("train", "train a policy with PPO", env)
     add("--modes", help=_MODES_HELP)
     add("--iterations", type=int, metavar="N", help="in all, resumed ones included (default: the task's own)")

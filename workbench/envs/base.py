@@ -13,6 +13,7 @@ import warp as wp
 from workbench.envs.blow_ups.scan import BlowUpScan, checked_limits
 from workbench.envs.cfg import BlowUpLimitsCfg, EnvCfg
 from workbench.envs.episodes import EpisodeCounters
+from workbench.envs.explain import Explanation, explain
 from workbench.envs.export import export_graph
 from workbench.envs.internals import EnvInternals, scoped
 from workbench.envs.snapshot import Snapshot, check_fits, load_buffers
@@ -212,6 +213,7 @@ class Env:
                 self._cfg = frozen(self._cfg.replace(**{field: value}))
                 self.keep_user_setting("env", field, value)
                 if is_timing:
+                    self.buffers.layout += 1
                     self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
             self._runtime.announce(f"{field} = {value:g}" if is_timing else self._runtime.cause, "task", subject=field)
@@ -288,6 +290,11 @@ class Env:
     def graphs(self) -> list[Graph]:
         """The graphs that a step launches, in order. Empty until the step after a change has captured them."""
         return self._program.graphs
+
+    @scoped
+    def explain(self) -> Explanation:
+        """A row for each term: whether it is compiled, written in Warp or stays in torch, and if so where and why."""
+        return explain(getattr(self, "managers", {}), self.scene)
 
     @scoped
     def export_graph(self, path: str | Path) -> Path:

@@ -93,12 +93,14 @@ class ManagerBasedEnv(Env):
 
     def check_terms(self, terms: Iterable[Term] | None = None) -> None:
         """Run terms once, all by default, leaving no trace, so that a mistake shows now and names its term."""
-        stages = [
-            Stage("check", t.manager.name, partial(self.managers[t.manager.name].try_term, t))
-            for t in (self._terms() if terms is None else terms)
-        ]
+        tried = [(self.managers[term.manager.name], term) for term in (self._terms() if terms is None else terms)]
+        stages = [Stage("check", manager.name, partial(manager.trial, term)) for manager, term in tried]
         with self.sandbox(), self.log.muted():
             self._program.run_eagerly(stages)
+        for manager, term in tried:
+            if term.every_code:
+                manager.set_cap(term)
+                manager.declare_log()
 
     def _follow_timing(self) -> None:
         for term in self._terms():

@@ -41,6 +41,7 @@ def load_buffers(runtime: Runtime, snapshot: Snapshot) -> None:
     snapshots.load(buffers, snapshot.buffers)
     if not all(same(bound, buffers.attribute_states[name].bindings) for name, bound in before.items()):
         runtime.invalidate("a restore gave a term's attribute another array")
+        buffers.layout += 1
     runtime.steps, runtime.version = snapshot.step, runtime.version + 1
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import warp as wp
 
+from workbench.compiler.kernels.launching import fusing
 from workbench.managers.base.manager import Manager
 from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
@@ -119,13 +120,14 @@ class ActionManager(Manager):
         else:
             self._previous.torch[:] = self._action.torch
             self._action.torch[:] = self.input.torch
-        for term in self.terms.values():
-            self.process_term(term)
+        with fusing():
+            for term in self.terms.values():
+                self.process_term(term)
 
     def process_term(self, term: Term) -> None:
         form, columns = term.main, self._columns[term.name]
         if not form.runs_warp:
-            form.torch(self._action.torch[:, columns])
+            form.run(lambda: form.torch(self._action.torch[:, self._columns[term.name]]))
         elif form.kernel is not None:
             form.warp(actions=self.action_wp(term.name))
         else:
@@ -134,8 +136,9 @@ class ActionManager(Manager):
     @announcing("an action was applied by hand")
     def apply_action(self) -> None:
         """Have every term set its targets."""
-        for term in self.terms.values():
-            self.apply_term(term)
+        with fusing():
+            for term in self.terms.values():
+                self.apply_term(term)
 
     def apply_term(self, term: Term) -> None:
         term.forms["apply_actions"]()

@@ -1,6 +1,7 @@
 """The command manager."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,9 +15,12 @@ from workbench.runtime.context import announcing, scoped
 from workbench.sim.assets.writes import as_floats
 from workbench.terms.cfg import CommandTermCfg
 from workbench.terms.command import CommandTerm, resampling_times
+from workbench.terms.forms import Form
 from workbench.terms.spec import Convention
 from workbench.terms.term import Term
 from workbench.utils.errors import ConfigError
+
+_PUBLISHING = ("overridden", "override", "published")
 
 
 @wp.kernel
@@ -34,12 +38,18 @@ class CommandManager(Manager):
     has_dependants = True
     cfg_type = CommandTermCfg
     convention = Convention(
-        marker="env_mask", main="_resample_command", others=("_update_command", "_update_metrics", "compute")
+        marker="env_mask",
+        main="_resample_command",
+        others=("_update_command", "_update_metrics", "compute"),
+        never_compiled=("compute",),
     )
 
     def prepare_term(self, term: Term) -> None:
         if not isinstance(term.instance, CommandTerm):
             raise ConfigError(f"{term.func.__name__} must derive from CommandTerm.")
+        getter = getattr(term.func.command, "fget", None)
+        if term.main.compiles and not term.is_library and getter is not None:  # it may compute the command
+            term.forms["command"] = Form(term, "command", getter.__get__(term.instance), warp_first=False)
         term.live_value("resampling_time_range", resampling_times, wp.vec2)
         shape = tuple(as_tensor("command", term.instance.command, self.runtime.device).shape)
         if len(shape) != 2 or shape[0] != self.num_envs:
@@ -121,18 +131,23 @@ class CommandManager(Manager):
         self._publish(term)
 
     def _publish(self, term: Term) -> None:
-        overridden, override, out = (
-            self.buffers[term.prefix + name] for name in ("overridden", "override", "published")
-        )
+        overridden, override, out = (self.buffers[term.prefix + name] for name in _PUBLISHING)
         with activity.running(term.label, warp_first=term.main.runs_warp):
-            if self.uses_warp:
+            if self.uses_warp and "command" not in term.forms:
                 own = as_floats("command", term.instance.command, out.array.shape, self.runtime.device)
                 wp.launch(_publish, out.array.shape, [own, overridden.array, override.array, out.array])
+            elif "command" in term.forms:
+                term.forms["command"].run(partial(self._publish_in_torch, term))
             else:
-                own = as_tensor("command", term.instance.command, self.runtime.device)
-                out.torch[:] = torch.where(overridden.torch[:, None], override.torch, own)
+                self._publish_in_torch(term)
+
+    def _publish_in_torch(self, term: Term) -> None:
+        overridden, override, out = (self.buffers[term.prefix + name].torch for name in _PUBLISHING)
+        out[:] = torch.where(
+            overridden[:, None], override, as_tensor("command", term.instance.command, self.runtime.device)
+        )
 
     def reset_term(self, term: Term, mask: EnvMask) -> None:
-        entries = {f"Metrics/{term.name}/{key}": value for key, value in term.reset(mask).items()}
+        entries = term.reset(mask, lambda means: {f"Metrics/{term.name}/{key}": mean for key, mean in means.items()})
         self.env.log.put(term.prefix, entries, term.forms["reset"].runs_warp)
         self._publish(term)

@@ -45,6 +45,8 @@ class CurriculumManager(Manager):
             self.runtime.modes.cap(self.name, term.label, term.instance.capture_obstacle)
         elif term.main.has_warp:
             term.main.warp(env_mask=self.env.nowhere.warp)
+        else:
+            self._run_term(term, self.env.nowhere)
 
     @property
     def has_state(self) -> bool:
@@ -74,8 +76,9 @@ class CurriculumManager(Manager):
             self._run_term(term, mask)
 
     def _run_term(self, term: Term, mask: EnvMask) -> None:
-        state = term.main.masked(self.env.everywhere if isinstance(term.instance, Schedule) else mask)
-        if state is not None:
+        def named(state: Any) -> dict[str, Any]:
             name = f"Curriculum/{term.name}"
-            entries = {f"{name}/{key}": v for key, v in state.items()} if isinstance(state, dict) else {name: state}
-            self.env.log.put(term.prefix, entries, term.main.runs_warp)
+            return {f"{name}/{key}": v for key, v in state.items()} if isinstance(state, dict) else {name: state}
+
+        entries = term.main.masked(self.env.everywhere if isinstance(term.instance, Schedule) else mask, named)
+        self.env.log.put(term.prefix, entries, term.main.runs_warp)

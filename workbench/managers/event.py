@@ -5,6 +5,7 @@ from typing import Any
 import torch
 import warp as wp
 
+from workbench.compiler.kernels.launching import fusing
 from workbench.managers.base.manager import Manager
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
@@ -129,6 +130,8 @@ class EventManager(Manager):
     def try_term(self, term: Term) -> None:
         if term.main.has_warp:
             term.main.warp(env_mask=self.env.nowhere.warp)
+        else:
+            term.main.masked(self.env.nowhere)
 
     def live_array(self, term: Term, key: str) -> wp.array | None:
         return None if term.cfg.mode == "startup" else super().live_array(term, key)
@@ -163,8 +166,9 @@ class EventManager(Manager):
         return self.stage("interval events", self._run_intervals, self._run_interval, terms) if terms else []
 
     def _run_resets(self, mask: EnvMask) -> None:
-        for term in self._of_mode("reset"):
-            self._run_reset(term, mask)
+        with fusing():
+            for term in self._of_mode("reset"):
+                self._run_reset(term, mask)
 
     def _run_reset(self, term: Term, mask: EnvMask) -> None:
         term.main.masked(self._spaced(term, mask) if term.cfg.min_step_count_between_reset else mask)

@@ -65,7 +65,8 @@ class RecorderManager(Manager):
                 self.runtime.require_memory(term.cfg.capacity * (4 * width + 8))
             for part in _PARTS:
                 buffers.entries.pop(term.prefix + part, None)
-            buffers.allocate(term.prefix + "value", (self.num_envs, width), role="telemetry", labels=[labels])
+            value = buffers.allocate(term.prefix + "value", (self.num_envs, width), role="telemetry", labels=[labels])
+            term.out = value.array, value.tensor
             ring = buffers.allocate(
                 term.prefix + "ring", (*rows, width), fill=math.nan, role="telemetry", labels=[None, labels]
             )
@@ -83,8 +84,7 @@ class RecorderManager(Manager):
         return self.read(term.name)["values"][env_idx, -1].tolist()
 
     def try_term(self, term: Term) -> None:
-        value = self._parts(term)[0]
-        term.main.try_each(lambda use_warp: term.main.into(value.array, value.tensor, use_warp))
+        term.main.try_each(term.main.compute)
 
     @property
     def has_state(self) -> bool:
@@ -118,7 +118,7 @@ class RecorderManager(Manager):
     def _append(self, term: Term, mask: Buffer) -> None:
         value, ring, steps, count = self._parts(term)
         step = self.buffers["env/step_count"]
-        term.main.into(value.array, value.tensor)
+        term.main.compute()
         if self.uses_warp:
             wp.launch(
                 _append, self.num_envs, [mask.array, step.array, value.array], [ring.array, steps.array, count.array]

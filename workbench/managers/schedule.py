@@ -65,7 +65,8 @@ class Schedule(ManagerTermBase):
 
     @property
     def _array(self) -> wp.array | None:
-        return self._manager.live_array(self._target, self._address[1])
+        target, key = self._target, self._address[1]
+        return None if target.codes and key not in target.scheduled else self._manager.live_array(target, key)
 
     @property
     def capture_obstacle(self) -> str | None:
@@ -79,8 +80,15 @@ class Schedule(ManagerTermBase):
             raise ConfigError(f"The {target.label} runs only at start-up, so a schedule for it would change nothing.")
         if target.key_of(key.removeprefix("params.")) != key:
             raise unknown(f"parameter of {target.label}", key.removeprefix("params."), target.params)
-        if self._array is not None and self._encoded().size != wp.to_torch(self._array).numel():
+        array = self._manager.live_array(target, key)
+        if array is not None and self._encoded().size != wp.to_torch(array).numel():
             raise ConfigError(f"The value {self._value[0]!r} has another size than {key} of {target.label}.")
+        if self in self._env.schedules:
+            wanted: dict[str, list[Any]] = {}
+            for schedule in self._env.schedules:
+                if schedule._acts_on(target):
+                    wanted.setdefault(schedule._address[1], []).extend(schedule._value)
+            target.follow_schedules(wanted)
 
     def _encoded(self) -> np.ndarray:
         return self._manager.encoded(self._target, self._address[1], self._value[0])

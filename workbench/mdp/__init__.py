@@ -1,4 +1,7 @@
-"""The term library. Every term has a torch form and a Warp form, side by side in its file, whose `__all__` names it."""
+"""The term library. Each term is written in torch, in a file whose `__all__` names it.
+
+Those that work on any number of values, such as a height scan, also have a kernel with a thread for each value.
+"""
 
 import sys
 from inspect import ismodule as _ismodule

@@ -11,7 +11,7 @@ from workbench.runtime.buffers.buffer import Buffer
 from workbench.sim.model.drives import CUSTOM
 from workbench.terms.base import ActionTerm, live_tensor, term_of
 from workbench.terms.cfg import ActionTermCfg
-from workbench.terms.decorators import warp_form
+from workbench.terms.decorators import live_settings, warp_form
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks, names
@@ -58,6 +58,7 @@ def _apply(processed: Table, columns: Ids, start: Table, target: Table) -> None:
     target[i, columns[k]] = value
 
 
+@live_settings(scale=_per_joint, offset=_per_joint, clip=_per_joint)
 class JointAction(ActionTerm):
     """`baseline` is added before the clip, and `start`, read at each physics step, after it."""
 

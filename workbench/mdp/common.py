@@ -17,7 +17,6 @@ Range: TypeAlias = tuple[float, float]
 Floats: TypeAlias = wp.array[float]
 Flags: TypeAlias = wp.array[wp.bool]
 Ids: TypeAlias = wp.array[int]
-Steps: TypeAlias = wp.array[wp.int64]
 Ranges: TypeAlias = wp.array[wp.vec2]
 Vectors: TypeAlias = wp.array[wp.vec3]
 Poses: TypeAlias = wp.array[wp.transform]
@@ -26,9 +25,6 @@ Velocities: TypeAlias = wp.array[wp.spatial_vector]
 Table: TypeAlias = wp.array2d[float]
 Limits: TypeAlias = wp.array2d[wp.vec2]
 BodyVectors: TypeAlias = wp.array2d[wp.vec3]
-BodyPoses: TypeAlias = wp.array2d[wp.transform]
-BodyVelocities: TypeAlias = wp.array2d[wp.spatial_vector]
-ForceHistory: TypeAlias = wp.array3d[wp.vec3]
 
 XYZ = ("x", "y", "z")
 SIX_AXES = (*XYZ, "roll", "pitch", "yaw")
@@ -49,17 +45,6 @@ def square(x: float) -> float:
 
 
 @wp.func
-def excess(x: float) -> float:
-    """max(x, 0), except that NaN stays NaN, as in torch."""
-    return wp.where(x < 0.0, 0.0, x)
-
-
-@wp.func
-def at_most(x: float, limit: float) -> float:
-    return wp.where(x > limit, limit, x)
-
-
-@wp.func
 def planar(v: wp.vec3) -> wp.vec2:
     return wp.vec2(v[0], v[1])
 
@@ -70,12 +55,8 @@ def put3(out: Table, env: int, start: int, v: wp.vec3) -> None:
         out[env, start + axis] = v[axis]
 
 
-@wp.func
-def sum_of_squares(values: Table, env: int, ids: Ids) -> float:
-    total = float(0.0)
-    for k in range(ids.shape[0]):
-        total += square(values[env, ids[k]])
-    return total
+def number(_term: Term, name: str, value: Any) -> list[float]:
+    return [checks.number(name, value)]
 
 
 def positive(_term: Term, name: str, value: Any) -> list[float]:
@@ -105,8 +86,3 @@ def command_of(env: Env, name: str, width: int) -> torch.Tensor:
     if command.shape[1] < width:
         raise ConfigError(f"The command '{name}' has {command.shape[1]} elements, but this term needs {width}.")
     return command
-
-
-@wp.func
-def planar_command(command: Table, env: int) -> wp.vec2:
-    return wp.vec2(command[env, 0], command[env, 1])

@@ -3,28 +3,15 @@
 from typing import Any
 
 import torch
-import warp as wp
 from torch import Tensor
 
-from workbench import warp_math as wm
 from workbench.managers.schedule import Schedule, schedule_form
 from workbench.mdp.common import (
-    BodyVectors,
     Env,
-    Flags,
-    Ids,
-    Poses,
-    Steps,
-    Table,
-    Vectors,
     command_of,
     data_of,
-    planar,
-    planar_command,
 )
-from workbench.terms.decorators import warp_form
 from workbench.terms.entity import ROBOT, SceneEntityCfg
-from workbench.terms.log import record
 
 __all__ = ["modify_reward_weight", "modify_term_param", "terrain_levels_vel"]
 
@@ -57,37 +44,6 @@ class modify_term_param(Schedule):
         return self.advance()
 
 
-@wp.kernel
-def _terrain_levels_vel(
-    env_mask: Flags,
-    rng: wm.Random,
-    root_link_pose_w: Poses,
-    command: Table,
-    episode_length: Steps,
-    max_episode_length_s: float,
-    tile_length: float,
-    tile_origins: BodyVectors,
-    terrain_types: Ids,
-    terrain_levels_out: Ids,
-    env_origins_out: Vectors,
-    log: wp.array[wp.vec2],
-) -> None:
-    i = wp.tid()
-    level = terrain_levels_out[i]
-    if env_mask[i] and episode_length[i] > wp.int64(0):
-        walked = wp.length(planar(root_link_pose_w[i].p - env_origins_out[i]))
-        levels = tile_origins.shape[0]
-        anywhere = wp.min(int(wm.uniform(wm.draw(rng, i), 0, 0.0, float(levels))), levels - 1)
-        if walked > 0.5 * tile_length:
-            level = wp.where(level + 1 < levels, level + 1, anywhere)
-        elif walked < 0.5 * wp.length(planar_command(command, i)) * max_episode_length_s:
-            level = wp.max(level - 1, 0)
-        terrain_levels_out[i] = level
-        env_origins_out[i] = tile_origins[level, terrain_types[i]]
-    record(log, 0, float(level))
-
-
-@warp_form(_terrain_levels_vel)
 def terrain_levels_vel(
     env: Env, env_ids: Tensor, command_name: str = "base_velocity", asset_cfg: SceneEntityCfg = ROBOT
 ) -> Tensor:

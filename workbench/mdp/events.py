@@ -3,28 +3,17 @@
 from typing import Any
 
 import torch
-import warp as wp
 from torch import Tensor
 
 from workbench import math
-from workbench import warp_math as wm
 from workbench.mdp.common import (
     SIX_AXES,
     Env,
-    Flags,
-    Ids,
-    Limits,
-    Poses,
     Range,
-    Ranges,
-    Table,
-    Vectors,
-    Velocities,
     axis_ranges,
     range_ends,
 )
-from workbench.sim.assets.wrenches import LOCAL_FORCE, LOCAL_TORQUE
-from workbench.terms.decorators import warp_form
+from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
 
@@ -38,18 +27,6 @@ __all__ = [
 ]
 
 
-def _reset_scene_warp(env: Env, env_mask: wp.array, reset_joint_targets: bool = False) -> None:
-    for asset in env.scene.assets.values():
-        asset.reset_root(env_mask)
-    for robot in env.scene.articulations.values():
-        robot.write_joint_position_to_sim_mask(robot.data.default_joint_pos, env_mask=env_mask)
-        robot.write_joint_velocity_to_sim_mask(robot.data.default_joint_vel, env_mask=env_mask)
-        if reset_joint_targets:
-            robot.set_joint_position_target_mask(robot.data.default_joint_pos, env_mask=env_mask)
-            robot.set_joint_velocity_target_mask(robot.data.default_joint_vel, env_mask=env_mask)
-
-
-@warp_form(_reset_scene_warp)
 def reset_scene_to_default(env: Env, env_ids: Tensor, reset_joint_targets: bool = False) -> None:
     """Put every asset into its default state. Each reset begins with this, so it is needed only at intervals."""
     for asset in env.scene.assets.values():
@@ -76,38 +53,7 @@ def _root_ranges(term: Term, name: str, value: Any) -> list[Range]:
     return ranges
 
 
-@wp.func
-def _six(key: wp.uint32, start: int, ranges: Ranges) -> wp.spatial_vector:
-    values = wp.spatial_vector()
-    for axis in range(6):
-        values[axis] = wm.uniform(key, start + axis, ranges[axis][0], ranges[axis][1])
-    return values
-
-
-@wp.kernel
-def _reset_root_state_uniform(
-    env_mask: Flags,
-    rng: wm.Random,
-    pose_range: Ranges,
-    velocity_range: Ranges,
-    env_origins: Vectors,
-    default_root_pose: Poses,
-    default_root_vel: Velocities,
-    root_link_pose_w_out: Poses,
-    root_com_vel_w_out: Velocities,
-) -> None:
-    i = wp.tid()
-    if env_mask[i]:
-        key = wm.draw(rng, i)
-        offset = _six(key, 0, pose_range)
-        position = default_root_pose[i].p + env_origins[i] + wp.spatial_top(offset)
-        root_link_pose_w_out[i] = wp.transform(
-            position, default_root_pose[i].q * wm.quat_from_euler_xyz(offset[3], offset[4], offset[5])
-        )
-        root_com_vel_w_out[i] = default_root_vel[i] + _six(key, 6, velocity_range)
-
-
-@warp_form(_reset_root_state_uniform, pose_range=_root_ranges, velocity_range=_root_ranges)
+@live_settings(pose_range=_root_ranges, velocity_range=_root_ranges)
 def reset_root_state_uniform(
     env: Env,
     env_ids: Tensor,
@@ -128,16 +74,7 @@ def reset_root_state_uniform(
     asset.write_root_velocity_to_sim_index(asset.data.default_root_vel.torch[env_ids] + velocity, env_ids)
 
 
-@wp.kernel
-def _push_by_setting_velocity(
-    env_mask: Flags, rng: wm.Random, velocity_range: Ranges, root_com_vel_w_out: Velocities
-) -> None:
-    i = wp.tid()
-    if env_mask[i]:
-        root_com_vel_w_out[i] = root_com_vel_w_out[i] + _six(wm.draw(rng, i), 0, velocity_range)
-
-
-@warp_form(_push_by_setting_velocity, velocity_range=_root_ranges)
+@live_settings(velocity_range=_root_ranges)
 def push_by_setting_velocity(
     env: Env, env_ids: Tensor, velocity_range: dict[str, Range], asset_cfg: SceneEntityCfg = ROBOT
 ) -> None:
@@ -145,38 +82,6 @@ def push_by_setting_velocity(
     asset = env.scene[asset_cfg.name]
     push = env.random.stream().draw(env_ids).uniform(6, *range_ends(env, velocity_range, SIX_AXES))
     asset.write_root_velocity_to_sim_index(asset.data.root_vel_w.torch[env_ids] + push, env_ids)
-
-
-def _joint_reset_kernel(scales: bool) -> wp.Kernel:
-    @wp.kernel
-    def reset_joints(
-        env_mask: Flags,
-        rng: wm.Random,
-        position_range: Ranges,
-        velocity_range: Ranges,
-        joint_ids: Ids,
-        default_joint_pos: Table,
-        default_joint_vel: Table,
-        soft_joint_pos_limits: Limits,
-        soft_joint_vel_limits: Table,
-        joint_pos_out: Table,
-        joint_vel_out: Table,
-    ) -> None:
-        i = wp.tid()
-        if not env_mask[i]:
-            return
-        key = wm.draw(rng, i)
-        count = joint_ids.shape[0]
-        for k in range(count):
-            j = joint_ids[k]
-            position = wm.uniform(key, k, position_range[0][0], position_range[0][1])
-            velocity = wm.uniform(key, count + k, velocity_range[0][0], velocity_range[0][1])
-            position = wp.where(scales, default_joint_pos[i, j] * position, default_joint_pos[i, j] + position)
-            velocity = wp.where(scales, default_joint_vel[i, j] * velocity, default_joint_vel[i, j] + velocity)
-            joint_pos_out[i, j] = wp.clamp(position, soft_joint_pos_limits[i, j][0], soft_joint_pos_limits[i, j][1])
-            joint_vel_out[i, j] = wp.clamp(velocity, -soft_joint_vel_limits[i, j], soft_joint_vel_limits[i, j])
-
-    return reset_joints
 
 
 def _reset_joints(
@@ -192,7 +97,6 @@ def _reset_joints(
     robot.write_joint_velocity_to_sim_index(velocity, joints, env_ids)
 
 
-@warp_form(_joint_reset_kernel(scales=False))
 def reset_joints_by_offset(
     env: Env, env_ids: Tensor, position_range: Range, velocity_range: Range, asset_cfg: SceneEntityCfg = ROBOT
 ) -> None:
@@ -200,7 +104,6 @@ def reset_joints_by_offset(
     _reset_joints(env, env_ids, position_range, velocity_range, asset_cfg, torch.add)
 
 
-@warp_form(_joint_reset_kernel(scales=True))
 def reset_joints_by_scale(
     env: Env, env_ids: Tensor, position_range: Range, velocity_range: Range, asset_cfg: SceneEntityCfg = ROBOT
 ) -> None:
@@ -208,34 +111,6 @@ def reset_joints_by_scale(
     _reset_joints(env, env_ids, position_range, velocity_range, asset_cfg, torch.mul)
 
 
-@wp.kernel
-def _apply_external_force_torque(
-    env_mask: Flags,
-    rng: wm.Random,
-    force_range: Ranges,
-    torque_range: Ranges,
-    body_ids: Ids,
-    permanent_wrench_out: wp.array3d[wp.vec3],
-) -> None:
-    i = wp.tid()
-    if not env_mask[i]:
-        return
-    key = wm.draw(rng, i)
-    count = body_ids.shape[0]
-    for body in range(permanent_wrench_out.shape[1]):
-        for part in range(permanent_wrench_out.shape[2]):
-            permanent_wrench_out[i, body, part] = wp.vec3()
-    for k in range(count):
-        force = wp.vec3()
-        torque = wp.vec3()
-        for axis in range(3):
-            force[axis] = wm.uniform(key, 3 * k + axis, force_range[0][0], force_range[0][1])
-            torque[axis] = wm.uniform(key, 3 * (count + k) + axis, torque_range[0][0], torque_range[0][1])
-        permanent_wrench_out[i, body_ids[k], LOCAL_FORCE] = force
-        permanent_wrench_out[i, body_ids[k], LOCAL_TORQUE] = torque
-
-
-@warp_form(_apply_external_force_torque)
 def apply_external_force_torque(
     env: Env, env_ids: Tensor, force_range: Range, torque_range: Range, asset_cfg: SceneEntityCfg = ROBOT
 ) -> None:

@@ -7,32 +7,24 @@ physics step, and a graph pays it in every step: prefer the mode 'startup'.
 from typing import Any
 
 import torch
-import warp as wp
 from torch import Tensor
 
-from workbench import warp_math as wm
 from workbench.mdp.common import (
     XYZ,
-    BodyVectors,
     Env,
-    Flags,
-    Floats,
-    Ids,
     Range,
-    Ranges,
-    Table,
-    Vectors,
     axis_ranges,
     data_of,
     positive,
     range_ends,
 )
+from workbench.runtime import activity
 from workbench.runtime.rng import Draw
-from workbench.terms.decorators import warp_form
+from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
-from workbench.utils.errors import lookup
+from workbench.utils.errors import require_choice
 
 __all__ = [
     "randomize_actuator_gains",
@@ -41,16 +33,14 @@ __all__ = [
     "randomize_rigid_body_material",
 ]
 
-_OPERATIONS = {"add": 0, "scale": 1, "abs": 2}
-_DISTRIBUTIONS = {"uniform": 0, "log_uniform": 1, "gaussian": 2}
-
-
-def _choice(_term: Term, name: str, value: Any) -> int:
-    return lookup(name, value, _OPERATIONS if name == "operation" else _DISTRIBUTIONS)
+_OPERATIONS = ("add", "scale", "abs")
+_DISTRIBUTIONS = ("uniform", "log_uniform", "gaussian")
 
 
 def _distribution(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
     """The distribution's two numbers, and 1; or three zeros for None, which leaves the value alone."""
+    require_choice("operation", term.params["operation"], _OPERATIONS)
+    require_choice("distribution", term.params["distribution"], _DISTRIBUTIONS)
     if value is None:
         return [(0.0, 0.0, 0.0)]
     if term.params["distribution"] == "gaussian":
@@ -62,17 +52,7 @@ def _distribution(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
     return [(low, high, 1.0)]
 
 
-@wp.func
-def _vary(default: float, key: wp.uint32, index: int, params: wp.vec3, operation: int, distribution: int) -> float:
-    sample = wm.uniform(key, index, params[0], params[1])
-    if distribution == 1:
-        sample = wp.exp(wm.uniform(key, index, wp.log(params[0]), wp.log(params[1])))
-    elif distribution == 2:
-        sample = wm.normal(key, index, params[0], params[1])
-    return wp.where(operation == 0, default + sample, wp.where(operation == 1, default * sample, sample))
-
-
-def _vary_torch(default: Tensor, draw: Draw, start: int, params: Range, operation: str, distribution: str) -> Tensor:
+def _vary(default: Tensor, draw: Draw, start: int, params: Range, operation: str, distribution: str) -> Tensor:
     if distribution == "log_uniform":
         sample = draw.uniform(len(default), *torch.tensor(params, device=default.device).log(), start=start).exp()
     else:
@@ -87,38 +67,7 @@ def _store(buffer: Any, env_ids: Tensor, columns: Any, values: Tensor) -> None:
     buffer.written()
 
 
-@wp.kernel
-def _randomize_mass(
-    env_mask: Flags,
-    rng: wm.Random,
-    body_ids: Ids,
-    mass_distribution_params: Vectors,
-    operation: int,
-    distribution: int,
-    recompute_inertia: bool,
-    min_mass: Floats,
-    default_body_mass: Floats,
-    default_body_inertia: wp.array[wp.mat33],
-    body_mass_out: Table,
-    body_inertia_out: wp.array2d[wp.mat33],
-) -> None:
-    i = wp.tid()
-    if not env_mask[i]:
-        return
-    key = wm.draw(rng, i)
-    for k in range(body_ids.shape[0]):
-        b = body_ids[k]
-        mass = wp.max(
-            _vary(default_body_mass[b], key, k, mass_distribution_params[0], operation, distribution), min_mass[0]
-        )
-        body_mass_out[i, b] = mass
-        if recompute_inertia:
-            body_inertia_out[i, b] = default_body_inertia[b] * (mass / wp.max(default_body_mass[b], min_mass[0]))
-
-
-@warp_form(
-    _randomize_mass, mass_distribution_params=_distribution, operation=_choice, distribution=_choice, min_mass=positive
-)
+@live_settings(mass_distribution_params=_distribution, min_mass=positive)
 def randomize_rigid_body_mass(
     env: Env,
     env_ids: Tensor,
@@ -132,34 +81,14 @@ def randomize_rigid_body_mass(
     """'add' to, 'scale' or replace ('abs') the masses, by a 'uniform', 'log_uniform' or 'gaussian' draw."""
     data, bodies = data_of(env, asset_cfg), asset_cfg.body_ids
     default, draw = data.default_body_mass.torch[bodies], env.random.stream().draw(env_ids)
-    mass = _vary_torch(default, draw, 0, mass_distribution_params, operation, distribution).clamp(min=min_mass)
+    mass = _vary(default, draw, 0, mass_distribution_params, operation, distribution).clamp(min=min_mass)
     _store(data.body_mass, env_ids, bodies, mass)
     if recompute_inertia:
         ratio = mass / default.clamp(min=min_mass)
         _store(data.body_inertia, env_ids, bodies, data.default_body_inertia.torch[bodies] * ratio[..., None, None])
 
 
-@wp.kernel
-def _randomize_com(
-    env_mask: Flags,
-    rng: wm.Random,
-    body_ids: Ids,
-    com_range: Ranges,
-    default_body_com_pos_b: Vectors,
-    body_com_pos_b_out: BodyVectors,
-) -> None:
-    i = wp.tid()
-    if not env_mask[i]:
-        return
-    key = wm.draw(rng, i)
-    offset = wp.vec3()
-    for axis in range(3):
-        offset[axis] = wm.uniform(key, axis, com_range[axis][0], com_range[axis][1])
-    for k in range(body_ids.shape[0]):
-        body_com_pos_b_out[i, body_ids[k]] = default_body_com_pos_b[body_ids[k]] + offset
-
-
-@warp_form(_randomize_com, com_range=lambda _term, name, value: axis_ranges(name, value, XYZ))
+@live_settings(com_range=lambda _term, name, value: axis_ranges(name, value, XYZ))
 def randomize_rigid_body_com(
     env: Env, env_ids: Tensor, com_range: dict[str, Range], asset_cfg: SceneEntityCfg = ROBOT
 ) -> None:
@@ -169,81 +98,21 @@ def randomize_rigid_body_com(
     _store(data.body_com_pos_b, env_ids, bodies, data.default_body_com_pos_b.torch[bodies] + offset[:, None])
 
 
-@wp.kernel
-def _randomize_friction(
-    env_mask: Flags,
-    rng: wm.Random,
-    body_ids: Ids,
-    static_friction_range: Ranges,
-    shape_body: Ids,
-    shape_friction_out: Table,
-) -> None:
-    i = wp.tid()
-    if not env_mask[i]:
-        return
-    key = wm.draw(rng, i)
-    for k in range(body_ids.shape[0]):
-        for shape in range(shape_body.shape[0]):
-            if shape_body[shape] == body_ids[k]:
-                shape_friction_out[i, shape] = wm.uniform(
-                    key, k, static_friction_range[0][0], static_friction_range[0][1]
-                )
-
-
-@warp_form(
-    _randomize_friction, static_friction_range=lambda _term, name, value: [checks.interval(name, value, at_least=0.0)]
-)
+@live_settings(static_friction_range=lambda _term, name, value: [checks.interval(name, value, at_least=0.0)])
 def randomize_rigid_body_material(
     env: Env, env_ids: Tensor, static_friction_range: Range, asset_cfg: SceneEntityCfg = ROBOT
 ) -> None:
     """Give each selected body's shapes one random friction. The solver has no separate dynamic friction."""
     asset = env.scene[asset_cfg.name]
-    bodies = torch.arange(asset.num_bodies, device=env.device)[asset_cfg.body_ids]
+    bodies = [asset.body_names.index(name) for name in asset_cfg.selected(env.scene, "body")]
     friction = env.random.stream().draw(env_ids).uniform(len(bodies), *static_friction_range)
-    shapes, owners = (asset.data.shape_body.torch[:, None] == bodies).nonzero(as_tuple=True)
-    _store(asset.data.shape_friction, env_ids, shapes, friction[:, owners])
+    with activity.untraced():  # which body a shape is on never changes
+        body_of = asset.data.shape_body.torch.tolist()
+    shapes = [shape for shape, body in enumerate(body_of) if body in bodies]
+    _store(asset.data.shape_friction, env_ids, shapes, friction[:, [bodies.index(body_of[shape]) for shape in shapes]])
 
 
-@wp.kernel
-def _randomize_gains(
-    env_mask: Flags,
-    rng: wm.Random,
-    joint_ids: Ids,
-    stiffness_distribution_params: Vectors,
-    damping_distribution_params: Vectors,
-    operation: int,
-    distribution: int,
-    default_joint_stiffness: Floats,
-    default_joint_damping: Floats,
-    joint_stiffness_out: Table,
-    joint_damping_out: Table,
-) -> None:
-    i = wp.tid()
-    if not env_mask[i]:
-        return
-    key = wm.draw(rng, i)
-    count = joint_ids.shape[0]
-    stiffness = stiffness_distribution_params[0]
-    damping = damping_distribution_params[0]
-    for k in range(count):
-        j = joint_ids[k]
-        if stiffness[2] != 0.0:
-            joint_stiffness_out[i, j] = wp.max(
-                _vary(default_joint_stiffness[j], key, k, stiffness, operation, distribution), 0.0
-            )
-        if damping[2] != 0.0:
-            joint_damping_out[i, j] = wp.max(
-                _vary(default_joint_damping[j], key, count + k, damping, operation, distribution), 0.0
-            )
-
-
-@warp_form(
-    _randomize_gains,
-    stiffness_distribution_params=_distribution,
-    damping_distribution_params=_distribution,
-    operation=_choice,
-    distribution=_choice,
-)
+@live_settings(stiffness_distribution_params=_distribution, damping_distribution_params=_distribution)
 def randomize_actuator_gains(
     env: Env,
     env_ids: Tensor,
@@ -258,7 +127,10 @@ def randomize_actuator_gains(
     for index, (field, params) in enumerate(
         {"joint_stiffness": stiffness_distribution_params, "joint_damping": damping_distribution_params}.items()
     ):
-        if params is not None:
-            default = getattr(data, f"default_{field}").torch[joints]
-            gains = _vary_torch(default, draw, index * len(default), params, operation, distribution)
-            _store(getattr(data, field), env_ids, joints, gains.clamp(min=0.0))
+        default, present = (
+            getattr(data, f"default_{field}").torch[joints],
+            getattr(data, field).torch[env_ids][:, joints],
+        )
+        gains = _vary(default, draw, index * len(default), params or (1.0, 1.0), operation, distribution).clamp(min=0.0)
+        # A number chooses, and not an `if`, so that an edit from None needs no other kernel.
+        _store(getattr(data, field), env_ids, joints, torch.lerp(present, gains, float(params is not None)))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-import warp as wp
 
 from workbench.envs.base import Env
 from workbench.runtime.buffers.buffer import Buffer
@@ -45,14 +44,8 @@ def summaries(tensors: Sequence[torch.Tensor]) -> list[Summary]:
 
 def derived_from(buffer: DerivedBuffer, inputs: Sequence[torch.Tensor]) -> torch.Tensor:
     """What a Tier-2 buffer would hold for other values of its inputs, with any number of rows."""
-    rows, out = len(inputs[0]), buffer.tensor.new_empty((len(inputs[0]), *buffer.shape[1:]))
-    shaped = [
-        values.reshape(rows, *source.shape[1:]).contiguous()
-        for source, values in zip(buffer.inputs, inputs, strict=True)
-    ]
-    arrays = [wp.from_torch(values, source.array.dtype) for source, values in zip(buffer.inputs, shaped, strict=True)]
-    buffer.compute_into(wp.from_torch(out, buffer.array.dtype), arrays)
-    return out
+    pairs = zip(buffer.inputs, inputs, strict=True)
+    return buffer.formula(*(values.reshape(len(values), *source.shape[1:]) for source, values in pairs))
 
 
 @dataclass(frozen=True)
@@ -138,7 +131,7 @@ def inspect_buffers(env: Env, containing: str = "", env_idx: int = 0) -> Reading
     checks.integer("env_idx", env_idx, at_most=env.num_envs - 1)
     with env.internals.scope():
         buffers = [b for name, b in env.buffers.items() if containing in name and b.owner != "inspector"]
-        tensors = [true_values(env.buffers, buffer).detach() for buffer in buffers]
+        tensors = [true_values(buffer).detach() for buffer in buffers]
         rows = [env_idx if env.buffers.has_row_per_env(buffer) else 0 for buffer in buffers]
         statistics = summaries(list(map(in_use, buffers, tensors)))
         readings = [

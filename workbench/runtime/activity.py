@@ -1,14 +1,32 @@
-"""What the calling thread is doing: whether it is capturing a graph, and which term it is running."""
+"""What the calling thread is doing: capturing a graph, tracing torch code, and running which term."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NoReturn, Protocol
 
 from workbench.utils.errors import CaptureUnsafeError, ConfigError, WorkbenchError
 
 
+class Tracer(Protocol):
+    """What the layers below the compiler may use of its tracer."""
+
+    def refuse(self, reason: str, advice: str = "") -> NoReturn: ...
+    def paused(self) -> AbstractContextManager[None]: ...
+    def literal(self) -> AbstractContextManager[None]: ...
+    def after_launch(self, effect: Callable[[], object]) -> None: ...
+    def primitive(self, name: str, func: Callable[..., Any], own: Any, other: Any) -> Any: ...
+    def is_constant(self, tensor: Any) -> bool: ...
+    def averaged(self, mean: Any) -> Any: ...
+
+
 class _Activity(threading.local):
     capturing = False
+    # During capture, this collects what has to be asked before each replay: why the graph is outdated, or None.
+    checks: list[Callable[[], str | None]]
+    trace: Tracer | None = None
+    # Whether terms are only being tried, so that no kernel is worth compiling yet.
+    trying = False
     term: str | None = None
     warp_first = False
     # The name of the running term's own stream of random numbers.
@@ -16,6 +34,16 @@ class _Activity(threading.local):
 
 
 current = _Activity()
+
+
+def untraced() -> AbstractContextManager[None]:
+    """Inside, torch operations really run, even while a term is traced."""
+    return nullcontext() if current.trace is None else current.trace.paused()
+
+
+def literal() -> AbstractContextManager[None]:
+    """The numbers in the torch code inside never change, so the compiler may write them into its kernel."""
+    return nullcontext() if current.trace is None else current.trace.literal()
 
 
 def forbid_in_capture(what: str, advice: str = "") -> None:

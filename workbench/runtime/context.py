@@ -9,6 +9,7 @@ import psutil
 import torch
 import warp as wp
 
+from workbench.runtime import activity
 from workbench.runtime.buffers import snapshots
 from workbench.runtime.buffers.buffer import ROLES
 from workbench.runtime.buffers.registry import Registry
@@ -92,7 +93,7 @@ class Runtime:
         self, text: str, kind: EditKind = "state", manager: str | None = None, subject: str | None = None
     ) -> None:
         """Tell the listeners of a change that no step would repeat."""
-        if not (self.in_stage or self.sandboxed or self._silenced):
+        if not (self.in_stage or self.sandboxed or self._silenced or activity.current.trace):
             for listener in self.listeners:
                 listener.edited(Edit(text, kind, manager, subject, self.driver.gesture))
 
@@ -126,6 +127,7 @@ class Runtime:
                 yield
             except BaseException:
                 self.buffers.entries, self.buffers.attribute_states, self.modes.caps = entries, holders, caps
+                self.buffers.layout += 1
                 for item, saved in zip(objects, attributes, strict=True):
                     vars(item).clear()
                     vars(item).update(saved)

@@ -30,7 +30,7 @@ class Random:
 
 
 @wp.func
-def _mix(state: wp.uint32, word: int) -> wp.uint32:
+def mix_word(state: wp.uint32, word: int) -> wp.uint32:
     x = (state ^ wp.uint32(word)) + wp.uint32(0x3C6EF372)
     x = (x ^ (x >> wp.uint32(16))) * wp.uint32(0x21F0AAAD)
     x = (x ^ (x >> wp.uint32(15))) * wp.uint32(0x735A2D97)
@@ -39,7 +39,7 @@ def _mix(state: wp.uint32, word: int) -> wp.uint32:
 
 @wp.func
 def key_of(rng: Random, env: int, count: int) -> wp.uint32:
-    return _mix(_mix(_mix(wp.uint32(rng.seed[0]), rng.purpose), env), count)
+    return mix_word(mix_word(mix_word(wp.uint32(rng.seed[0]), rng.purpose), env), count)
 
 
 @wp.func
@@ -59,7 +59,7 @@ def draw(rng: Random, env: int) -> wp.uint32:
 @wp.func
 def uniform(key: wp.uint32, index: int, low: float, high: float) -> float:
     """Number `index` of a draw, uniform in [low, high)."""
-    return low + (high - low) * (float(_mix(key, index) >> wp.uint32(8)) * _UNIT)
+    return low + (high - low) * (float(mix_word(key, index) >> wp.uint32(8)) * _UNIT)
 
 
 @wp.func
@@ -78,6 +78,11 @@ def _fill_uniform(rng: Random, low: float, high: float, out: wp.array2d[float]) 
 
 
 def _mix_torch(state: torch.Tensor, word: torch.Tensor | int) -> torch.Tensor:
+    trace = activity.current.trace
+    return _mixed(state, word) if trace is None else trace.primitive("mix", _mixed, state, word)
+
+
+def _mixed(state: torch.Tensor, word: torch.Tensor | int) -> torch.Tensor:
     x = ((state ^ word) + 0x3C6EF372) & _MASK
     x = ((x ^ (x >> 16)) * 0x21F0AAAD) & _MASK
     x = ((x ^ (x >> 15)) * 0x735A2D97) & _MASK
@@ -91,7 +96,8 @@ class Draw:
         self._keys = keys.unsqueeze(1)
 
     def _unit(self, index: torch.Tensor) -> torch.Tensor:
-        return (_mix_torch(self._keys, index) >> 8).float() * _UNIT
+        with activity.literal():
+            return (_mix_torch(self._keys, index) >> 8).float() * _UNIT
 
     def _indices(self, count: int, start: int) -> torch.Tensor:
         return torch.arange(start, start + count, device=self._keys.device)
@@ -103,8 +109,10 @@ class Draw:
     def normal(self, count: int, mean: Any = 0.0, std: Any = 1.0, *, start: int = 0) -> torch.Tensor:
         """Normal numbers in the same shape, independent of the uniform ones."""
         index = self._indices(count, start)
-        radius = torch.sqrt(-2.0 * torch.log(1.0 - self._unit(-1 - 2 * index)))
-        return mean + std * radius * torch.cos(2.0 * math.pi * self._unit(-2 - 2 * index))
+        with activity.literal():
+            radius = torch.sqrt(-2.0 * torch.log(1.0 - self._unit(-1 - 2 * index)))
+            turn = torch.cos(2.0 * math.pi * self._unit(-2 - 2 * index))
+        return mean + std * radius * turn
 
 
 class RandomStream:

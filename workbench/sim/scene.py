@@ -14,6 +14,7 @@ from workbench.runtime.context import Runtime, announcing, scoped
 from workbench.runtime.devices import resolve_device
 from workbench.runtime.modes import Modes
 from workbench.sim.assets.articulation import Articulation
+from workbench.sim.assets.custom_drives import CustomDrive
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.rigid_object import RigidObject
 from workbench.sim.cfg import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
@@ -223,7 +224,7 @@ class Scene(Mapping[str, Any]):
         self, last: bool, post_actuator: Sequence[Stage] = (), post_physics: Sequence[Stage] = ()
     ) -> list[Stage]:
         """One physics step. `last` marks the one that ends an env step."""
-        custom = [stage for robot in self.articulations.values() for stage in robot.actuators.custom_stages()]
+        custom = [drive.stage() for drive in self.custom_drives]
         return [
             *custom,
             Stage("actuators and wrenches", "scene", self._before_physics),
@@ -236,13 +237,11 @@ class Scene(Mapping[str, Any]):
     def reset_stages(self, mask: Buffer) -> list[Stage]:
         """Put the masked envs into their default state. `kinematics_stage` has to follow."""
         stages = [Stage("scene reset", "scene", lambda: self._reset_to_default(EnvMask(mask)), before_kinematics=True)]
-        if resets := [reset for robot in self.articulations.values() for reset in robot.actuators.custom_resets()]:
-            stages.append(
-                Stage(
-                    "actuator reset", "scene", lambda: [reset(EnvMask(mask).ids) for reset in resets], capturable=False
-                )
-            )
-        return stages
+        return stages + [stage for drive in self.custom_drives for stage in drive.reset_stages(mask)]
+
+    @property
+    def custom_drives(self) -> list[CustomDrive]:
+        return [drive for robot in self.articulations.values() for drive in robot.actuators.custom]
 
     def kinematics_stage(self) -> Stage:
         return Stage("kinematics", "scene", self._kinematics)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -39,10 +38,14 @@ class ManagerTermBase(Stateful):
         """The env's device."""
         return self._env.device
 
-    @cached_property
+    @property
     def rng(self) -> RandomStream:
         """This term's own stream of the env's random numbers."""
-        return self._term.rng
+        return vars(self).get("rng") or self._term.rng
+
+    @rng.setter
+    def rng(self, own: Any) -> None:
+        vars(self)["rng"] = own  # a subclass may keep something else under this name
 
     def allocate(
         self, name: str, columns: Sequence[int] = (), dtype: Any = float, fill: Any = 0, **about: Any

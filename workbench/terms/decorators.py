@@ -47,8 +47,18 @@ def warp_form_of(func: Any) -> WarpForm | None:
     return form if form is not None and form.torch_form is getattr(func, "__func__", func) else None
 
 
+def live_settings(**encoders: Encoder) -> Callable[[F], F]:
+    """For the library's terms: each encoder checks a setting, and gives the values of its copy on the device."""
+
+    def decorate(func: F) -> F:
+        func.__live_settings__ = encoders  # type: ignore[attr-defined]
+        return func
+
+    return decorate
+
+
 def warp_capturable(capturable: bool) -> Callable[[F], F]:
-    """`@warp_capturable(False)` keeps a Warp term out of graphs, which caps its manager at eager."""
+    """`@warp_capturable(False)` keeps a term out of graphs, and a torch term from being compiled."""
 
     def decorate(func: F) -> F:
         func.__warp_capturable__ = capturable  # type: ignore[attr-defined]

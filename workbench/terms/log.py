@@ -1,6 +1,6 @@
 """`extras["log"]`: means over the envs that reset, kept on the device until the next reset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -45,7 +45,7 @@ class EpisodeLog:
         self._writers: dict[str, str] = {}
         self.declare("", {})
 
-    def declare(self, owner: str, sources: dict[str, Sequence[str]]) -> None:
+    def declare(self, owner: str, sources: Mapping[str, Sequence[str]]) -> None:
         """Set the keys of all sources whose names start with `owner`."""
         kept = {name: keys for name, keys in self._sources.items() if not name.startswith(owner)}
         self._sources = dict(sorted((kept | {name: tuple(keys) for name, keys in sources.items()}).items()))
@@ -59,6 +59,12 @@ class EpisodeLog:
         self._buffers.release("log/totals")
         self._totals = self._buffers.allocate("log/totals", len(self.keys) + 1, wp.vec2, role="scratch", shared=True)
 
+    def declared(self, owner: str) -> dict[str, tuple[str, ...]]:
+        return {name: keys for name, keys in self._sources.items() if name.startswith(owner)}
+
+    def slot(self, source: str, key: str) -> int:
+        return self._sources[source].index(key)
+
     def totals(self, source: str) -> wp.array:
         """The `log` argument of a source's kernels."""
         return self._totals.array[self._starts[source] :]
@@ -68,7 +74,7 @@ class EpisodeLog:
             if from_warp:
                 self.views[source, key] = value
             elif key in self._sources.get(source, ()):
-                self._values.torch[0, self._starts[source] + self._sources[source].index(key)] = value
+                self._values.torch[0, self._starts[source] + self.slot(source, key)] = value
             else:
                 self.extras.setdefault("log", {})[key] = own_copy(value)
                 self._writers[key] = source

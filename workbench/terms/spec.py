@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import warp as wp
 
+from workbench.compiler.refusal import Refusal
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import scalar_type
 from workbench.runtime.rng import RandomStream
@@ -27,6 +29,7 @@ class Convention:
     marker: str = "out"
     main: str = "__call__"
     others: tuple[str, ...] = ()
+    never_compiled: tuple[str, ...] = ()
     passes_env: bool = True
     # Positional arguments of the torch form, the env included, and how many more the Warp-first form has.
     positional: int = 1
@@ -51,6 +54,14 @@ class TermSpec:
         # The settings that the instance may have copied when it was made, so that an edit needs a new instance.
         self.read_at_construction: set[str] = set()
         self.uses_log = False
+        # Where its value goes, as a Warp array and as a tensor.
+        self.out: Any = None
+        # Its compiled functions, by their names.
+        self.codes: dict[str, Any] = {}
+        # The values that schedules will give its settings from inside the graph.
+        self.scheduled: dict[str, list[Any]] = {}
+        module = getattr(self.func, "__globals__", {}).get("__name__") or getattr(self.func, "__module__", None)
+        self.is_library = str(module).startswith("workbench.")
         self._accepted: dict[str, inspect.Parameter] = {}
         self._warp_forms: dict[int, WarpForm | None] = {}
 
@@ -83,6 +94,14 @@ class TermSpec:
     @property
     def rng(self) -> RandomStream:
         return self.env.random.stream(self.stream_name)
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why it stays in torch. If one of its methods does, all do, since they share its state."""
+        return next((code.refusal for code in self.codes.values() if code.refusal is not None), None)
+
+    def as_if(self, settings: dict[str, Any]) -> AbstractContextManager[None]:
+        raise NotImplementedError
 
     def entity(self, name: str) -> SceneEntityCfg | None:
         return self.params.get(name) or getattr(self.instance, name, None)

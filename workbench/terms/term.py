@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import warp as wp
 
+from workbench.compiler.compiled import Outcome
+from workbench.compiler.refusal import Refusal
 from workbench.runtime import activity
 from workbench.runtime.buffers.attributes import AttributeState
 from workbench.runtime.buffers.masks import EnvMask
 from workbench.terms.base import ModifierBase, Stateful
-from workbench.terms.binding import KernelLaunch
-from workbench.terms.decorators import warp_form_of
+from workbench.terms.compiling.code import MOST_SCHEDULED_SETTINGS, TermCode
+from workbench.terms.compiling.settings import differ_in_numbers_only, fingerprint, library_encoders
 from workbench.terms.environment import TermOwner
-from workbench.terms.forms import Form, parameter_names
+from workbench.terms.forms import Form, LogEntries, parameter_names
 from workbench.terms.spec import Convention, TermSpec
-from workbench.utils.config import field_names, frozen, thawed
+from workbench.utils.config import field_names, frozen, same, thawed
 from workbench.utils.errors import ConfigError
 
 
@@ -73,6 +76,7 @@ class Term(TermSpec):
             if inspect.isclass(self.func):
                 self._set_up_instance()
             self._bind_forms()
+            self._make_live_values()
 
     def _main_function(self) -> Callable[..., Any]:
         if not callable(self.func):
@@ -122,45 +126,102 @@ class Term(TermSpec):
     def _bind_forms(self) -> None:
         convention = self.convention
         main = self.func if self.instance is None else getattr(self.instance, convention.main)
-        self.main = Form(self, main, self.warp_first, main=convention.main == "__call__")
+        self.main = Form(self, convention.main, main, self.warp_first, main=convention.main == "__call__")
         self.forms = {convention.main: self.main}
         for name in (*convention.others, "reset") if self.instance is not None else ():
             method = getattr(self.instance, name)
             if not getattr(method, "does_nothing", False) and getattr(method, "__func__", None) is not Stateful.reset:
                 names = parameter_names(method)
                 warp_first = "env_mask" in names[:1] or (self.warp_first and "env_ids" not in names[:1])
-                self.forms[name] = Form(self, method, warp_first)
-        # A method that overrides one of ours may still call it, and needs that one's live values.
-        for base in self.func.__mro__[1:] if self.instance is not None else ():
-            for name in self.forms.keys() & vars(base).keys():
-                inherited = warp_form_of(vars(base)[name])
-                if (
-                    inherited
-                    and inherited.encoders
-                    and self.forms[name].kernel is None
-                    and base.__module__.startswith("workbench.")
-                ):
-                    KernelLaunch(self, inherited)
+                self.forms[name] = Form(self, name, method, warp_first)
+
+    def _make_live_values(self) -> None:
+        encoders = library_encoders(self._accepted, self.params) if self.is_library else {}
+        for name, encode in (encoders | getattr(self.func, "__live_settings__", {})).items():
+            if (key := self.key_of(name)) is not None and key not in self.live:
+                self.live_value(key, encode)
+        for key in self.scheduled.keys() - self.live.keys():
+            if key.startswith("params."):
+                self.live_value(key, fingerprint)
 
     @property
     def capture_obstacle(self) -> str | None:
-        """Why this term cannot be captured, if it cannot."""
+        """Why this term or one of its modifiers cannot be captured, if there is a reason."""
+        return next(filter(None, (term.own_obstacle for term in (self, *self.children))), None)
+
+    @property
+    def own_obstacle(self) -> str | None:
         for name, form in self.forms.items():
-            if not form.has_warp:
-                return f"{self.label} has no Warp form" + ("." if form is self.main else f" of {name}.")
-            if not form.capturable or not getattr(self.func, "__warp_capturable__", True):
+            if not form.capturable:
                 return f"{self.label} is marked @warp_capturable(False)."
-        return next((child.capture_obstacle for child in self.children if child.capture_obstacle), None)
+            if not (form.has_warp or form.compiles):
+                return f"{self.label} has no Warp form" + ("." if form is self.main else f" of {name}.")
+        return None if self.refusal is None else f"{self.label} stays in torch. {self.refusal}"
+
+    @property
+    def every_code(self) -> list[TermCode]:
+        return [code for term in (self, *self.children) for code in term.codes.values()]
+
+    @property
+    def logged_keys(self) -> list[str]:
+        return [key for code in self.codes.values() for key in code.logged.over_all]
+
+    def takes_live(self, key: str, cfg: Any) -> bool:
+        """Whether its compiled functions may take the setting's value in `cfg` as a new number. A trace has to tell."""
+        name = key.removeprefix("params.")
+        compiled = self.main.compiles and self.refusal is None and key not in self.baked | self.read_at_construction
+        return compiled and key != name and differ_in_numbers_only(self.params.get(name), cfg.params.get(name, ...))
+
+    def kernels(self, trace_again: bool = False) -> list[Outcome]:
+        """Those of its compiled functions. They stay the same objects for as long as only numbers change."""
+        for code in self.codes.values() if trace_again else ():
+            code.forget()
+        return [code.refresh() for code in self.codes.values()]
+
+    def follow_schedules(self, wanted: dict[str, list[Any]]) -> None:
+        """Prepare for the `wanted` values of its settings. Those that would need other kernels are left to the host."""
+
+        def fits(key: str, value: Any) -> bool:
+            known = self.manager.live_array(self, key) is not None or self.takes_live(key, self.with_value(key, value))
+            outcomes = (
+                (code.translate_with({})[0], code.translate_with({key: value})[0]) for code in self.codes.values()
+            )
+            return known and all(isinstance(now, Refusal) or now.is_like(then) for now, then in outcomes)
+
+        fitting = [key for key, values in wanted.items() if self.codes and all(fits(key, value) for value in values)]
+        scheduled = {key: wanted[key] for key in fitting[:MOST_SCHEDULED_SETTINGS]}
+        if not same(scheduled, self.scheduled):
+            self.manager.sync_cfg(self)
+            self.scheduled = scheduled
+            self._make_live_values()
+            self.commit()
+            for code in self.codes.values():
+                code.forget()
+
+    @contextmanager
+    def as_if(self, settings: dict[str, Any]) -> Iterator[None]:
+        """Give the torch code these values of its settings, for a trace."""
+        cfg, params, attributes = self.cfg, self.params, dict(getattr(self.instance, "__dict__", {}))
+        try:
+            for key, value in settings.items():
+                self.sync_value(key, value)
+            yield
+        finally:
+            self.cfg, self.params = cfg, params
+            if self.instance is not None:
+                vars(self.instance).update({name: attributes[name] for name in ("cfg", "_cfg") if name in attributes})
+                self._instance_params.update(params)
 
     @property
     def resets(self) -> bool:
         return "reset" in self.forms or any(child.resets for child in self.children)
 
-    def reset(self, mask: EnvMask) -> dict[str, Any]:
-        """Reset the instance, and return what it wants logged."""
+    def reset(self, mask: EnvMask, entries: LogEntries | None = dict) -> dict[str, Any]:
+        """Reset the instance, and return what it wants logged. During a trial, only trace what can be compiled."""
         for child in self.children:
-            child.reset(mask)
-        return (self.forms["reset"].masked(mask) if "reset" in self.forms else None) or {}
+            child.reset(mask, None)
+        form = self.forms.get("reset")
+        return form.masked(mask, entries) if form is not None and (form.compiles or not activity.current.trying) else {}
 
     def sync_value(self, key: str, value: Any) -> None:
         """Update the config with a value that a schedule has already written on the device."""

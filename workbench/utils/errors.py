@@ -33,6 +33,10 @@ class CaptureUnsafeError(WorkbenchError, RuntimeError):
     """Something ran during graph capture that a replay would not repeat."""
 
 
+class NotReadyError(CaptureUnsafeError):
+    """Capture came too early, and may succeed after another step."""
+
+
 class WorkbenchWarning(UserWarning):
     """The run goes on, but not quite as it was asked to."""
 

@@ -111,7 +111,7 @@ class Session(Viewer, EnvListener):
 
     def _present(self, name: str) -> torch.Tensor | None:
         buffer = self.env.buffers.entries.get(name)
-        return None if buffer is None else true_values(self.env.buffers, buffer).detach()
+        return None if buffer is None else true_values(buffer).detach()
 
     def _labels(self, name: str) -> list[str]:
         return self.env.buffers[name].element_labels()

@@ -1,4 +1,4 @@
-"""The kernels of each stage, and the profiler's report."""
+"""The kernels of each stage, the form of each term, and the profiler's report."""
 
 from dataclasses import asdict
 from typing import Any
@@ -31,3 +31,14 @@ def graph(runner: Runner) -> dict[str, Any]:
         return {"title": program.title, "spans": [asdict(span) for span in program.spans]}
 
     return runner.session.cached("graph", env.internals.versions.program, explore)
+
+
+@topic("forms")
+def forms(runner: Runner) -> dict[str, Any]:
+    env = runner.session.env
+
+    def explain() -> dict[str, Any]:
+        report = env.explain()
+        return {"title": report.title, "terms": [asdict(term) for term in report.terms]}
+
+    return runner.session.cached("forms", (env.internals.versions.program, env.capture_count), explain)

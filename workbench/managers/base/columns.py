@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import torch
 
+from workbench.compiler.kernels.launching import fusing
 from workbench.managers.base.manager import Manager
 from workbench.runtime.capture.program import Stage
 from workbench.terms.term import Term
@@ -17,17 +18,19 @@ class ColumnManager(Manager):
     def lay_out(self) -> None:
         self.values = self.buffers.columns(f"{self.name}/values", self.num_envs, list(self.terms), self.value_type)
         self._column = {name: index for index, name in enumerate(self.terms)}
-        self._outs = {name: (self.values.array[:, k], self.values.tensor[:, k]) for name, k in self._column.items()}
+        for column, term in enumerate(self.terms.values()):
+            term.out = self.values.array[:, column], self.values.tensor[:, column]
 
     def get_term(self, name: str) -> torch.Tensor:
         """The term's value in the last step, for each env."""
-        return self._outs[self.term(name).name][1]
+        return self.term(name).out[1]
 
     def _compute_terms(self) -> None:
         if any(term.main.runs_warp for term in self.terms.values()):
             self.values.array.transpose().zero_()
-        for name, term in self.terms.items():
-            term.main.into(*self._outs[name])
+        with fusing():
+            for term in self.terms.values():
+                term.main.compute()
 
     def run(self) -> None:
         raise NotImplementedError
@@ -36,8 +39,8 @@ class ColumnManager(Manager):
         return self.stage(name, self.run, self._compute_alone)
 
     def _compute_alone(self, term: Term) -> None:
-        self._outs[term.name][0].zero_()
-        term.main.into(*self._outs[term.name])
+        term.out[0].zero_()
+        term.main.compute()
 
     def try_term(self, term: Term) -> None:
-        term.main.try_each(lambda use_warp: term.main.into(*self._outs[term.name], use_warp))
+        term.main.try_each(term.main.compute)

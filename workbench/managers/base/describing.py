@@ -6,7 +6,9 @@ from workbench.utils.report import Table
 
 
 def _forms(term: Term) -> str:
-    return " + ".join(name for name, has in (("torch", term.main.has_torch), ("Warp", term.main.has_warp)) if has)
+    compiled = term.main.compiles and term.refusal is None
+    forms = {"torch": term.main.has_torch, "Warp": term.main.has_warp, "compiled": compiled}
+    return " + ".join(name for name, has in forms.items() if has)
 
 
 def table_of(manager: TermRunner) -> Table:

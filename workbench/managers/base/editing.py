@@ -20,9 +20,7 @@ def update(manager: TermRunner, name: str, cfg: Any, by_user: bool = True) -> No
     manager.sync_cfg(term)
     if not (changed := term.changes(cfg)):
         return
-    if manager.is_live(term, cfg, changed):
-        _write_live_values(manager, term, cfg)
-    else:
+    if not (manager.is_live(term, cfg, changed) and _write_live_values(manager, term, cfg, changed)):
         with _restructuring(manager, name, f"{term.label} was edited") as fresh:
             manager.replace_term(term, cfg, changed, fresh)
     if by_user:
@@ -93,17 +91,34 @@ def needs_no_recapture(manager: TermRunner, cfgs: Mapping[str, Any]) -> bool:
     )
 
 
-def _write_live_values(manager: TermRunner, term: Term, cfg: Any) -> None:
+class _NeedsAnotherKernel(Exception):
+    """A number turned out to set a shape, or to choose a branch."""
+
+
+def _write_live_values(manager: TermRunner, term: Term, cfg: Any, changed: set[str]) -> bool:
+    """False, with nothing changed, if the term has to be compiled anew."""
     manager.term_cfgs()  # the tables are written whole, so every term's config has to be current
     arrays = [buffer for buffer, _ in term.live.values()]
-    with manager.env.transaction():
-        manager.reconfigure_term(term, cfg)
+    may_read_them = term.instance is not None or not changed <= manager.table_fields
+    kernels = term.kernels() if may_read_them and term.refusal is None else []
+    try:
+        with manager.env.transaction():
+            manager.reconfigure_term(term, cfg)
+            manager.write_tables()
+            term.commit()
+            if kernels and term.kernels(trace_again=True) != kernels:
+                raise _NeedsAnotherKernel
+            for schedule in manager.env.schedules:
+                schedule.check_after_edit(term)
+    except BaseException as error:
         manager.write_tables()
         term.commit()
-        for schedule in manager.env.schedules:
-            schedule.check_after_edit(term)
+        if not isinstance(error, _NeedsAnotherKernel):
+            raise
+        return False
     if arrays != [buffer for buffer, _ in term.live.values()]:
         manager.runtime.invalidate(f"a parameter of {term.label} changed its size")
+    return True
 
 
 @contextmanager

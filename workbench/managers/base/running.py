@@ -57,7 +57,7 @@ class TermRunner:
         """Put the `table_fields` on the device."""
 
     def try_term(self, term: Term) -> None:
-        """Run a term once in each of its forms, to find its mistakes early."""
+        """Run a term once in each of its forms, to find its mistakes early and to trace it."""
 
     def reset_own_state(self, mask: EnvMask) -> None:
         """Reset the manager's own state."""
@@ -101,7 +101,10 @@ class TermRunner:
 
     def is_live(self, term: Term, cfg: Any, changed: set[str]) -> bool:
         """Whether the settings that `changed` can be put in force without a recapture."""
-        return all(key in self.table_fields or self.live_array(term, key) is not None for key in changed)
+        return all(
+            key in self.table_fields or self.live_array(term, key) is not None or term.takes_live(key, cfg)
+            for key in changed
+        )
 
     def check_cfg_type(self, name: str, cfg: Any) -> None:
         if not isinstance(cfg, self.cfg_type):
@@ -133,7 +136,10 @@ class TermRunner:
             fresh.append(self.terms[term.name])
         else:
             term.shape = None
+            for code in term.codes.values():
+                code.forget()
             self.reconfigure_term(term, cfg)
+            term.commit()  # or the old value on the device would pass for one that a schedule has just written
 
     def drop_term(self, term: Term) -> None:
         self.buffers.release(term.prefix)
@@ -143,11 +149,34 @@ class TermRunner:
 
     def arrange(self) -> None:
         self.lay_out()
+        self.buffers.layout += 1
         self.write_tables()
-        self.env.log.declare(f"{self.name}/", self.log_keys())
+        self.declare_log()
         for term in self.terms.values():
-            if term.capture_obstacle and getattr(term.cfg, "mode", None) != "startup":
-                self.runtime.modes.cap(self.name, term.label, term.capture_obstacle)
+            if term.capture_obstacle:
+                self.set_cap(term)
+
+    def set_cap(self, term: Term) -> None:
+        if getattr(term.cfg, "mode", None) != "startup":
+            self.runtime.modes.cap(self.name, term.label, term.capture_obstacle)
+
+    def declare_log(self) -> bool:
+        """Make room in the log for the terms' keys, of which a trace may find more. True if they have changed."""
+        keys = {source: tuple(own) for source, own in self.log_keys().items()}
+        for term in self.terms.values():
+            keys[term.prefix] = tuple(dict.fromkeys([*keys.get(term.prefix, ()), *term.logged_keys]))
+        if changed := keys != self.env.log.declared(f"{self.name}/"):
+            self.env.log.declare(f"{self.name}/", keys)
+        return changed
+
+    def trial(self, term: Term) -> None:
+        """Try the term and trace its functions, without compiling a kernel for it alone."""
+        before, activity.current.trying = activity.current.trying, True
+        try:
+            self.try_term(term)
+            self.reset_term(term, self.env.nowhere)
+        finally:
+            activity.current.trying = before
 
     def start_term(self, term: Term) -> None:
         """Bring a term that joined a running env into the current episodes."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 import warp as wp
 
+from workbench.compiler.kernels.launching import fusing
 from workbench.managers.base.running import TermRunner
 from workbench.managers.observation import pipeline as pipeline
 from workbench.managers.observation.layout import Span, arrange, span_of
@@ -20,6 +22,15 @@ from workbench.utils.errors import ConfigError
 
 # Values of `filled`: whether an env's history and delay line hold anything.
 _NEVER, _CLEARED, _FILLED = -1, 0, 1
+
+
+def _modify(term: Term, modifier: Term) -> None:
+    values = term.out[1]
+    shape = (len(values), *shapes.shape_of(term))
+    changed = modifier.main.torch(values.reshape(shape).clone())
+    if getattr(changed, "shape", None) != shape:
+        raise ConfigError(f"The {modifier.label} must return a tensor of shape {shape}, as it was given.")
+    values.copy_(changed.reshape(values.shape))
 
 
 class Group:
@@ -75,9 +86,8 @@ class Group:
         self._step_rng, self._episode_rng = (env.random.stream(prefix + name) for name in ("noise", "episode"))
         memory = [(s.ages, *s.lags, s.columns.start) for s in self.spans.values() for _ in range(s.width)]
         self._memory, self._slot_table = buffers.constant(memory, wp.vec4i), buffers.constant(self._slots)
-        self._outs = {
-            short: (self.raw.array[:, s.columns], self.raw.tensor[:, s.columns]) for short, s in self.spans.items()
-        }
+        for short, span in self.spans.items():
+            self.terms[short].out = self.raw.array[:, span.columns], self.raw.tensor[:, span.columns]
 
     def settings(self) -> np.ndarray:
         rows = []
@@ -90,22 +100,19 @@ class Group:
         self._settings.assign(settings)
 
     def compute_term(self, short: str, use_warp: bool | None = None) -> None:
-        term, (array, tensor) = self.terms[short], self._outs[short]
-        term.main.into(array, tensor, use_warp)
+        term = self.terms[short]
+        term.main.compute(use_warp)
         for modifier in term.children:
             if modifier.main.runs_warp:
-                modifier.main.warp(data=array)
-                continue
-            shape = (len(tensor), *shapes.shape_of(term))
-            changed = modifier.main.torch(tensor.reshape(shape).clone())
-            if getattr(changed, "shape", None) != shape:
-                raise ConfigError(f"The {modifier.label} must return a tensor of shape {shape}, as it was given.")
-            tensor.copy_(changed.reshape(tensor.shape))
+                modifier.main.warp(data=term.out[0])
+            else:
+                modifier.main.run(partial(_modify, term, modifier))
 
     def compute(self) -> None:
         """Compute the group, moving its history, delay and noise on by one step."""
-        for short in self.terms:
-            self.compute_term(short)
+        with fusing():
+            for short in self.terms:
+                self.compute_term(short)
         if not self._manager.uses_warp:
             self._process_torch()
             return
@@ -125,7 +132,7 @@ class Group:
         if self.has_state:
             step, episode = self._step_rng.draw(), self._episode_rng.peek()
         for short, span in self.spans.items():
-            cfg, rows, values = self.terms[short].cfg, self._settings.torch[span.columns], self._outs[short][1]
+            cfg, rows, values = self.terms[short].cfg, self._settings.torch[span.columns], self.terms[short].out[1]
             if cfg.noise is not None and self.cfg.enable_corruption:
                 values = pipeline.corrupt_torch(values, cfg.noise, rows, span.columns.start, step, episode)
             if cfg.clip is not None:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import warp as wp
 
+from workbench.compiler.refusal import Refusal
 from workbench.managers.base.environment import ManagerEnv
 from workbench.managers.base.manager import Manager
 from workbench.managers.base.running import check_name
@@ -192,7 +193,7 @@ class ObservationManager(Manager):
 
     def run_final(self) -> None:
         """Compute the observations before the reset, then put back all the state that this moved on."""
-        if self.uses_warp and not any(term.capture_obstacle for term in self.terms.values()):
+        if self.uses_warp and not any(term.capture_obstacle for term in self.terms.values()) and self._has_kernels():
             self.buffers.refresh()
             kept = [
                 (buffer.array, self._spare(buffer))
@@ -207,6 +208,13 @@ class ObservationManager(Manager):
         else:
             with self.env.sandbox("observation/"):
                 self._run_into_final()
+            for group in (group for group in self.groups.values() if not group.has_state):
+                wp.copy(group.output.array, group.final.array)  # as above, so that the modes can be compared here
+
+    def _has_kernels(self) -> bool:
+        """Tracing may give a term's attribute another tensor, so it has to come before the state is copied."""
+        codes = [code for term in self.terms.values() for code in term.every_code if not code.source.masked]
+        return activity.current.capturing or not any([isinstance(code.refresh(), Refusal) for code in codes])
 
     def _matters(self, buffer: Buffer) -> bool:
         return not any(

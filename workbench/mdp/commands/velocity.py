@@ -7,24 +7,15 @@ import warp as wp
 from torch import Tensor
 
 from workbench import math
-from workbench import warp_math as wm
 from workbench.mdp.common import (
     Env,
-    Flags,
-    Floats,
-    Poses,
     Range,
-    Ranges,
-    Steps,
-    Table,
-    Velocities,
-    planar,
-    planar_command,
+    number,
 )
 from workbench.terms.base import live_tensor, term_of
 from workbench.terms.cfg import CommandTermCfg
 from workbench.terms.command import CommandTerm
-from workbench.terms.decorators import warp_form
+from workbench.terms.decorators import live_settings
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
@@ -53,74 +44,9 @@ def _share(_term: Term, name: str, value: Any) -> list[float]:
     return [value]
 
 
-@wp.func
-def _steer(pose: wp.transform, heading: float, gain: float, rates: wp.vec2) -> float:
-    return wp.clamp(gain * wm.wrap_to_pi(heading - wm.heading_w(pose)), rates[0], rates[1])
-
-
-@wp.kernel
-def _resample(
-    env_mask: Flags,
-    rng: wm.Random,
-    ranges: Ranges,
-    heading_command: bool,
-    heading_control_stiffness: Floats,
-    rel_heading_envs: Floats,
-    rel_standing_envs: Floats,
-    root_link_pose_w: Poses,
-    velocity: Table,
-    heading_target: Floats,
-    steered: Flags,
-) -> None:
-    i = wp.tid()
-    if not env_mask[i]:
-        return
-    key = wm.draw(rng, i)
-    standing = wm.uniform(key, 5, 0.0, 1.0) < rel_standing_envs[0]
-    for axis in range(3):
-        velocity[i, axis] = wp.where(standing, 0.0, wm.uniform(key, axis, ranges[axis][0], ranges[axis][1]))
-    heading_target[i] = wm.uniform(key, 3, ranges[3][0], ranges[3][1])
-    steered[i] = heading_command and not standing and wm.uniform(key, 4, 0.0, 1.0) < rel_heading_envs[0]
-    if steered[i]:
-        velocity[i, 2] = _steer(root_link_pose_w[i], heading_target[i], heading_control_stiffness[0], ranges[2])
-
-
-@wp.kernel
-def _update(
-    root_link_pose_w: Poses,
-    ranges: Ranges,
-    heading_control_stiffness: Floats,
-    heading_target: Floats,
-    steered: Flags,
-    velocity: Table,
-) -> None:
-    i = wp.tid()
-    if steered[i]:
-        velocity[i, 2] = _steer(root_link_pose_w[i], heading_target[i], heading_control_stiffness[0], ranges[2])
-
-
-@wp.kernel
-def _measure(
-    root_link_pose_w: Poses,
-    root_com_vel_w: Velocities,
-    command: Table,
-    steps_lived: Steps,
-    measured: Steps,
-    error_vel_xy: Floats,
-    error_vel_yaw: Floats,
-) -> None:
-    i = wp.tid()
-    measured[i] = wp.min(measured[i] + wp.int64(1), steps_lived[i])
-    steps = float(measured[i])
-    if steps > 0.0:
-        planar_error = wp.length(
-            planar_command(command, i) - planar(wm.lin_vel_b(root_link_pose_w[i], root_com_vel_w[i]))
-        )
-        yaw_error = wp.abs(command[i, 2] - wm.ang_vel_b(root_link_pose_w[i], root_com_vel_w[i])[2])
-        error_vel_xy[i] = error_vel_xy[i] + (planar_error - error_vel_xy[i]) / steps
-        error_vel_yaw[i] = error_vel_yaw[i] + (yaw_error - error_vel_yaw[i]) / steps
-
-
+@live_settings(
+    ranges=encode_ranges, heading_control_stiffness=number, rel_heading_envs=_share, rel_standing_envs=_share
+)
 class UniformVelocityCommand(CommandTerm):
     """Its metrics are the episode's mean errors of planar velocity and yaw rate."""
 
@@ -144,7 +70,6 @@ class UniformVelocityCommand(CommandTerm):
     def command(self) -> Tensor:
         return self.velocity.tensor
 
-    @warp_form(_resample, ranges=encode_ranges, rel_heading_envs=_share, rel_standing_envs=_share)
     def _resample_command(self, env_ids: Any) -> None:
         draw, cfg = self.rng.draw(env_ids), self.cfg
         values, (steer_dice, stand_dice) = draw.uniform(4, *live_tensor(self, "ranges").T), draw.uniform(2, start=4).T
@@ -154,7 +79,6 @@ class UniformVelocityCommand(CommandTerm):
         self.steered.torch[env_ids] = (steer_dice < cfg.rel_heading_envs) & ~standing & cfg.heading_command
         self._steer(env_ids)
 
-    @warp_form(_update, ranges=encode_ranges)
     def _update_command(self) -> None:
         self._steer(slice(None))
 
@@ -163,7 +87,6 @@ class UniformVelocityCommand(CommandTerm):
         rate = (self.cfg.heading_control_stiffness * error).clamp(*self.cfg.ranges.ang_vel_z)
         self.command[env_ids, 2] = torch.where(self.steered.torch, rate, self.command[:, 2])[env_ids]
 
-    @warp_form(_measure)
     def _update_metrics(self) -> None:
         command, data = self._env.command_manager.get_command(term_of(self).name), self.robot.data
         steps = self.measured.torch

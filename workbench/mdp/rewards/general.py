@@ -7,27 +7,17 @@ import torch
 import warp as wp
 from torch import Tensor
 
-from workbench import warp_math as wm
 from workbench.mdp.common import (
     BodyVectors,
-    BodyVelocities,
     Env,
-    Flags,
     Floats,
-    Ids,
     Poses,
-    Table,
-    Vectors,
-    Velocities,
     data_of,
-    planar,
     square,
 )
 from workbench.terms.base import ManagerTermBase
 from workbench.terms.decorators import warp_form
 from workbench.terms.entity import ROBOT, SceneEntityCfg
-from workbench.terms.log import record
-from workbench.terms.term import Term
 
 __all__ = [
     "action_l2",
@@ -45,57 +35,21 @@ __all__ = [
 ]
 
 
-@wp.kernel
-def _is_alive(terminated: Flags, out: Floats) -> None:
-    i = wp.tid()
-    out[i] = wp.where(terminated[i], 0.0, 1.0)
-
-
-@warp_form(_is_alive)
 def is_alive(env: Env) -> Tensor:
     """1 unless the episode was terminated; a time-out counts as alive."""
     return (~env.termination_manager.terminated).float()
 
 
-@wp.kernel
-def _is_terminated(terminated: Flags, out: Floats) -> None:
-    i = wp.tid()
-    out[i] = wp.where(terminated[i], 1.0, 0.0)
-
-
-@warp_form(_is_terminated)
 def is_terminated(env: Env) -> Tensor:
     """1 if the episode was terminated by something other than a time-out."""
     return env.termination_manager.terminated.float()
 
 
-@wp.kernel
-def _terminated_penalty(terminated: Flags, step_dt: float, out: Floats) -> None:
-    i = wp.tid()
-    out[i] = wp.where(terminated[i], 1.0 / step_dt, 0.0)
-
-
-@warp_form(_terminated_penalty)
 def terminated_penalty(env: Env) -> Tensor:
     """`is_terminated` over step_dt, so that a termination costs exactly the weight."""
     return env.termination_manager.terminated.float() / env.step_dt
 
 
-@wp.kernel
-def _is_terminated_term(term_dones: wp.array2d[wp.bool], term_keys: Ids, time_outs: Flags, out: Floats) -> None:
-    i = wp.tid()
-    total = float(0.0)
-    for k in range(term_keys.shape[0]):
-        total += wp.where(term_dones[i, term_keys[k]] and not time_outs[i], 1.0, 0.0)
-    out[i] = total
-
-
-def _termination_columns(term: Term, _name: str, keys: Any) -> list[int]:
-    manager = term.env.termination_manager
-    return [manager.active_terms.index(name) for name in manager.find_terms(keys)]
-
-
-@warp_form(_is_terminated_term, term_keys=_termination_columns)
 def is_terminated_term(env: Env, term_keys: str | Sequence[str] = ".*") -> Tensor:
     """How many of the named termination terms fired, unless the episode also timed out."""
     manager = env.termination_manager
@@ -103,63 +57,28 @@ def is_terminated_term(env: Env, term_keys: str | Sequence[str] = ".*") -> Tenso
     return (fired & ~manager.time_outs).sum(dim=0).float()
 
 
-@wp.kernel
-def _nothing(out: Floats) -> None:
-    out[wp.tid()] = 0.0
-
-
-@wp.kernel
-def _log_survival(env_mask: Flags, time_outs: Flags, log: wp.array[wp.vec2]) -> None:
-    i = wp.tid()
-    if env_mask[i]:
-        record(log, 0, wp.where(time_outs[i], 1.0, 0.0))
-
-
 class survival_success_rate(ManagerTermBase):
     """Always 0. Logs the share of ending episodes that reached their time-out as 'Metrics/success_rate'."""
 
     log_keys = ("Metrics/success_rate",)
 
-    @warp_form(_nothing)
     def __call__(self, env: Env) -> Tensor:
         return torch.zeros(env.num_envs, device=env.device)
 
-    @warp_form(_log_survival)
     def reset(self, env_ids: Any = None) -> dict[str, Tensor]:
         return {self.log_keys[0]: self._env.termination_manager.time_outs[env_ids].float().mean()}
 
 
-@wp.kernel
-def _lin_vel_z_l2(root_link_pose_w: Poses, root_com_vel_w: Velocities, out: Floats) -> None:
-    i = wp.tid()
-    out[i] = square(wm.lin_vel_b(root_link_pose_w[i], root_com_vel_w[i])[2])
-
-
-@warp_form(_lin_vel_z_l2)
 def lin_vel_z_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     """The square of the root's velocity along its own z axis."""
     return data_of(env, asset_cfg).root_lin_vel_b.torch[:, 2].square()
 
 
-@wp.kernel
-def _ang_vel_xy_l2(root_link_pose_w: Poses, root_com_vel_w: Velocities, out: Floats) -> None:
-    i = wp.tid()
-    out[i] = wp.length_sq(planar(wm.ang_vel_b(root_link_pose_w[i], root_com_vel_w[i])))
-
-
-@warp_form(_ang_vel_xy_l2)
 def ang_vel_xy_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     """The squares of the root's roll and pitch rates."""
     return data_of(env, asset_cfg).root_ang_vel_b.torch[:, :2].square().sum(dim=1)
 
 
-@wp.kernel
-def _flat_orientation_l2(root_link_pose_w: Poses, gravity_direction_w: Vectors, out: Floats) -> None:
-    i = wp.tid()
-    out[i] = wp.length_sq(planar(wm.projected_gravity_b(root_link_pose_w[i], gravity_direction_w[i])))
-
-
-@warp_form(_flat_orientation_l2)
 def flat_orientation_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     """The squared sine of the root's tilt."""
     return data_of(env, asset_cfg).projected_gravity_b.torch[:, :2].square().sum(dim=1)
@@ -183,46 +102,16 @@ def base_height_l2(
     return (data_of(env, asset_cfg).root_pos_w.torch[:, 2] - ground - target_height).square()
 
 
-@wp.kernel
-def _body_lin_acc_l2(body_com_acc_w: BodyVelocities, body_ids: Ids, out: Floats) -> None:
-    i = wp.tid()
-    total = float(0.0)
-    for k in range(body_ids.shape[0]):
-        total += wp.length(wp.spatial_top(body_com_acc_w[i, body_ids[k]]))
-    out[i] = total
-
-
-@warp_form(_body_lin_acc_l2)
 def body_lin_acc_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     """The summed lengths of the selected bodies' linear accelerations."""
     return data_of(env, asset_cfg).body_lin_acc_w.torch[:, asset_cfg.body_ids].norm(dim=-1).sum(dim=1)
 
 
-@wp.kernel
-def _action_l2(action: Table, out: Floats) -> None:
-    i = wp.tid()
-    total = float(0.0)
-    for j in range(action.shape[1]):
-        total += square(action[i, j])
-    out[i] = total
-
-
-@warp_form(_action_l2)
 def action_l2(env: Env) -> Tensor:
     """The squared length of the action."""
     return env.action_manager.action.square().sum(dim=1)
 
 
-@wp.kernel
-def _action_rate_l2(action: Table, prev_action: Table, out: Floats) -> None:
-    i = wp.tid()
-    total = float(0.0)
-    for j in range(action.shape[1]):
-        total += square(action[i, j] - prev_action[i, j])
-    out[i] = total
-
-
-@warp_form(_action_rate_l2)
 def action_rate_l2(env: Env) -> Tensor:
     """The squared change of the action since the step before."""
     return (env.action_manager.action - env.action_manager.prev_action).square().sum(dim=1)

@@ -64,6 +64,7 @@ class Buffer:
         self.is_attribute, self.on_write = is_attribute, on_write
         self.shared, self.open_limits, self.filled = shared, open_limits, filled
         self.initial: Any = None
+        self._addresses: range | None = None
         self._tensor = array if isinstance(array, torch.Tensor) else None
         self._array = None if isinstance(array, torch.Tensor) else array
 
@@ -78,7 +79,7 @@ class Buffer:
     def tensor(self) -> torch.Tensor:
         """`array` as a tensor, without the capture guard."""
         if self._tensor is None:
-            with torch.inference_mode(False):
+            with torch.inference_mode(False), activity.untraced():
                 self._tensor = wp.to_torch(self._array)
         return self._tensor
 
@@ -115,7 +116,9 @@ class Buffer:
 
     def written(self) -> None:
         """Say that the memory was changed through a view, so that the solver and the caches follow."""
-        if self.on_write is not None:
+        if self.on_write is not None and activity.current.trace is not None:
+            activity.current.trace.after_launch(self.on_write)
+        elif self.on_write is not None:
             self.on_write()
 
     def element_labels(self) -> list[str]:
@@ -128,9 +131,11 @@ class Buffer:
     @property
     def addresses(self) -> range:
         """From its first byte to past its last."""
-        tensor = self.tensor
-        last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
-        return range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size())
+        if self._addresses is None:
+            tensor = self.tensor
+            last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+            self._addresses = range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size())
+        return self._addresses
 
     def __repr__(self) -> str:
         return f"Buffer({self.name!r}, {self.role}, shape={self.shape})"

@@ -19,9 +19,11 @@ class Registry(Mapping[str, Buffer]):
     """Name to buffer. A name's first part, up to a slash, is its owner."""
 
     def __init__(self, device: wp.Device, num_envs: int) -> None:
-        self.device, self._num_envs = device, num_envs
+        self.device, self.num_envs = device, num_envs
         self.entries: dict[str, Buffer] = {}
         self.attribute_states: dict[str, AttributeState] = {}
+        # Rises when a term may find another buffer, or another length of the step, than before.
+        self.layout = 0
         self._constants: dict[tuple[Any, ...], Buffer] = {}
 
     def __getitem__(self, name: str) -> Buffer:
@@ -38,11 +40,11 @@ class Registry(Mapping[str, Buffer]):
         return len(self.entries)
 
     def has_row_per_env(self, buffer: Buffer) -> bool:
-        return not buffer.shared and buffer.shape[:1] == (self._num_envs,)
+        return not buffer.shared and buffer.shape[:1] == (self.num_envs,)
 
     def refresh(self) -> None:
         """Catch up with the tensors that class terms hold as attributes."""
-        if not activity.current.capturing:
+        if not activity.current.capturing and activity.current.trace is None:
             for holder in list(self.attribute_states.values()):
                 holder.register(self.entries)
 
@@ -72,7 +74,8 @@ class Registry(Mapping[str, Buffer]):
         activity.forbid_in_capture(f"'{name}' was allocated")
         buffer = Buffer(name, wp.zeros(shape, dtype=dtype, device=self.device), **about)
         buffer.initial = fill
-        buffer.tensor.copy_(torch.as_tensor(np.array(fill), dtype=buffer.tensor.dtype))
+        with activity.untraced():
+            buffer.tensor.copy_(torch.as_tensor(np.array(fill), dtype=buffer.tensor.dtype))
         return self.add(buffer)
 
     def columns(self, name: str, rows: int, labels: Sequence[str], dtype: Any = float, **about: Any) -> Buffer:

@@ -57,6 +57,7 @@ def capturing(device: wp.Device) -> Iterator[None]:
             undo.callback(setattr, owner, name, getattr(owner, name))
             setattr(owner, name, wrap(getattr(owner, name)))
         undo.callback(setattr, activity.current, "capturing", False)
-        activity.current.capturing = True
+        activity.current.capturing, activity.current.checks = True, []
+        undo.callback(setattr, activity.current, "checks", [])
         with _NoTorch():
             yield

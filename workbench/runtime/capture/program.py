@@ -6,15 +6,18 @@ from itertools import groupby
 
 import warp as wp
 
+from workbench.runtime import activity
 from workbench.runtime.capture import guard
 from workbench.runtime.capture.launch_log import Launch, tracing
 from workbench.runtime.context import Runtime
 from workbench.runtime.modes import Mode
-from workbench.utils.errors import CaptureUnsafeError, WorkbenchError, describe
+from workbench.utils.errors import CaptureUnsafeError, NotReadyError, WorkbenchError, describe
 from workbench.utils.garbage import collector_paused
 
 # A capture can fail through no fault of a stage, as when another thread synchronises the device.
 _CAPTURE_TRIES = 3
+# A compiled term may need some steps in torch first, and gives up by itself before this many.
+_SET_UP_TRIES = 12
 # Named as the cause of a fallback to eager when capture fails and no stage is to blame.
 CAPTURE_ITSELF = "graph capture"
 
@@ -45,6 +48,8 @@ class Graph:
     moves_simulation: bool = field(repr=False)
     # What each stage put into it.
     launches: tuple[tuple[Launch, ...], ...] = field(repr=False)
+    # Each says why the graph is outdated, or returns None.
+    checks: tuple[Callable[[], str | None], ...] = field(default=(), repr=False)
 
 
 class Program:
@@ -91,6 +96,8 @@ class Program:
                 self._capture(stages)
             return
         for span, graph in self._spans:
+            if graph is not None and self.current:
+                self._check(graph)
             # A torch term may edit the env halfway through, and the graphs after it would miss that.
             if graph is None or not self.current:
                 self.run_eagerly(span)
@@ -101,6 +108,12 @@ class Program:
                 if stage.on_host is not None:
                     stage.on_host()
         when_done()
+
+    def _check(self, graph: Graph) -> None:
+        for check in graph.checks:
+            if cause := check():
+                self._runtime.invalidate(cause, structural=False)
+                return
 
     def run_eagerly(self, stages: Sequence[Stage]) -> None:
         for stage in stages:
@@ -130,6 +143,8 @@ class Program:
             except Exception as error:
                 self._failures += 1
                 if not isinstance(error, CaptureUnsafeError) and self._failures < _CAPTURE_TRIES:
+                    return
+                if isinstance(error, NotReadyError) and self._failures < _SET_UP_TRIES:
                     return
                 owner = self._capturing_owner
                 if modes[owner].effective is not Mode.CAPTURED or not self._can_capture_at_all():
@@ -176,9 +191,9 @@ class Program:
                     launches.append(tuple(issued))
                 if runtime.version == version:
                     self._filler.array.zero_()  # Warp cannot replay a CPU graph that came out empty
-            return Graph(
-                tuple(stage.name for stage in span), capture.graph, runtime.version != version, tuple(launches)
-            )
+                checks = tuple(activity.current.checks)
+            names = tuple(stage.name for stage in span)
+            return Graph(names, capture.graph, runtime.version != version, tuple(launches), checks)
         except BaseException:
             if recording is not None:
                 recording.graph = None  # CUDA may have freed it already, and Warp would crash freeing it again

@@ -1,25 +1,17 @@
 """Turns joint targets into what the solver applies, before every physics step."""
 
-import inspect
-from functools import partial
-from typing import Any
-
 import numpy as np
-import torch
 import warp as wp
 
-from workbench.runtime import activity
-from workbench.runtime.buffers.attributes import AttributeState
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
-from workbench.runtime.capture.program import Stage
 from workbench.runtime.context import Runtime
 from workbench.runtime.rng import Random, peek, uniform
+from workbench.sim.assets.custom_drives import CustomDrive
 from workbench.sim.assets.servos import Servos
 from workbench.sim.engines.numbers import Numbers, get, put
 from workbench.sim.model.drives import CUSTOM, IMPLICIT
 from workbench.sim.physics import Physics
-from workbench.utils.errors import ConfigError
 
 
 @wp.struct
@@ -147,29 +139,9 @@ class Actuators:
             ).array
             self._line.lags = buffers.constant(np.array(table.delay), wp.vec3i).array
             self._line.rng = runtime.random.stream(f"{name}/delay").warp
-        for actuator, (func, _) in table.custom.items():
-            if hasattr(func, "__dict__") and not inspect.isroutine(func):
-                buffers.attribute_states[f"{name}/{actuator}/"] = AttributeState(f"{name}/{actuator}/", func)
-
-    def custom_stages(self) -> list[Stage]:
-        return [
-            Stage(f"{self._name} actuator {name}", "scene", partial(self._run_custom, name), capturable=False)
-            for name in self.table.custom
+        self.custom = [
+            CustomDrive(runtime, name, actuator, func, ids, data) for actuator, (func, ids) in table.custom.items()
         ]
-
-    def custom_resets(self) -> list[Any]:
-        return [func.reset for func, _ in self.table.custom.values() if hasattr(func, "reset")]
-
-    def _run_custom(self, name: str) -> None:
-        func, ids = self.table.custom[name]
-        fields = ("joint_pos", "joint_vel", "joint_pos_target", "joint_vel_target", "joint_effort_target")
-        with activity.running(f"actuator '{name}'"), torch.no_grad():
-            effort = func(*(self._data[field].torch[:, ids] for field in fields))
-            if getattr(effort, "shape", None) != (self._shape[0], len(ids)):
-                raise ConfigError(
-                    f"Expected efforts of shape {(self._shape[0], len(ids))}, got {getattr(effort, 'shape', effort)}."
-                )
-            self.computed_effort.torch[:, ids] = effort.float()
 
     def apply(self) -> None:
         outputs = [self._targets, self._physics.engine["qfrc_applied"]]

@@ -69,5 +69,5 @@ class Data:
         buffer = getattr(self, name)
         whole = buffer.parent if isinstance(buffer, Slice) else buffer
         if isinstance(whole, DerivedBuffer):
-            whole.compute_into(whole.array)
+            whole.launch_refresh()
         return buffer.array

@@ -1,15 +1,21 @@
-"""Tier 2: values derived from Tier 1 on first read after a change, and cached."""
+"""Tier 2: values derived from Tier 1 on first read after a change, and cached.
 
-from collections.abc import Sequence
+Each is defined once, in torch. A compiled term is traced through that definition, and so never reads a cache.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 import warp as wp
+from torch import Tensor
 
-from workbench import warp_math as wm
+from workbench import math
+from workbench.compiler.compiled import Compiled
+from workbench.compiler.translation import Source
 from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
-from workbench.runtime.buffers.registry import Registry
 from workbench.runtime.context import Runtime
 from workbench.utils.errors import CaptureUnsafeError
 
@@ -18,10 +24,19 @@ class DerivedBuffer(Buffer):
     """A Tier-2 cache. `.warp` and `.torch` refresh it if it is stale, and refuse during capture."""
 
     def __init__(
-        self, runtime: Runtime, name: str, array: wp.array, kernel: wp.Kernel, inputs: Sequence[Buffer], **about: Any
+        self,
+        runtime: Runtime,
+        name: str,
+        array: wp.array,
+        formula: Callable[..., Tensor],
+        inputs: Sequence[Buffer],
+        **about: Any,
     ) -> None:
         super().__init__(name, array, role="derived", tier=2, **about)
-        self.runtime, self._kernel, self.inputs = runtime, kernel, tuple(inputs)
+        self.runtime, self.formula, self.inputs = runtime, formula, tuple(inputs)
+        self._kernel = Compiled(
+            runtime.buffers, runtime.random, f"Tier-2 buffer '{name}'", f"{name}/", Source(self._fill)
+        )
         self._stamp: int | None = None
         self._read_in_step = 0
 
@@ -39,11 +54,15 @@ class DerivedBuffer(Buffer):
 
     @property
     def warp(self) -> wp.array:
+        if activity.current.trace is not None:
+            activity.current.trace.refuse(f"reads the Tier-2 buffer '{self.name}' through .warp", "Read its .torch.")
         self._refresh()
         return self.array
 
     @property
     def torch(self) -> Any:
+        if activity.current.trace is not None:
+            return self.computed()
         self._refresh()
         return self.tensor
 
@@ -57,12 +76,19 @@ class DerivedBuffer(Buffer):
             )
         if self._stamp != self.runtime.version:
             with self.runtime.scope():
-                self.compute_into(self.array)
+                self._fill()
                 self._stamp, self._read_in_step = self.runtime.version, self.runtime.steps
 
-    def compute_into(self, out: wp.array, inputs: Sequence[wp.array] = ()) -> None:
-        """Launch the derivation, from Tier 1 or from other `inputs`. The cache's stamp stays as it is."""
-        wp.launch(self._kernel, out.shape, [*(inputs or [source.array for source in self.inputs]), out])
+    def computed(self) -> Tensor:
+        with activity.literal():
+            return self.formula(*(source.tensor for source in self.inputs))
+
+    def _fill(self) -> None:
+        self.tensor.copy_(self.computed())
+
+    def launch_refresh(self) -> None:
+        """Fill the cache with a kernel, which can be captured. The cache's stamp stays as it is."""
+        self._kernel.launch()
 
     def status(self) -> tuple[str, int]:
         return self.cache_state, self._read_in_step
@@ -88,7 +114,7 @@ class Slice(Buffer):
         # The parent's unit is the linear part's, and then the angular part's if that has one.
         unit = [*parent.unit.split(", "), ""][start > 0]
         super().__init__(name, view, alias=True, unit=unit, on_write=parent.on_write, **about)
-        self.parent = parent
+        self.parent, self._columns = parent, columns[-1]
 
     @property
     def warp(self) -> wp.array:
@@ -97,96 +123,63 @@ class Slice(Buffer):
 
     @property
     def torch(self) -> Any:
-        _ = self.parent.torch
-        return self.tensor
+        whole = self.parent.torch
+        return whole[..., self._columns] if activity.current.trace is not None else self.tensor
 
 
-@wp.kernel
-def _projected_gravity(pose: wp.array[wp.transform], down: wp.array[wp.vec3], out: wp.array[wp.vec3]) -> None:
-    i = wp.tid()
-    out[i] = wm.projected_gravity_b(pose[i], down[i])
+def _to_body(pose: Tensor, vector: Tensor) -> Tensor:
+    return math.quat_apply_inverse(pose[..., 3:], vector)
 
 
-@wp.kernel
-def _heading(pose: wp.array[wp.transform], out: wp.array[float]) -> None:
-    i = wp.tid()
-    out[i] = wm.heading_w(pose[i])
+def _com_pose(pose: Tensor, com: Tensor) -> Tensor:
+    return torch.cat([pose[..., :3] + math.quat_apply(pose[..., 3:], com), pose[..., 3:]], dim=-1)
 
 
-@wp.kernel
-def _root_com_pose(pose: wp.array[wp.transform], com: wp.array2d[wp.vec3], out: wp.array[wp.transform]) -> None:
-    i = wp.tid()
-    out[i] = wm.com_pose_w(pose[i], com[i, 0])
+def _link_vel(pose: Tensor, vel: Tensor, com: Tensor) -> Tensor:
+    spin = vel[..., 3:]
+    return torch.cat([vel[..., :3] - torch.linalg.cross(spin, math.quat_apply(pose[..., 3:], com)), spin], dim=-1)
 
 
-@wp.kernel
-def _body_com_pose(pose: wp.array2d[wp.transform], com: wp.array2d[wp.vec3], out: wp.array2d[wp.transform]) -> None:
-    i, b = wp.tid()
-    out[i, b] = wm.com_pose_w(pose[i, b], com[i, b])
-
-
-@wp.kernel
-def _root_link_vel(
-    pose: wp.array[wp.transform],
-    vel: wp.array[wp.spatial_vector],
-    com: wp.array2d[wp.vec3],
-    out: wp.array[wp.spatial_vector],
-) -> None:
-    i = wp.tid()
-    out[i] = wm.link_vel_w(pose[i], vel[i], com[i, 0])
-
-
-@wp.kernel
-def _body_link_vel(
-    pose: wp.array2d[wp.transform],
-    vel: wp.array2d[wp.spatial_vector],
-    com: wp.array2d[wp.vec3],
-    out: wp.array2d[wp.spatial_vector],
-) -> None:
-    i, b = wp.tid()
-    out[i, b] = wm.link_vel_w(pose[i, b], vel[i, b], com[i, b])
-
-
-@wp.kernel
-def _link_lin_vel_b(
-    pose: wp.array[wp.transform], vel: wp.array[wp.spatial_vector], com: wp.array2d[wp.vec3], out: wp.array[wp.vec3]
-) -> None:
-    i = wp.tid()
-    out[i] = wm.lin_vel_b(pose[i], wm.link_vel_w(pose[i], vel[i], com[i, 0]))
-
-
-@wp.kernel
-def _com_lin_vel_b(pose: wp.array[wp.transform], vel: wp.array[wp.spatial_vector], out: wp.array[wp.vec3]) -> None:
-    i = wp.tid()
-    out[i] = wm.lin_vel_b(pose[i], vel[i])
-
-
-@wp.kernel
-def _ang_vel_b(pose: wp.array[wp.transform], vel: wp.array[wp.spatial_vector], out: wp.array[wp.vec3]) -> None:
-    i = wp.tid()
-    out[i] = wm.ang_vel_b(pose[i], vel[i])
+def _heading(pose: Tensor) -> Tensor:
+    x, y, z, w = pose[..., 3:].unbind(dim=-1)
+    return torch.atan2(2.0 * (w * z + x * y), 1.0 - 2.0 * (y * y + z * z))
 
 
 @dataclass(frozen=True)
 class _Derivation:
-    kernel: wp.Kernel
+    formula: Callable[..., Tensor]
     inputs: tuple[str, ...]
+    dtype: Any
     frame: str
     unit: str
 
 
 _POSE, _VEL, _COM = "root_link_pose_w", "root_com_vel_w", "body_com_pos_b"
+_SPEEDS = wp.spatial_vector, "world", "m/s, rad/s"
+_ANG_VEL_B = _Derivation(lambda pose, vel: _to_body(pose, vel[:, 3:]), (_POSE, _VEL), wp.vec3, "body", "rad/s")
 _DERIVATIONS = {
-    "projected_gravity_b": _Derivation(_projected_gravity, (_POSE, "gravity_direction_w"), "body", ""),
-    "heading_w": _Derivation(_heading, (_POSE,), "world", "rad"),
-    "root_com_pose_w": _Derivation(_root_com_pose, (_POSE, _COM), "world", "m"),
-    "root_link_vel_w": _Derivation(_root_link_vel, (_POSE, _VEL, _COM), "world", "m/s, rad/s"),
-    "root_link_lin_vel_b": _Derivation(_link_lin_vel_b, (_POSE, _VEL, _COM), "body", "m/s"),
-    "root_link_ang_vel_b": _Derivation(_ang_vel_b, (_POSE, _VEL), "body", "rad/s"),
-    "root_com_lin_vel_b": _Derivation(_com_lin_vel_b, (_POSE, _VEL), "body", "m/s"),
-    "root_com_ang_vel_b": _Derivation(_ang_vel_b, (_POSE, _VEL), "body", "rad/s"),
-    "body_com_pose_w": _Derivation(_body_com_pose, ("body_link_pose_w", _COM), "world", "m"),
-    "body_link_vel_w": _Derivation(_body_link_vel, ("body_link_pose_w", "body_com_vel_w", _COM), "world", "m/s, rad/s"),
+    "projected_gravity_b": _Derivation(_to_body, (_POSE, "gravity_direction_w"), wp.vec3, "body", ""),
+    "heading_w": _Derivation(_heading, (_POSE,), float, "world", "rad"),
+    "root_com_pose_w": _Derivation(
+        lambda pose, com: _com_pose(pose, com[:, 0]), (_POSE, _COM), wp.transform, "world", "m"
+    ),
+    "root_link_vel_w": _Derivation(
+        lambda pose, vel, com: _link_vel(pose, vel, com[:, 0]), (_POSE, _VEL, _COM), *_SPEEDS
+    ),
+    "root_link_lin_vel_b": _Derivation(
+        lambda pose, vel, com: _to_body(pose, _link_vel(pose, vel, com[:, 0])[:, :3]),
+        (_POSE, _VEL, _COM),
+        wp.vec3,
+        "body",
+        "m/s",
+    ),
+    "root_link_ang_vel_b": _ANG_VEL_B,
+    "root_com_lin_vel_b": _Derivation(
+        lambda pose, vel: _to_body(pose, vel[:, :3]), (_POSE, _VEL), wp.vec3, "body", "m/s"
+    ),
+    "root_com_ang_vel_b": _ANG_VEL_B,
+    "body_com_pose_w": _Derivation(_com_pose, ("body_link_pose_w", _COM), wp.transform, "world", "m"),
+    "body_link_vel_w": _Derivation(_link_vel, ("body_link_pose_w", "body_com_vel_w", _COM), *_SPEEDS),
 }
 
 
@@ -195,18 +188,14 @@ def derived_buffers(runtime: Runtime, asset: str, tier1: dict[str, Buffer]) -> d
     buffers = {}
     for name, how in _DERIVATIONS.items():
         inputs = [tier1[source] for source in how.inputs]
-        array = wp.zeros(inputs[0].array.shape, dtype=how.kernel.adj.args[-1].type.dtype)
+        array = wp.zeros(inputs[0].array.shape, dtype=how.dtype)
         about = {"labels": inputs[0].labels, "frame": how.frame, "unit": how.unit}
         buffers[name] = runtime.buffers.add(
-            DerivedBuffer(runtime, f"{asset}/{name}", array, how.kernel, inputs, **about)
+            DerivedBuffer(runtime, f"{asset}/{name}", array, how.formula, inputs, **about)
         )
     return buffers
 
 
-def true_values(buffers: Registry, buffer: Buffer) -> Any:
-    """A buffer's current value as a tensor. A Tier-2 value is computed into a scratch buffer, not its cache."""
-    if not isinstance(buffer, DerivedBuffer):
-        return buffer.tensor
-    scratch = buffers.allocate(f"inspector/{buffer.name}", buffer.array.shape, buffer.array.dtype, role="scratch")
-    buffer.compute_into(scratch.array)
-    return scratch.tensor
+def true_values(buffer: Buffer) -> Any:
+    """A buffer's current value as a tensor. A Tier-2 value is computed anew, and its cache is left as it is."""
+    return buffer.computed() if isinstance(buffer, DerivedBuffer) else buffer.tensor

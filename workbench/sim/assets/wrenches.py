@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import torch
 import warp as wp
 
 from workbench import warp_math as wm
+from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import resolve_mask, zero_rows
 from workbench.runtime.context import Runtime, announcing, scoped
@@ -202,6 +204,9 @@ class WrenchComposer:
     def _stage(self, values: tuple[Any, Any, Any], is_global: bool, *, clear: bool, **chosen: Any) -> None:
         if values[0] is None and (values[1] is None or values[2] is not None):
             raise ConfigError("A wrench needs forces or torques, and positions need forces.")
+        if activity.current.trace is not None:
+            self._stage_traced(values, is_global, clear, chosen)
+            return
         buffers, device = self.runtime.buffers, self.runtime.device
         envs = writes.row_ids(chosen.get("env_ids"), self._envs, device)
         bodies = writes.column_ids(buffers, "body_ids", chosen.get("body_ids"), self._bodies)
@@ -215,3 +220,21 @@ class WrenchComposer:
         if clear:
             self.reset(chosen.get("env_ids"), chosen.get("env_mask"))
         wp.launch(_add, shape, [*vectors, envs, bodies, env_mask, body_mask, bool(is_global), self.parts.array])
+
+    def _stage_traced(self, values: tuple[Any, Any, Any], is_global: bool, clear: bool, chosen: dict[str, Any]) -> None:
+        """The same in torch, for a term that is being compiled."""
+        parts, shape, device = self.parts.tensor, (self._envs, self._bodies), self.runtime.device
+        index = writes.traced_index(shape, chosen.get("env_ids"), chosen.get("body_ids"), device)
+        given = (len(index[0]), len(index[1]), 3)
+        force, torque, position = (
+            writes.float_tensor(name, 0.0 if value is None else value, given, device)
+            for name, value in zip(("forces", "torques", "positions"), values, strict=True)
+        )
+        force_part = LOCAL_FORCE if not is_global else _WORLD_FORCE if values[2] is None else _WORLD_FORCE_AT_POINTS
+        torque = torque if values[2] is None else torque + torch.linalg.cross(position, force)
+        if clear:
+            envs = writes.traced_mask((self._envs, 1), chosen.get("env_mask"), None, device)[index[0][:, 0], 0]
+            parts[index[0][:, 0]] = torch.where(envs[:, None, None, None], 0.0, parts[index[0][:, 0]])
+        kept = writes.traced_mask(shape, chosen.get("env_mask"), chosen.get("body_mask"), device)[index][..., None]
+        for part, vectors in ((force_part, force), (_WORLD_TORQUE if is_global else LOCAL_TORQUE, torque)):
+            parts[:, :, part].index_put_(index, torch.where(kept, vectors, 0.0), accumulate=True)

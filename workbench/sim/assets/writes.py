@@ -6,6 +6,7 @@ import numpy as np
 import torch
 import warp as wp
 
+from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import as_ids, as_mask, as_tensor
 from workbench.runtime.buffers.registry import Registry
@@ -49,6 +50,10 @@ def as_floats(name: str, values: Any, shape: tuple[int, ...], device: wp.Device)
         array = values if values.dtype == wp.float32 else values.view(wp.float32)
         if array.shape == shape:
             return array
+    return wp.from_torch(float_tensor(name, values, shape, device))
+
+
+def float_tensor(name: str, values: Any, shape: tuple[int, ...], device: wp.Device) -> torch.Tensor:
     tensor = values
     if not (
         isinstance(values, torch.Tensor)
@@ -62,7 +67,7 @@ def as_floats(name: str, values: Any, shape: tuple[int, ...], device: wp.Device)
         if tensor.shape not in ((), shape[1:], (1, *shape[1:])):
             raise ConfigError(f"{name} must have shape {shape}, got {tuple(tensor.shape)}.")
         tensor = tensor.expand(shape).contiguous()
-    return wp.from_torch(tensor)
+    return tensor
 
 
 def column_ids(buffers: Registry, name: str, ids: Any, size: int) -> wp.array | None:
@@ -84,6 +89,33 @@ def row_ids(ids: Any, size: int, device: wp.Device) -> wp.array | None:
     return wp.from_torch(as_ids("env_ids", ids, size, device).contiguous())
 
 
+def traced_index(
+    shape: tuple[int, ...], rows: Any, columns: Any, device: wp.Device
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """For a term that is being compiled, which writes in torch: an index for each of `rows` with each of `columns`."""
+
+    def ids(given: Any, size: int) -> torch.Tensor:
+        if given is None or isinstance(given, slice):
+            return torch.arange(size, device=str(device))[given or slice(None)]
+        tensor = as_tensor("The indices", given, device).reshape(-1)
+        is_known = activity.current.trace is not None and activity.current.trace.is_constant(tensor)
+        return as_ids("The indices", tensor, size, device) if is_known or tensor.dtype == torch.bool else tensor.long()
+
+    return ids(rows, shape[0])[:, None], ids(columns, shape[1])
+
+
+def traced_mask(shape: tuple[int, ...], rows: Any, columns: Any, device: wp.Device) -> torch.Tensor:
+    """Likewise for two masks, either of which may be None."""
+
+    def flags(given: Any, size: int) -> torch.Tensor:
+        tensor = as_tensor("The mask", [True] * size if given is None else given, device)
+        if tensor.dtype != torch.bool or tensor.shape != (size,):
+            raise ConfigError(f"The mask must hold {size} booleans, got {tuple(tensor.shape)} of {tensor.dtype}.")
+        return tensor
+
+    return flags(rows, shape[0])[:, None] & flags(columns, shape[1])
+
+
 def _floats(buffer: Buffer) -> wp.array:
     return buffer.array if buffer.array.dtype == wp.float32 else buffer.array.view(wp.float32)
 
@@ -93,6 +125,11 @@ def write_by_index(
 ) -> None:
     """`values` has a row per index in `env_ids` and a column per index in `joint_ids`."""
     out = _floats(target)
+    if activity.current.trace is not None:
+        index = traced_index(out.shape, env_ids, joint_ids, out.device)
+        target.tensor[index] = float_tensor(name, values, (len(index[0]), len(index[1])), out.device)
+        target.written()
+        return
     rows = row_ids(env_ids, out.shape[0], out.device)
     columns = column_ids(buffers, "joint_ids", joint_ids, out.shape[1])
     shape = (out.shape[0] if rows is None else rows.size, out.shape[1] if columns is None else columns.size)
@@ -103,6 +140,10 @@ def write_by_index(
 def write_by_mask(target: Buffer, name: str, values: Any, env_mask: Any, joint_mask: Any = None) -> None:
     """`values` has the buffer's full shape; only the masked entries are used."""
     out = _floats(target)
+    if activity.current.trace is not None:
+        chosen = traced_mask(out.shape, env_mask, joint_mask, out.device)
+        target.assign(torch.where(chosen, float_tensor(name, values, out.shape, out.device), target.tensor))
+        return
     rows = None if env_mask is None else as_mask("env_mask", env_mask, out.shape[0], out.device)
     columns = None if joint_mask is None else as_mask("joint_mask", joint_mask, out.shape[1], out.device)
     wp.launch(_scatter, out.shape, [as_floats(name, values, out.shape, out.device), None, None, rows, columns, out])

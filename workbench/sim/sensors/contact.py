@@ -2,18 +2,15 @@
 
 import warp as wp
 
+from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import scoped
 from workbench.sim.sensors.base import Sensor
 from workbench.utils import checks
 
 _TIMES = ("current_air_time", "current_contact_time", "last_air_time", "last_contact_time")
-
-
-@wp.func
-def just_began(elapsed: float, window: float) -> bool:
-    """Whether a phase that has lasted `elapsed` began within `window`, allowing for rounding in the sum."""
-    return elapsed > 0.0 and elapsed < window * 1.001
+# A phase's time is a sum of steps, and may have been rounded up.
+_SLACK = 1.001
 
 
 @wp.kernel
@@ -51,7 +48,7 @@ def _record(
 @wp.kernel
 def _began(elapsed: wp.array2d[float], window: float, out: wp.array2d[float]) -> None:
     i, b = wp.tid()
-    out[i, b] = wp.where(just_began(elapsed[i, b], window), 1.0, 0.0)
+    out[i, b] = wp.where(elapsed[i, b] > 0.0 and elapsed[i, b] < window, 1.0, 0.0)
 
 
 class ContactSensor(Sensor):
@@ -99,8 +96,12 @@ class ContactSensor(Sensor):
 
     @scoped
     def _transition(self, name: str, elapsed: Buffer, dt: float) -> Buffer:
+        if activity.current.trace is not None:  # a compiled term works this out itself
+            with activity.literal():
+                running = elapsed.tensor > 0.0
+            return Buffer(f"{self.name}/{name}", (running & (elapsed.tensor < dt * _SLACK)).float())
         out = self.runtime.buffers.allocate(
             f"{self.name}/{name}", elapsed.array.shape, role="scratch", labels=elapsed.labels
         )
-        wp.launch(_began, out.array.shape, [elapsed.array, float(dt), out.array])
+        wp.launch(_began, out.array.shape, [elapsed.array, float(dt) * _SLACK, out.array])
         return out

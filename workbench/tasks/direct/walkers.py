@@ -6,7 +6,19 @@ from workbench import warp_math as wm
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.mdp import walking
-from workbench.mdp.common import BodyVectors, Flags, Floats, Limits, Poses, Table, Vectors, Velocities, put3, square
+from workbench.mdp.common import (
+    BodyVectors,
+    Flags,
+    Floats,
+    Limits,
+    Poses,
+    Table,
+    Vectors,
+    Velocities,
+    planar,
+    put3,
+    square,
+)
 from workbench.tasks.walkers import TARGET, Walker, walker_cfg
 from workbench.utils import checks, names
 from workbench.utils.config import configclass
@@ -16,6 +28,40 @@ _TARGET = wp.vec3(*TARGET)
 _DOWN = wp.vec3(0.0, 0.0, -1.0)
 _ROOT_OBSERVATIONS = 12
 _TERMS = ["progress", "alive", "upright", "move_to_target", "action_l2", "energy", "joint_pos_limits", "terminating"]
+
+
+@wp.func
+def to_target(position: wp.vec3, origin: wp.vec3, target: wp.vec3) -> wp.vec2:
+    return planar(origin + target - position)
+
+
+@wp.func
+def up_projection(pose: wp.transform, down: wp.vec3) -> float:
+    return -wm.projected_gravity_b(pose, down)[2]
+
+
+@wp.func
+def heading_projection(pose: wp.transform, way: wp.vec2) -> float:
+    return wp.dot(planar(wp.quat_rotate(pose.q, wp.vec3(1.0, 0.0, 0.0))), wp.normalize(way))
+
+
+@wp.func
+def angle_to_target(pose: wp.transform, way: wp.vec2) -> float:
+    return wm.wrap_to_pi(wp.atan2(way[1], way[0]) - wm.yaw_of(pose.q))
+
+
+@wp.func
+def distance_gained(before: wp.vec3, now: wp.vec3, origin: wp.vec3, target: wp.vec3) -> float:
+    # |a| - |b| as (a - b).(a + b) / (|a| + |b|): float32 cannot resolve a step in a distance of 1,000 m.
+    a = to_target(before, origin, target)
+    b = to_target(now, origin, target)
+    return wp.dot(planar(now - before), a + b) / wp.max(wp.length(a) + wp.length(b), 1e-9)
+
+
+@wp.func
+def limit_overrun(position: float, limits: wp.vec2, threshold: float) -> float:
+    reach = wp.abs(wm.scale_transform(position, limits))
+    return wp.where(reach <= threshold, 0.0, (reach - threshold) / (1.0 - threshold))
 
 
 @wp.struct
@@ -56,14 +102,12 @@ def _score(
     sums = wp.vec3()
     for j in range(actions.shape[1]):
         power = wp.abs(actions[i, j] * robot.joint_vel[i, j])
-        overrun = walking.limit_overrun(robot.joint_pos[i, j], robot.soft_joint_pos_limits[i, j], threshold)
+        overrun = limit_overrun(robot.joint_pos[i, j], robot.soft_joint_pos_limits[i, j], threshold)
         sums += wp.vec3(square(actions[i, j]), power * relative_gears[j], overrun * relative_gears[j])
-    values[i, 0] = walking.distance_gained(last_position[i], pose.p, robot.origins[i], _TARGET) / dt
+    values[i, 0] = distance_gained(last_position[i], pose.p, robot.origins[i], _TARGET) / dt
     values[i, 1] = wp.where(terminated[i], 0.0, 1.0)
-    values[i, 2] = wp.where(walking.up_projection(pose, _DOWN) > 0.93, 1.0, 0.0)
-    values[i, 3] = wp.min(
-        walking.heading_projection(pose, walking.to_target(pose.p, robot.origins[i], _TARGET)) / 0.8, 1.0
-    )
+    values[i, 2] = wp.where(up_projection(pose, _DOWN) > 0.93, 1.0, 0.0)
+    values[i, 3] = wp.min(heading_projection(pose, to_target(pose.p, robot.origins[i], _TARGET)) / 0.8, 1.0)
     put3(values, i, 4, sums)
     values[i, 7] = wp.where(terminated[i], 1.0 / dt, 0.0)
     last_position[i] = pose.p
@@ -100,13 +144,13 @@ def _observe(
         put3(out, i, feet_start + 6 * j + 3, torque[i, j] * scales[2])
     if j == 0:
         pose = robot.root_link_pose_w[i]
-        way = walking.to_target(pose.p, robot.origins[i], _TARGET)
+        way = to_target(pose.p, robot.origins[i], _TARGET)
         out[i, 0] = pose[2]
         put3(out, i, 1, wm.lin_vel_b(pose, robot.root_com_vel_w[i]))
         put3(out, i, 4, wm.ang_vel_b(pose, robot.root_com_vel_w[i]) * scales[0])
-        put3(out, i, 7, wp.vec3(wm.yaw_of(pose.q), wm.roll_of(pose.q), walking.angle_to_target(pose, way)))
-        out[i, 10] = walking.up_projection(pose, _DOWN)
-        out[i, 11] = walking.heading_projection(pose, way)
+        put3(out, i, 7, wp.vec3(wm.yaw_of(pose.q), wm.roll_of(pose.q), angle_to_target(pose, way)))
+        out[i, 10] = up_projection(pose, _DOWN)
+        out[i, 11] = heading_projection(pose, way)
 
 
 class WalkerEnv(DirectEnv):

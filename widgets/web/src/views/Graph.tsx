@@ -1,10 +1,11 @@
-// The graph explorer and the profiler.
+// The graph explorer and the profiler, or else the terms with their source.
 
 import type { VNode } from "preact";
 import { type Mode, useAnswer, useKept, useTopic } from "../app";
 import { plural } from "../format";
-import { Action, Badge, Card, Download, Empty, Loading } from "../parts";
+import { Action, Badge, Card, Download, Empty, Loading, Segmented } from "../parts";
 import { ReportTable, type Row } from "../ReportTable";
+import { Forms } from "./panels/Forms";
 
 interface Stage {
   name: string;
@@ -39,7 +40,7 @@ function Kernels({ stage }: { stage: Stage }): VNode {
             <tbody>
               {stage.kernels.map(({ term, name, dim, buffers }) => (
                 <tr>
-                  <td>{term?.replace(/^\w+ term '|'$/g, "")}</td>
+                  <td>{term?.replace(/^\w+ terms? |'/g, "")}</td>
                   <td class="code">{name}</td>
                   <td class="right">{dim.join(" × ")}</td>
                   <td class="muted" style="width:40%">
@@ -89,7 +90,7 @@ function Profiler(): VNode {
   );
 }
 
-export function Graph(): VNode {
+function Stages({ tools }: { tools: VNode }): VNode {
   const { data, failed } = useAnswer<Program>("graph");
   const [picked, pick] = useKept<Stage | null>("stage", null);
   if (!data) return <Loading failed={failed} />;
@@ -101,7 +102,16 @@ export function Graph(): VNode {
   let graphs = 0;
   return (
     <div class="view explorer">
-      <Card class="tall" title="The step program" tools={<Download name="graph">Export DOT</Download>}>
+      <Card
+        class="tall"
+        title="The step program"
+        tools={
+          <>
+            <Download name="graph">Export DOT</Download>
+            {tools}
+          </>
+        }
+      >
         <p class="muted note" data-name="program">
           {data.title}
         </p>
@@ -136,4 +146,12 @@ export function Graph(): VNode {
       <Profiler />
     </div>
   );
+}
+
+const PAGES = ["Stages", "Terms"] as const;
+
+export function Graph(): VNode {
+  const [page, setPage] = useKept<(typeof PAGES)[number]>("graph-page", "Stages");
+  const tools = <Segmented label="What to list" options={PAGES} value={page} onChange={setPage} />;
+  return page === "Stages" ? <Stages tools={tools} /> : <Forms tools={tools} />;
 }

@@ -1,0 +1,152 @@
+"""Torch code and its kernel, kept in step: the code is traced again whenever something that it read has changed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+
+import warp as wp
+
+from workbench.compiler.kernels import launching
+from workbench.compiler.kernels.fuse import MAX_ARRAYS
+from workbench.compiler.kernels.replay import Replay
+from workbench.compiler.kernels.unit import Unit
+from workbench.compiler.python_state.guards import Guard, Guards
+from workbench.compiler.refusal import Refusal, too_large
+from workbench.compiler.translation import Source, Translation
+from workbench.runtime import activity
+from workbench.runtime.buffers.registry import Registry
+from workbench.runtime.rng import RandomSource
+from workbench.utils.errors import CaptureUnsafeError, ConfigError, NotReadyError, describe
+
+# Code that sets itself up in its first calls runs in torch this often before it is given up.
+SET_UP_CALLS = 3
+# A Python value may change before this many calls in a row, or need a new kernel this often, until tracing again
+# costs more than the kernel saves.
+_RESTLESS = 8
+# After this many calls without a change, the earlier ones no longer count.
+_QUIET = 50
+
+Outcome = Unit | Replay | Refusal
+
+
+class Compiled:
+    """`label` names the code in messages, and `prefix` starts the names of its buffers."""
+
+    def __init__(self, buffers: Registry, random: RandomSource, label: str, prefix: str, source: Source) -> None:
+        self.buffers, self._random, self.label, self.prefix, self.source = buffers, random, label, prefix, source
+        self.outcome: Outcome | None = None
+        # Whether it calls torch's random functions, which then draw from the term's own stream.
+        self.draws = False
+        self.guards = Guards()
+        self._layout: int | None = None
+        self._counts: Counter[str] = Counter()
+
+    def forget(self) -> None:
+        """Trace again before the next launch, as after an edit."""
+        self._layout = None
+        self._counts.clear()
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why the code can only run in torch, outside any graph."""
+        return self.outcome if isinstance(self.outcome, Refusal) and not self.outcome.provisional else None
+
+    @property
+    def is_current(self) -> bool:
+        return self._layout == self.buffers.layout and (self.refusal is not None or self.guards.broken() is None)
+
+    def refresh(self) -> Outcome:
+        """The outcome for the Python values of this moment."""
+        outcome, counts = self.outcome, self._counts
+        outdated = outcome is None or self._layout != self.buffers.layout
+        if outcome is not None and not outdated and self.refusal is not None:
+            return outcome
+        changed = None if outdated else self.guards.broken()
+        if outcome is not None and not (outdated or changed or isinstance(outcome, Refusal)):
+            counts["in a row"], counts["quiet"] = 0, counts["quiet"] + 1
+            return outcome
+        counts["kernels"] *= counts["quiet"] < _QUIET
+        counts["in a row"], counts["quiet"] = counts["in a row"] + (changed is not None), 0
+        new = _restless(changed) if changed and max(counts["in a row"], counts["kernels"]) >= _RESTLESS else None
+        self.outcome = self._adopt(new or self._translate())
+        counts["kernels"] += changed is not None and self.outcome is not outcome
+        self._layout = self.buffers.layout
+        return self.outcome
+
+    def _translate(self) -> Outcome:
+        outcome, self.guards = self.translate()
+        if isinstance(outcome, Refusal) and outcome.provisional:
+            outcome.provisional = self._counts["set-up"] < SET_UP_CALLS
+        return outcome
+
+    def translate(self) -> tuple[Outcome, Guards]:
+        """Trace and lower the code, and change nothing here."""
+        translation = Translation(self.buffers, self._random, self.source)
+        try:
+            trace = translation.trace()
+            self.draws = trace.draws
+            try:
+                unit = Unit(translation.program(trace), trace.effects, trace.num_envs)
+                if len(unit.memories) >= MAX_ARRAYS:
+                    raise too_large()
+            except Refusal as refusal:
+                if trace.selections or not self.buffers.device.is_cuda:
+                    raise
+                return Replay(trace, refusal.with_traceback(None), str(self.buffers.device)), translation.guards
+            return unit, translation.guards
+        except Refusal as refusal:
+            return refusal.with_traceback(None), translation.guards
+        except Exception as error:
+            if isinstance(error, ConfigError) and not self.source.watched:
+                raise
+            # If the mistake is the code's own, running it in torch raises it again, with the right traceback.
+            return Refusal(f"fails while it is traced: {describe(error)}", provisional=True), translation.guards
+
+    def _adopt(self, new: Outcome) -> Outcome:
+        """Keep the present kernel if only its numbers differ, so that graphs stay as they are."""
+        old = self.outcome
+        if isinstance(new, Refusal):
+            return new
+        self._counts["set-up"] = 0
+        if isinstance(old, Unit | Replay) and old.is_like(new):
+            if isinstance(old, Unit) and isinstance(new, Unit):
+                old.take_numbers(new)
+            return old
+        if isinstance(new, Unit):
+            new.install(self.buffers, self.prefix + "numbers")
+        return new
+
+    def launch(self, mask: wp.array | None = None) -> bool:
+        """Run the kernel. False if there is none, so that the caller has to run the torch code."""
+        if not activity.current.capturing:
+            if isinstance(self.refresh(), Refusal):
+                self._counts["set-up"] += 1
+                return False
+        elif not self.is_current or (isinstance(self.outcome, Refusal) and self.outcome.provisional):
+            raise NotReadyError(f"The {self.label} has to run once more before it can be captured.")
+        elif isinstance(self.outcome, Refusal):
+            raise CaptureUnsafeError(str(self.outcome))
+        else:
+            activity.current.checks.append(partial(self._still, self.outcome))
+        if isinstance(self.outcome, Replay):
+            with launching.unfused():
+                self.outcome.launch()
+        elif isinstance(self.outcome, Unit):
+            self.launch_unit(self.outcome, mask)
+        return True
+
+    def launch_unit(self, unit: Unit, mask: wp.array | None) -> None:
+        launching.launch(unit, self.label, mask)
+
+    def _still(self, captured: Outcome | None) -> str | None:
+        """Why a graph that holds `captured` is outdated, if it is."""
+        return None if self.refresh() is captured else f"{self.label} was compiled anew"
+
+
+def _restless(changed: Guard) -> Refusal:
+    return Refusal(
+        f"reads {changed.label}, which keeps changing in Python",
+        "Keep it in a tensor, and change that in place.",
+        changed.place,
+    )

@@ -1,0 +1,1 @@
+"""From programs to Warp kernels: fusing, generating source, and launching."""

@@ -1,0 +1,1 @@
+"""Runs torch code once, and writes down its operations."""

@@ -1,0 +1,38 @@
+"""Refuses the ways to a tensor's values that go past torch's dispatcher, and so past the tracer."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+_READS = ("tolist", "numpy", "__array__", "__dlpack__", "__repr__", "__format__", "__reduce_ex__", "apply_", "map_")
+# These read the tensors inside a list on the host.
+_TAKE_LISTS = ("tensor", "as_tensor", "asarray", "new_tensor", "__getitem__", "__setitem__")
+
+
+def _listed(value: Any, in_list: bool) -> Iterator[torch.Tensor]:
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _listed(item, True)
+    elif in_list and isinstance(value, torch.Tensor):
+        yield value
+
+
+class HostReads(TorchFunctionMode):
+    """Calls `on_read` with each tensor whose values go to Python, and the name of the function that takes them."""
+
+    def __init__(self, on_read: Callable[[torch.Tensor, str], None]) -> None:
+        super().__init__()
+        self._on_read = on_read
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        if name in _READS or name == "__set__":
+            self._on_read(args[0], name)
+        elif name in _TAKE_LISTS:
+            indexes = name.endswith("item__") and isinstance(args[1], tuple)
+            for value in args[1] if indexes else (*args, *kwargs.values()):
+                for tensor in _listed(value, False):
+                    self._on_read(tensor, name)
+        return func(*args, **kwargs)
