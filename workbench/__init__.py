@@ -13,22 +13,49 @@ if TYPE_CHECKING:
     from workbench._api import *  # noqa: F403
     from workbench.apps.workbench import Workbench as Workbench
     from workbench.apps.workbench import attach as attach
+    from workbench.probes.explorer import explore_graph as explore_graph
+    from workbench.probes.inspector import inspect_buffers as inspect_buffers
+    from workbench.probes.nan_watch import NanWatch as NanWatch
+    from workbench.probes.parity import check_parity as check_parity
+    from workbench.probes.profiler import profile as profile
+    from workbench.probes.travel.recorder import record as record
+    from workbench.probes.travel.recording import open_recording as open_recording
+    from workbench.probes.travel.timeline import Timeline as Timeline
+    from workbench.rl.policies.checkpoints import load_policy as load_policy
+    from workbench.tasks.config_files import load_config as load_config
+    from workbench.tasks.config_files import save_config as save_config
+    from workbench.tasks.starter.task import task_from_robot as task_from_robot
 
 __version__ = _VERSION
 
-# Everything loads on first use: `workbench --help` needs no torch, and a headless run no Panel.
+# Everything loads on first use: `workbench --help` needs no torch, and a bare env no Panel or HDF5.
 _SUBMODULES = ("math", "mdp", "warp_math")
-_APPS = ("Workbench", "attach")
+_MODULE_OF = {
+    "Workbench": "apps.workbench",
+    "attach": "apps.workbench",
+    "explore_graph": "probes.explorer",
+    "inspect_buffers": "probes.inspector",
+    "NanWatch": "probes.nan_watch",
+    "check_parity": "probes.parity",
+    "profile": "probes.profiler",
+    "record": "probes.travel.recorder",
+    "open_recording": "probes.travel.recording",
+    "Timeline": "probes.travel.timeline",
+    "load_policy": "rl.policies.checkpoints",
+    "load_config": "tasks.config_files",
+    "save_config": "tasks.config_files",
+    "task_from_robot": "tasks.starter.task",
+}
 
 
 @_collector_paused()
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"workbench.{name}")
-    if name in _APPS:
-        return getattr(import_module("workbench.apps.workbench"), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(f"workbench.{_MODULE_OF[name]}"), name)
     if name == "__all__":
-        return [*import_module("workbench._api").__all__, *_SUBMODULES, *_APPS]
+        return [*import_module("workbench._api").__all__, *_SUBMODULES, *_MODULE_OF]
     if not name.startswith("_") and name in import_module("workbench._api").__all__:
         return getattr(import_module("workbench._api"), name)
     raise AttributeError(f"module 'workbench' has no attribute {name!r}")

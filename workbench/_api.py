@@ -1,17 +1,8 @@
-"""The public names of `workbench`, apart from those that need a UI."""
+"""The public names that it takes to build an env, which load together."""
 
 from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.probes.explorer import explore_graph
-from workbench.probes.inspector import inspect_buffers
-from workbench.probes.nan_watch import NanWatch
-from workbench.probes.parity import check_parity
-from workbench.probes.profiler import profile
-from workbench.probes.travel.recorder import record
-from workbench.probes.travel.recording import open_recording
-from workbench.probes.travel.timeline import Timeline
-from workbench.rl.policies.checkpoints import load_policy
 from workbench.sim.cfg import (
     ArticulationCfg,
     ContactSensorCfg,
@@ -27,9 +18,7 @@ from workbench.sim.cfg import (
     SimCfg,
     TerrainCfg,
 )
-from workbench.tasks.config_files import load_config, save_config
 from workbench.tasks.registry import list_tasks, make, task_cfg
-from workbench.tasks.starter.task import task_from_robot
 from workbench.terms.base import ActionTerm, ManagerTermBase, ModifierBase
 from workbench.terms.cfg import (
     ActionTermCfg,
@@ -83,7 +72,6 @@ __all__ = [
     "ManagerTermBaseCfg",
     "ModifierBase",
     "ModifierCfg",
-    "NanWatch",
     "NoiseModelCfg",
     "NoiseModelWithAdditiveBiasCfg",
     "ObservationGroupCfg",
@@ -96,25 +84,14 @@ __all__ = [
     "SimCfg",
     "TerminationTermCfg",
     "TerrainCfg",
-    "Timeline",
     "UniformNoiseCfg",
     "WorkbenchError",
     "WorkbenchWarning",
-    "check_parity",
     "configclass",
-    "explore_graph",
-    "inspect_buffers",
     "io_descriptor",
     "list_tasks",
-    "load_config",
-    "load_policy",
     "make",
-    "open_recording",
-    "profile",
-    "record",
-    "save_config",
     "task_cfg",
-    "task_from_robot",
     "warp_capturable",
     "warp_form",
 ]

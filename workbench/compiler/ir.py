@@ -9,6 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -121,7 +122,7 @@ def where(condition: Node, yes: Any, no: Any) -> Node:
 
 
 def _typed(args: Sequence[Any]) -> tuple[Node, ...]:
-    dtype = next(arg.dtype for arg in args if isinstance(arg, Node))
+    dtype = (args[0] if isinstance(args[0], Node) else args[-1]).dtype
     return tuple([arg if isinstance(arg, Node) else const(arg, dtype) for arg in args])
 
 
@@ -164,7 +165,8 @@ def in_order(roots: Iterable[Node], done: Container[Node] = ()) -> list[Node]:
         if expanded:
             found[item] = None
         elif item not in found and item not in done:
-            pending += [(item, True), *((arg, False) for arg in reversed(item.args))]
+            pending.append((item, True))
+            pending += [(arg, False) for arg in item.args[::-1] if arg not in found]
     return list(found)
 
 
@@ -198,15 +200,13 @@ class Program:
     selections: dict[Any, Node]
     condition: Node = TRUE
 
+    @cached_property
     def nodes(self) -> list[Node]:
         return in_order([self.condition, *self.stores.values()])
 
-    def numbers(self) -> list[Node]:
-        return [item for item in self.nodes() if item.op == "number"]
-
     def __str__(self) -> str:
         """Two programs with the same text differ at most in the values of their numbers."""
-        names = {item: f"%{count}" for count, item in enumerate(self.nodes())}
+        names = {item: f"%{count}" for count, item in enumerate(self.nodes)}
         lines = []
         for item, name in names.items():
             value = "per env" * isinstance(item.value, tuple) if item.op == "number" else item.value

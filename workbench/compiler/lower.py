@@ -39,7 +39,7 @@ def lower(trace: Trace) -> Program:
     # Two buffers may be views of the same memory.
     by_address = {cell.in_bytes: (cell, value) for cell, value in stores.items() if value is not ir.load(cell)}
     program = Program(dict(by_address.values()), selections)
-    if len(program.nodes()) + len(program.stores) > MAX_NODES:
+    if len(program.nodes) + len(program.stores) > MAX_NODES:
         raise too_large()
     if trace.num_envs > 1 and reads(program, trace.num_envs).meets(program.stores, across_envs=True):
         raise mixes_envs()
@@ -48,7 +48,7 @@ def lower(trace: Trace) -> Program:
 
 def reads(program: Program, num_envs: int) -> Footprint:
     """All that the program touches, its stores included."""
-    nodes = program.nodes()
+    nodes = program.nodes
     cells = [*program.stores, *(item.value for item in nodes if item.op == "load")]
     return Footprint(cells, num_envs, (item.value.memory for item in nodes if item.op == "gather"))
 

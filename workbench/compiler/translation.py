@@ -81,9 +81,10 @@ class Translation:
         program = lower(trace)
         if not program.selections:
             return program
-        fixed = _with_fixed_numbers(program)
+        fixed = _with_fixed_numbers(program) if self._source.watched else program
         if self._source.watched and self._buffers.num_envs > 1:
             self._require_same(fixed, self._other(all_selected=True), ir.FALSE)
+        given, everywhere = program.selections.get(GIVEN), False
         for condition in dict.fromkeys(fixed.selections.values()):
             keys = [key for key, own in fixed.selections.items() if own is condition]
             stores = assuming(fixed, condition, ir.FALSE).stores
@@ -91,10 +92,10 @@ class Translation:
                 raise _depends_on_selection()
             if GIVEN in keys and not all(LOGGED in cell.memory.name for cell in stores):
                 raise Refusal("writes to envs that are not among its env_ids", "Index what it writes with env_ids.")
+            everywhere |= GIVEN in keys and bool(stores)
             if GIVEN not in keys and self._source.watched:
                 self._require_same(fixed, self._other(empty=keys), condition)
-        given = program.selections.get(GIVEN)
-        if given is None or assuming(program, given, ir.FALSE).stores:
+        if given is None or everywhere:
             return program
         return Program(assuming(program, given, ir.TRUE).stores, {}, given)
 

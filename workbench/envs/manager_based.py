@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from workbench.envs.base import Env
 from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.envs.internals import scoped
@@ -240,4 +238,6 @@ class ManagerBasedEnv(Env):
 
     def export_io_descriptors(self, path: str | Path) -> None:
         """Write `io_descriptors` as YAML."""
+        import yaml  # only now, so that an env starts sooner
+
         write_atomically(path, yaml.safe_dump(self.io_descriptors(), sort_keys=False).encode())

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,6 @@ from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.modes import ModeSpec
 from workbench.sim.cfg import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
-from workbench.tasks.direct.cartpole import cartpole_direct_cfg
-from workbench.tasks.direct.reorient import reorient_cfg
-from workbench.tasks.direct.walkers import walker_direct_cfg
 from workbench.tasks.legged_robots import LEGGED
 from workbench.tasks.reach import ARMS, reach_cfg
 from workbench.tasks.velocity import flat_cfg, rough_cfg
@@ -38,6 +36,11 @@ class Task:
     actions: int | None = None
 
 
+def _direct(module: str, function: str, *args: Any) -> Any:
+    """A direct task's module is imported when it is used, since defining its kernels takes time."""
+    return getattr(import_module(f"workbench.tasks.direct.{module}"), function)(*args)
+
+
 _JOINTS = {"Cassie": 10, "G1": 29, "H1": 19}
 BUILT_IN = {
     "Cartpole": Task(cartpole_cfg, 4, 1),
@@ -50,10 +53,10 @@ BUILT_IN = {
     "Velocity-Rough-Go1": Task(partial(rough_cfg, LEGGED["Go1"]), 235, 12),
     "Reach-Franka": Task(partial(reach_cfg, ARMS["Franka"]), 32, 7),
     "Reach-UR10e": Task(partial(reach_cfg, ARMS["UR10e"]), 25, 6),
-    "Cartpole-Direct": Task(cartpole_direct_cfg, 4, 1),
-    "Ant-Direct": Task(partial(walker_direct_cfg, ANT, 60, 8), 60, 8),
-    "Humanoid-Direct": Task(partial(walker_direct_cfg, HUMANOID, 87, 21), 87, 21),
-    "Reorient-Allegro-Direct": Task(reorient_cfg, 69, 16),
+    "Cartpole-Direct": Task(partial(_direct, "cartpole", "cartpole_direct_cfg"), 4, 1),
+    "Ant-Direct": Task(partial(_direct, "walkers", "walker_direct_cfg", ANT, 60, 8), 60, 8),
+    "Humanoid-Direct": Task(partial(_direct, "walkers", "walker_direct_cfg", HUMANOID, 87, 21), 87, 21),
+    "Reorient-Allegro-Direct": Task(partial(_direct, "reorient", "reorient_cfg"), 69, 16),
 }
 
 

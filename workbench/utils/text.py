@@ -6,8 +6,6 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from tabulate import tabulate
-
 
 def _cell(value: Any) -> str:
     return "" if value is None else f"{value:.5g}" if isinstance(value, float) else str(value)
@@ -15,6 +13,8 @@ def _cell(value: Any) -> str:
 
 def table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """Lines with aligned columns, headed by the keys of the first row."""
+    from tabulate import tabulate  # only now, so that a run which prints no table starts sooner
+
     cells = [[_cell(value) for value in row.values()] for row in rows]
     return tabulate(cells, list(rows[0]), disable_numparse=True).splitlines() if rows else []
 

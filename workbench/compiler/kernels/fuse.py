@@ -44,6 +44,8 @@ def fused(programs: Sequence[Program]) -> Program:
         return stores.get(item.value.in_bytes, (None, item))[1] if item.op == "load" else item
 
     for program in programs:
-        values = ir.substitute(list(program.stores.values()), stored)
+        values = list(program.stores.values())
+        if any(stored(item) is not item for item in program.nodes):
+            values = ir.substitute(values, stored)
         stores |= {cell.in_bytes: (cell, value) for cell, value in zip(program.stores, values, strict=True)}
     return Program(dict(stores.values()), {}, programs[0].condition)

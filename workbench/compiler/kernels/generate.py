@@ -77,7 +77,7 @@ class _Writer:
         self.arrays: dict[Memory, str] = {}
         self.lines: list[str] = []
         self._texts: dict[Node, str] = {}
-        self._uses = Counter([*(arg for item in program.nodes() for arg in item.args), *program.stores.values()])
+        self._uses = Counter([*(arg for item in program.nodes for arg in item.args), *program.stores.values()])
 
     def element(self, cell: Cell, offset: str = "") -> str:
         if cell.memory not in self.arrays:
@@ -119,7 +119,7 @@ def generate(program: Program, numbers: Mapping[Node, Cell]) -> tuple[str, list[
     if program.condition is not ir.TRUE:
         writer.lines += [f"if not {writer.value(program.condition)}:", "    return"]
     written = {cell.in_bytes for cell in program.stores}
-    for item in program.nodes():
+    for item in program.nodes:
         if item.op == "load" and item.value.in_bytes in written:  # these have to be read before any store
             writer.value(item, named=True)
     for cell, value in program.stores.items():

@@ -21,7 +21,7 @@ class Unit:
 
     def __init__(self, program: Program, effects: Sequence[Callable[[], object]], num_envs: int) -> None:
         self.program, self.effects, self.num_envs = program, tuple(effects), num_envs
-        nodes = program.nodes()
+        nodes = program.nodes
         self._slots: dict[Node, tuple[int, int]] = {}
         values: list[float] = []
         # Those with a value per env go last, so that num_envs is in as few indices as can be.
