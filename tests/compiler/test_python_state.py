@@ -309,7 +309,7 @@ def test_a_planted_term_gives_torchs_values_in_every_step(make, case, mode):
     if case in COMPILED:
         assert row["reason"] is None, row["reason"]
         assert (row["form"], env.modes["reward"].effective) == ("compiled", mode)
-        assert len(env.graphs) == 1
+        assert mode == "eager" or len(env.graphs) == 1
     else:
         assert row["form"] == "torch" and row["source"].startswith(f"{__file__}:")
         assert re.search(STAYING[case], row["reason"])

@@ -38,7 +38,7 @@ def both_ways(function, inputs, device):
         for out, value in zip(outs, function(*inputs), strict=True):
             out.copy_(value)
 
-    launch(compiled(run, len(inputs[0]), device))
+    launch(compiled(run, len(inputs[0]), device, watched=(run,)))
     return expected, outs
 
 

@@ -142,6 +142,8 @@ def apply(op: str, *operands: Any) -> Node:
                 return decisive
             if first is neutral or first is last or last is neutral:
                 return last if first is neutral else first
+        if op == "abs":
+            return first
         if op == "not" and first.op == "const":
             return const(not first.value, BOOL)
     if MISSING in args:

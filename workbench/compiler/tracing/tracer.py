@@ -270,7 +270,7 @@ class Tracer(DispatchMode):
         own, values = named["self"], named.get("values")
         with self:
             alone = sum(index is not None for index in indices) == 1 and not named.get("accumulate")
-            if values is not None and not values.ndim and alone:
+            if values is not None and not values.ndim and alone and (self.is_constant(values) or masks[0].ndim > 1):
                 trailing = own.ndim - (len(indices) - 1) - masks[0].ndim
                 return torch.where(masks[0][(..., *[None] * trailing)], values.to(own.device), own)
             named["indices"] = [

@@ -1,5 +1,7 @@
 """Following a few numbers from the host without waiting for the device."""
 
+import torch
+
 from workbench.runtime.buffers.buffer import Buffer
 
 
@@ -8,7 +10,8 @@ class HostMirror:
 
     def __init__(self, buffer: Buffer) -> None:
         self._source = buffer.tensor
-        self._host = self._source.cpu().pin_memory() if self._source.is_cuda else self._source
+        with torch.inference_mode(False):  # or it could be written only in that mode
+            self._host = self._source.cpu().pin_memory() if self._source.is_cuda else self._source
         self.values = self._host.numpy()
 
     def fetch(self, wait: bool = False) -> None:
