@@ -93,3 +93,23 @@ def test_only_a_closed_tab_is_kept_out_of_the_servers_output(caplog):
         for error in (server.WebSocketClosedError(), ValueError()):
             server._unless_a_tab_closed(loop, {"message": "lost", "exception": error})
     assert [record.exc_info[0] for record in caplog.records] == [ValueError]
+
+
+def test_explain_names_the_line_that_keeps_a_term_in_torch(tmp_path, capsys, device):
+    (file := tmp_path / "task.py").write_text(
+        "import workbench as wb\n"
+        "def mine(env):\n"
+        "    age = env.episode_length_buf\n"
+        "    return age * age.max().item()\n"
+        "def cfg():\n"
+        "    task = wb.task_cfg('Cartpole')\n"
+        "    task.rewards['mine'] = wb.RewardTermCfg(func=mine, weight=1.0)\n"
+        "    return task\n"
+    )
+    command = ["explain", f"{file}:cfg", "--num-envs", "2", "--device", device]
+    assert main(command) == 0
+    assert "reward 'mine': It takes a tensor's value into Python" in capsys.readouterr().out
+    assert main([*command, "--json"]) == 0
+    terms = {term["term"]: term for term in json.loads(capsys.readouterr().out)["terms"]}
+    assert (terms["mine"]["form"], terms["mine"]["source"]) == ("torch", f"{file}:4")
+    assert terms["pole_pos"]["form"] == "compiled" and "wp.tid()" in terms["pole_pos"]["warp_code"]

@@ -1,7 +1,12 @@
+import inspect
+
 import pytest
 import torch
 
-from support.expressions import EXACT, ROUNDED, both_ways, random_program
+from workbench import math
+from workbench.compiler.translation import Translation
+
+from support.expressions import EXACT, ROUNDED, both_ways, compiled, launch, random_program
 
 # Envs and joints. With as many of both, no axis can be told by its size.
 SIZES = [(4, 4), (3, 3), (7, 4), (1, 3), (5, 5), (2, 2)]
@@ -24,3 +29,69 @@ def test_a_random_program_gives_torchs_values(seed, device):
 
 def test_the_random_programs_use_every_operation():
     assert {name for seed in SEEDS for name in program(seed, "cpu")[2]} == {*EXACT, *ROUNDED}
+
+
+def math_arguments(name, device):
+    """Arguments for a function of `workbench.math`, by its parameters' names, for 4 envs with 4 bodies each."""
+    generator, arguments = torch.Generator().manual_seed(0), {}
+    for parameter in inspect.signature(getattr(math, name)).parameters.values():
+        key = parameter.name
+        width = [4] if key.startswith("q") else [3] if key in ("vec", "axis", "x") or key.startswith("t0") else []
+        if key == "t12" or "Tensor" in str(parameter.annotation):
+            values = torch.randn(4, 4, *([3] if key in ("t12", "lower", "upper") else width), generator=generator)
+            arguments[key] = (math.normalize(values) if key.startswith("q") else 3.0 * values).to(device)
+    return arguments
+
+
+@pytest.mark.parametrize("name", [name for name in math.__all__ if not name.startswith("sample_")])
+def test_each_function_of_the_math_module_compiles(name, device):
+    arguments = math_arguments(name, device)
+
+    def function(*values):
+        result = getattr(math, name)(**dict(zip(arguments, values, strict=True)))
+        return list(result) if isinstance(result, tuple) else [result]
+
+    expected, actual = both_ways(function, list(arguments.values()), device)
+    torch.testing.assert_close(actual, expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("sample", "mean", "std"),
+    [
+        (lambda size, device: math.sample_uniform(1.0, 3.0, size, device), 2.0, 3**-0.5),
+        (lambda size, device: math.sample_log_uniform(1.0, torch.e, size, device).log(), 0.5, 12**-0.5),
+        (lambda size, device: math.sample_gaussian(1.0, 2.0, size, device), 1.0, 2.0),
+        (lambda size, device: torch.randint(2, 5, size, device=device), 3.0, (2 / 3) ** 0.5),
+        (lambda size, device: torch.bernoulli(torch.full(size, 0.2, device=device)), 0.2, 0.4),
+    ],
+)
+def test_compiled_draws_have_torchs_distributions_and_differ_from_launch_to_launch(sample, mean, std, device):
+    out, draws = torch.zeros(4000, 3, device=device), []
+    code = compiled(lambda: out.copy_(sample(out.shape, device)), 4000, device)
+    for _ in range(2):
+        launch(code)
+        draws.append(out.clone())
+    columns = torch.cat(draws, dim=1).T
+    assert (float(columns.mean()), float(columns.std())) == pytest.approx((mean, std), rel=0.04)
+    assert (columns.corrcoef() - torch.eye(6, device=device)).abs().max() < 0.06
+
+
+def test_an_index_out_of_range_gives_nan_and_dividing_an_integer_by_zero_gives_zero(device):
+    table, index = torch.tensor([1.0, 2.0], device=device), torch.ones(3, dtype=torch.long, device=device)
+    found, quotient = torch.zeros(3, device=device), torch.zeros_like(index)
+    code = compiled(lambda: (found.copy_(table[index]), quotient.copy_(7 // index)), 3, device)
+    launch(code)
+    index.copy_(torch.tensor([-2, 0, 10**9]))
+    launch(code)
+    assert (found.isnan().tolist(), found[:2].tolist(), quotient.tolist()) == ([False, False, True], [1, 1], [-4, 0, 0])
+
+
+def test_a_trace_and_its_program_can_be_printed(device):
+    x = torch.zeros(2, 2, device=device)
+    code = compiled(lambda: x[:, 0].copy_(x[:, 1].abs()), 2, device)
+    translation = Translation(code.buffers, None, code.source)
+    trace = translation.trace()
+    assert str(trace) == "[tensor[2]] = abs(self=tensor[2])\n[tensor[2]] = copy(src=tensor[2])"
+    assert str(translation.program(trace)).endswith(
+        "load tensor[2 * i + 1]\n%2: float32 = abs %1\nwhere %0:\ntensor[2 * i] = %2"
+    )

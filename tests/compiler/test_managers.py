@@ -8,7 +8,19 @@ import torch
 import workbench as wb
 from workbench import math, mdp
 
-from support.helpers import Done, Event, Obs, Reward, close, counting, group, random_actions, sliders_cfg, step
+from support.helpers import (
+    Done,
+    Event,
+    Obs,
+    Reward,
+    busy_cfg,
+    close,
+    counting,
+    group,
+    random_actions,
+    sliders_cfg,
+    step,
+)
 
 
 def joints(env):
@@ -287,6 +299,13 @@ def only_if_none_is_high(env, env_ids):
     env.mark[env_ids] += 0.1 if len(high) else 1.0
 
 
+def by_the_share_that_is_high(env, env_ids):
+    high = env_ids[env.mark[env_ids] > 1.0]
+    env.mark[env_ids] += 1.0
+    if len(high) / len(env_ids) > 0.8:
+        env.mark[high] += 1.0
+
+
 def one_number_for_all(env, env_ids):
     env.mark[env_ids] += 1.0 + 0.0 * torch.rand(1, device=env.device)
 
@@ -301,6 +320,7 @@ def one_number_for_all(env, env_ids):
         by_their_mean,
         only_if_all,
         only_if_none_is_high,
+        by_the_share_that_is_high,
         one_number_for_all,
     ],
 )
@@ -332,6 +352,29 @@ def test_a_term_reads_what_an_earlier_one_of_its_kernel_stored_in_another_env(ma
     close(env.reward_manager.get_term("own"), 2.0 * env.shared)
     close(env.reward_manager.get_term("last"), env.shared[-1])
     assert len(env.graphs) == 1
+
+
+@pytest.mark.parametrize("num_envs", [3, 6, 7, 8, 9])
+def test_the_librarys_terms_are_right_with_as_many_envs_as_joints_bodies_or_axes(make, num_envs):
+    cfg = busy_cfg()
+    forces = {"force_range": (-1.0, 1.0), "torque_range": (-1.0, 1.0)}
+    cfg.events["wrench"] = Event(func=mdp.apply_external_force_torque, mode="reset", params=forces)
+    assert wb.check_parity(make(cfg, num_envs=num_envs), samples=1, stride=2).failures == ()
+
+
+def test_what_a_reset_writes_to_the_log_in_extras_stays_current_across_modes(make):
+    class Logs(Distance):
+        def reset(self, env_ids):
+            self._env.extras.setdefault("log", {})["Metrics/goal"] = self._env.goal[env_ids].mean()
+
+    env = make(sliders_cfg())
+    env.goal = torch.zeros(4, device=env.device)
+    env.reward_manager.add_term("r", Reward(func=Logs, weight=1.0))
+    for count, mode in enumerate(["captured", "stable", "captured", "stable"]):
+        env.set_mode("reward", mode)
+        env.goal += torch.arange(4, device=env.device)
+        close(env.reset([1, 3])[1]["log"]["Metrics/goal"], 2.0 * (count + 1))
+    assert env.explain().rows()[-1]["form"] == "compiled"
 
 
 def test_a_marked_term_is_not_compiled(make):

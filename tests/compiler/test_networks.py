@@ -4,7 +4,6 @@ import warnings
 
 import pytest
 import torch
-from support.expressions import compiled, random_program
 
 import workbench as wb
 from workbench.compiler.kernels.replay import Replay
@@ -12,6 +11,7 @@ from workbench.compiler.refusal import too_large
 from workbench.compiler.translation import Translation
 from workbench.runtime.rng import RandomSource
 
+from support.expressions import compiled, random_program
 from support.helpers import Obs, Reward, counting, group, random_actions, sliders_cfg, step
 
 

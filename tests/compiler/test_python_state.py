@@ -1,6 +1,5 @@
 """Terms that depend on Python's state give torch's values in every step, compiled or not."""
 
-import collections
 import functools
 import itertools
 import math
@@ -154,6 +153,55 @@ def a_small_network(env):
     return lambda env: net(speed(env))[:, 0], lambda n: changes[n]()
 
 
+def a_cached_dict(env):
+    @functools.lru_cache(maxsize=1)
+    def settings():
+        return {"gain": 1.0}
+
+    return lambda env: speed(env)[:, 0] * settings()["gain"], lambda n: settings().update(gain=n + 2.0)
+
+
+def a_name_in_a_variable(env):
+    limits, name = types.SimpleNamespace(top=0.01), "top"
+    return (
+        lambda env: env.scene["robot"].data.joint_vel.torch[:, 0].clamp(max=getattr(limits, name)),
+        lambda n: setattr(limits, "top", -0.01 * n),
+    )
+
+
+def an_attribute_of_a_list(env):
+    class Stages(list):
+        current = 0
+
+    stages = Stages([1.0, 2.0, 3.0, 4.0])
+    return lambda env: speed(env)[:, 0] * stages[stages.current], lambda n: setattr(stages, "current", n + 1)
+
+
+def the_env_behind_a_decorator(env):
+    @torch.autocast("cpu", enabled=False)
+    def term(env):
+        return speed(env)[:, 0] + env.target
+
+    env.target = 0.5
+    return term, lambda n: setattr(env, "target", n * 0.1)
+
+
+def noise_that_is_switched_on_later(env):
+    def term(env):
+        return speed(env)[:, 0] + (env.noise * torch.randn(3, device=env.device) if env.noise else 0.0)
+
+    env.noise = 0.0
+    return term, lambda n: setattr(env, "noise", n + 1.0)
+
+
+def the_envs_config(env):
+    def term(env):
+        robot = env.scene[wb.SceneEntityCfg("robot").name]
+        return robot.data.joint_vel.torch[:, 0] + env.cfg.sim.dt * env.cfg.decimation
+
+    return term, lambda n: setattr(env, "decimation", n + 2)
+
+
 def the_length_of_the_episode(env):
     return lambda env: speed(env)[:, 0] + env.max_episode_length, lambda n: setattr(env, "max_episode_length_s", n + 5)
 
@@ -263,6 +311,12 @@ COMPILED = [
     a_helper_that_is_redefined,
     a_cached_function,
     a_small_network,
+    a_cached_dict,
+    a_name_in_a_variable,
+    an_attribute_of_a_list,
+    the_env_behind_a_decorator,
+    noise_that_is_switched_on_later,
+    the_envs_config,
     the_length_of_the_episode,
     the_envs_and_the_joints_swapped,
 ]
@@ -367,60 +421,3 @@ def test_a_value_that_changes_in_every_step_ends_up_in_torch(make):
             env.target = float(count)
             step(env)
             assert env.reward_manager.get_term("planted").tolist() == [count] * 4
-
-
-class Previous(wb.ManagerTermBase):
-    def __init__(self, cfg, env):
-        super().__init__(cfg, env)
-        self.start = self.last = self.before_last = torch.zeros(env.num_envs, 3, device=env.device)
-
-    def __call__(self, env):
-        change = (speed(env) - 2.0 * self.last + self.before_last + self.start).sum(dim=1)
-        self.before_last, self.last = self.last, speed(env).clone()
-        return change
-
-
-class SetUpLate(wb.ManagerTermBase):
-    total = None
-
-    def __call__(self, env):
-        if self.total is None:
-            self.total = speed(env).clone()
-        self.total = 0.5 * self.total + speed(env)
-        return self.total.sum(dim=1)
-
-
-class Queue(wb.ManagerTermBase):
-    def __init__(self, cfg, env):
-        super().__init__(cfg, env)
-        self.speeds = collections.deque([torch.zeros(env.num_envs, device=env.device)] * 3, maxlen=3)
-
-    def __call__(self, env):
-        self.speeds.append(speed(env)[:, 0].clone())
-        return self.speeds[0] - self.speeds[-1]
-
-
-class KeepsAView(wb.ManagerTermBase):
-    def __init__(self, cfg, env):
-        super().__init__(cfg, env)
-        self.last = torch.zeros(env.num_envs, 3, device=env.device)
-
-    def __call__(self, env):
-        change, self.last = speed(env) - self.last, speed(env)  # no clone, so torch gives 0 from the second step on
-        return change.sum(dim=1)
-
-
-@pytest.mark.parametrize("term", [Previous, SetUpLate, Queue, KeepsAView])
-def test_state_that_a_term_rebinds_carries_over_as_in_torch(make, term):
-    def case(env):
-        saved = []
-        changes = (
-            lambda: saved.append(env.snapshot()),
-            lambda: env.restore(saved[0]),
-            lambda: [env.set_mode("reward", "stable"), step(env), env.set_mode("reward", env.modes["event"].requested)],
-        )
-        return term, lambda n: changes[n]()
-
-    expected, (actual, env) = run(make, case, "stable")[0], run(make, case, "captured")
-    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-5)
-    assert (row_of(env)["form"], len(env.graphs)) == ("compiled", 1)

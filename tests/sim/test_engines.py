@@ -229,4 +229,5 @@ def test_a_senseless_parameter_in_one_env_leaves_the_others_stepping(field, valu
         buffer.written()
         ours, theirs = (step(each, 12)[0]["policy"] for each in (env, sound))
         close(ours[[0, 2]], theirs[[0, 2]], 0, 0)
-        env.scene.plain.contacts(1)
+        with env.internals.scope():  # on a machine with a GPU, Warp would otherwise launch there
+            env.scene.plain.contacts(1)

@@ -1,6 +1,5 @@
 """Terms as people write them for Isaac Lab, in torch and Warp-first, with only the imports changed."""
 
-import warnings
 from dataclasses import MISSING
 
 import pytest
@@ -236,11 +235,7 @@ def cfg_in(style):
 
 @pytest.fixture(params=STYLES)
 def env(request, make, mode):
-    with warnings.catch_warnings():
-        if request.param == "torch":
-            warnings.filterwarnings("ignore", ".*'distance' stays in torch. It calls Env.extras")
-        env = make(cfg_in(request.param), modes=mode)
-    return env
+    return make(cfg_in(request.param), modes=mode)
 
 
 ACTION = [[5.0, 1.0]] * 4
@@ -259,10 +254,7 @@ def test_users_terms_give_the_values_worked_out_by_hand(env, mode):
     close(obs["policy"], [0.0, 0.0, 0.0, 3.0 - 0.5])
     close([extras["log"]["Metrics/distance"].item(), extras["log"]["Metrics/goal/goal"].item()], [0.1, 1.0])
     if mode == "captured":
-        in_torch = rewards.get_term_cfg("speed").func is speed
-        eager = [name for name, state in env.modes.items() if state.effective == "eager"]
-        assert eager == ["reward"] * in_torch  # its Odometer writes to env.extras
-        assert in_torch or len(env.graphs) == 1
+        assert len(env.graphs) == 1
 
 
 def test_snapshots_cover_the_state_of_users_terms(env, exact):

@@ -22,6 +22,7 @@ from loading import terms
 
 import workbench as wb
 from workbench import mdp
+from workbench.utils.errors import describe
 
 Entity = wb.SceneEntityCfg
 _FEET = ".*_calf"
@@ -84,7 +85,9 @@ def _add(env: Any, manager: Any, name: str, func: Any) -> str | None:
             manager.add_term(name, manager.cfg_type(func=func, params=params, **weight))
             return None
         except Exception as error:
-            errors.append(re.sub(r"^In \w+ term '.*?': | (Did you mean|Known:).*", "", str(error).splitlines()[0]))
+            errors.append(
+                re.sub(r"^In \w+ term '.*?': | (Did you mean|Known:|\(in ).*", "", describe(error).splitlines()[0])
+            )
     return Counter(errors).most_common(1)[0][0]
 
 

@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -43,7 +42,7 @@ class Importer(MetaPathFinder, Loader):
             vars(module).update(_OURS)
         elif place.is_dir():
             vars(module)["__getattr__"] = lambda wanted: vars(module).setdefault(wanted, self._exported(name, wanted))
-            vars(module)["configclass"] = dataclass
+            vars(module)["configclass"] = wb.configclass
         elif _RUN.fullmatch(name) and not name.endswith("_cfg"):
             module.__file__ = file = str(place.with_suffix(".py"))
             for statement in _statements(Path(file)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 
 import warp as wp
@@ -12,12 +13,13 @@ from workbench.compiler.kernels.fuse import MAX_ARRAYS
 from workbench.compiler.kernels.replay import Replay
 from workbench.compiler.kernels.unit import Unit
 from workbench.compiler.python_state.guards import Guard, Guards
+from workbench.compiler.python_state.rebinding import Slot
 from workbench.compiler.refusal import Refusal, too_large
 from workbench.compiler.translation import Source, Translation
 from workbench.runtime import activity
 from workbench.runtime.buffers.registry import Registry
 from workbench.runtime.rng import RandomSource
-from workbench.utils.errors import CaptureUnsafeError, ConfigError, NotReadyError, describe
+from workbench.utils.errors import CaptureUnsafeError, NotReadyError, describe
 
 # Code that sets itself up in its first calls runs in torch this often before it is given up.
 SET_UP_CALLS = 3
@@ -36,9 +38,9 @@ class Compiled:
     def __init__(self, buffers: Registry, random: RandomSource, label: str, prefix: str, source: Source) -> None:
         self.buffers, self._random, self.label, self.prefix, self.source = buffers, random, label, prefix, source
         self.outcome: Outcome | None = None
-        # Whether it calls torch's random functions, which then draw from the term's own stream.
-        self.draws = False
+        self._draws = False
         self.guards = Guards()
+        self._slots: list[Slot] = []
         self._layout: int | None = None
         self._counts: Counter[str] = Counter()
 
@@ -51,6 +53,11 @@ class Compiled:
     def refusal(self) -> Refusal | None:
         """Why the code can only run in torch, outside any graph."""
         return self.outcome if isinstance(self.outcome, Refusal) and not self.outcome.provisional else None
+
+    @property
+    def may_draw(self) -> bool:
+        """Whether it may call torch's random functions, which then have to draw from the term's own stream."""
+        return self._draws or self.guards.broken() is not None
 
     @property
     def is_current(self) -> bool:
@@ -75,33 +82,47 @@ class Compiled:
         return self.outcome
 
     def _translate(self) -> Outcome:
-        outcome, self.guards = self.translate()
+        outcome, translation = self.translate()
+        self.guards, self._slots = translation.guards, [] if isinstance(outcome, Refusal) else translation.slots
         if isinstance(outcome, Refusal) and outcome.provisional:
             outcome.provisional = self._counts["set-up"] < SET_UP_CALLS
         return outcome
 
-    def translate(self) -> tuple[Outcome, Guards]:
-        """Trace and lower the code, and change nothing here."""
+    def translate(self) -> tuple[Outcome, Translation]:
+        """Trace and lower the code. Its outcome and its guards stay as they are."""
         translation = Translation(self.buffers, self._random, self.source)
         try:
-            trace = translation.trace()
-            self.draws = trace.draws
-            try:
-                unit = Unit(translation.program(trace), trace.effects, trace.num_envs)
-                if len(unit.memories) >= MAX_ARRAYS:
-                    raise too_large()
-            except Refusal as refusal:
-                if trace.selections or not self.buffers.device.is_cuda:
-                    raise
-                return Replay(trace, refusal.with_traceback(None), str(self.buffers.device)), translation.guards
-            return unit, translation.guards
+            return self._kernel_for(translation), translation
         except Refusal as refusal:
-            return refusal.with_traceback(None), translation.guards
+            return refusal.with_traceback(None), translation
         except Exception as error:
-            if isinstance(error, ConfigError) and not self.source.watched:
+            if not self.source.watched:
                 raise
             # If the mistake is the code's own, running it in torch raises it again, with the right traceback.
-            return Refusal(f"fails while it is traced: {describe(error)}", provisional=True), translation.guards
+            return Refusal(f"fails while it is traced: {describe(error)}", provisional=True), translation
+        finally:
+            translation.finish()
+
+    def _kernel_for(self, translation: Translation) -> Unit | Replay:
+        trace = translation.trace()
+        self._draws = trace.draws
+        try:
+            unit = Unit(translation.program(trace), trace.effects, trace.num_envs)
+            if len(unit.memories) >= MAX_ARRAYS:
+                raise too_large()
+            return unit
+        except Refusal as refusal:
+            if trace.selections or not self.buffers.device.is_cuda:
+                raise
+            return Replay(trace, refusal.with_traceback(None), str(self.buffers.device))
+
+    def prepare(self) -> Outcome:
+        """`refresh`, for when the kernel is about to run."""
+        outcome = self.refresh()
+        for slot in () if isinstance(outcome, Refusal) else self._slots:
+            if (refusal := slot.claim()) is not None:
+                self.outcome = outcome = refusal
+        return outcome
 
     def _adopt(self, new: Outcome) -> Outcome:
         """Keep the present kernel if only its numbers differ, so that graphs stay as they are."""
@@ -120,7 +141,7 @@ class Compiled:
     def launch(self, mask: wp.array | None = None) -> bool:
         """Run the kernel. False if there is none, so that the caller has to run the torch code."""
         if not activity.current.capturing:
-            if isinstance(self.refresh(), Refusal):
+            if isinstance(self.prepare(), Refusal):
                 self._counts["set-up"] += 1
                 return False
         elif not self.is_current or (isinstance(self.outcome, Refusal) and self.outcome.provisional):
@@ -136,12 +157,26 @@ class Compiled:
             self.launch_unit(self.outcome, mask)
         return True
 
+    def claim_tensors(self) -> None:
+        """Before a hand-written kernel uses the tensors that this code replaces: give them their fixed addresses."""
+        if self._slots and activity.current.capturing:
+            activity.current.checks.append(partial(self._still, self.outcome))
+        elif self._slots:
+            self.prepare()
+
     def launch_unit(self, unit: Unit, mask: wp.array | None) -> None:
         launching.launch(unit, self.label, mask)
 
     def _still(self, captured: Outcome | None) -> str | None:
         """Why a graph that holds `captured` is outdated, if it is."""
-        return None if self.refresh() is captured else f"{self.label} was compiled anew"
+        return None if self.prepare() is captured else f"{self.label} was compiled anew"
+
+
+def prepare_all(codes: Sequence[Compiled]) -> None:
+    """Twice, since one of them may give a tensor that another reads a new address."""
+    for code in (*codes, *codes):
+        if code.outcome is not None and not isinstance(code.outcome, Refusal):
+            code.prepare()
 
 
 def _restless(changed: Guard) -> Refusal:

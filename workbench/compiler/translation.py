@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from workbench.compiler import ir
 from workbench.compiler.ir import Node, Program
 from workbench.compiler.lower import lower
 from workbench.compiler.python_state.guards import Guards
-from workbench.compiler.python_state.rebinding import TraceAgain, write_back
+from workbench.compiler.python_state.rebinding import Slot, TraceAgain, bound, share_slots, write_back
 from workbench.compiler.python_state.watcher import Watcher
 from workbench.compiler.refusal import Refusal
 from workbench.compiler.tracing.operations import Trace
@@ -42,22 +42,24 @@ class Source:
 
 
 class Translation:
-    """`guards` fills up with the Python values that the code reads."""
+    """`guards` fills up with the Python values that the code reads, and `slots` with the tensors that it replaces."""
 
     def __init__(self, buffers: Registry, random: RandomSource, source: Source) -> None:
         self._buffers, self._random, self._source = buffers, random, source
         self.guards = Guards()
+        self.slots: list[Slot] = []
 
-    def trace(self, all_selected: bool = False, empty: Collection[Any] = ()) -> Trace:
+    def trace(self, sizes: Mapping[Any, int] | None = None, all_selected: bool = False) -> Trace:
         try:
-            return self._trace(all_selected, empty)
+            with bound(list(self.slots)):
+                return self._trace(sizes or {}, all_selected)
         except TraceAgain:
             self.guards = Guards()
-            return self.trace(all_selected, empty)
+            return self.trace(sizes, all_selected)
 
-    def _trace(self, all_selected: bool, empty: Collection[Any]) -> Trace:
+    def _trace(self, sizes: Mapping[Any, int], all_selected: bool) -> Trace:
         source, buffers = self._source, self._buffers
-        tracer, watcher = Tracer(buffers, self._random, all_selected, empty), Watcher(self.guards)
+        tracer, watcher = Tracer(buffers, self._random, sizes, all_selected), Watcher(self.guards)
         mask = buffers.allocate(f"compiler/{MASK}", buffers.num_envs, bool, role="scratch") if source.masked else None
         with collector_paused(), tracer.running():
             arguments = [] if mask is None else [tracer.given_envs(mask.tensor)]
@@ -66,7 +68,8 @@ class Translation:
                     source.run(*arguments)
             finally:
                 changes = self.guards.undo()
-            write_back(tracer, changes)
+            share_slots(self.guards, self.slots)
+            write_back(tracer, changes, self.slots)
         known = [*watcher.found.spans, *(span_of(b.tensor) for b in buffers.entries.values() if b.is_attribute)]
         for memory in tracer.memories.values() if source.watched else ():
             if isinstance(memory.owner, torch.Tensor) and not any(memory.address in span for span in known):
@@ -75,6 +78,12 @@ class Translation:
                     "Keep the tensor in an attribute of a class term, or pass it as a parameter.",
                 )
         return tracer.trace
+
+    def finish(self) -> None:
+        """After the last trace: a name with a slot may be bound to any tensor, since its values are taken over."""
+        for guard in self.guards:
+            if any(guard.value is slot.memory for slot in self.slots):
+                guard.ignore_address()
 
     def program(self, trace: Trace) -> Program:
         """The program for `trace`, which is this code's own with one env in each set of indices."""
@@ -94,7 +103,8 @@ class Translation:
                 raise Refusal("writes to envs that are not among its env_ids", "Index what it writes with env_ids.")
             everywhere |= GIVEN in keys and bool(stores)
             if GIVEN not in keys and self._source.watched:
-                self._require_same(fixed, self._other(empty=keys), condition)
+                self._require_same(fixed, self._other(sizes=dict.fromkeys(keys, 0)), condition)
+                self._require_same(fixed, self._other(sizes=dict.fromkeys(keys, 1), all_selected=True), ir.FALSE)
         if given is None or everywhere:
             return program
         return Program(assuming(program, given, ir.TRUE).stores, {}, given)

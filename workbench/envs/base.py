@@ -212,8 +212,8 @@ class Env:
             with self.transaction():
                 self._cfg = frozen(self._cfg.replace(**{field: value}))
                 self.keep_user_setting("env", field, value)
+                self.buffers.layout += 1
                 if is_timing:
-                    self.buffers.layout += 1
                     self._follow_timing()
             self._runtime.invalidate(f"{field} changed")
             self._runtime.announce(f"{field} = {value:g}" if is_timing else self._runtime.cause, "task", subject=field)
@@ -256,7 +256,7 @@ class Env:
     @property
     def extras(self) -> dict[str, Any]:
         """Where terms put what `step` should return in its extras."""
-        return self.log.extras
+        return self.log.extras_for_terms
 
     def resolve_env_mask(self, *, env_ids: Any = None, env_mask: Any = None) -> wp.array:
         """A Warp mask for indices or a mask of any kind; for all envs if neither is given."""

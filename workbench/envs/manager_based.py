@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from workbench.compiler.compiled import prepare_all
 from workbench.envs.base import Env
 from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.envs.internals import scoped
@@ -20,6 +21,7 @@ from workbench.managers.recorder import RecorderManager
 from workbench.managers.reward import RewardManager
 from workbench.managers.schedule import Schedule
 from workbench.managers.termination import TerminationManager
+from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
 from workbench.runtime.capture.program import Stage
@@ -48,6 +50,18 @@ _RESET_ORDER = ("observation", "action", "reward", "curriculum", "command", "eve
 
 def _with_those_off(running: Mapping[str, Any], configured: Mapping[str, Any]) -> FrozenDict:
     return FrozenDict({**running, **{name: None for name in configured if name not in running}})
+
+
+class _TracedCfg:
+    """The config for a term that is being traced. A schedule changes the terms' parts where no guard can see it."""
+
+    def __init__(self, cfg: ManagerBasedEnvCfg, trace: activity.Tracer) -> None:
+        self._cfg, self._trace = cfg, trace
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _FIELDS.values():
+            self._trace.refuse(f"reads env.cfg.{name}", "Pass what it needs as a parameter.")
+        return getattr(self._cfg, name)
 
 
 class ManagerBasedEnv(Env):
@@ -84,7 +98,12 @@ class ManagerBasedEnv(Env):
             self.buffers["termination/time_outs"],
         )
         self.check_terms()
+        self._runtime.before_capture.append(self._prepare_kernels)
         self._program.run_eagerly(self.event_manager.startup_stages())
+
+    def _prepare_kernels(self) -> None:
+        terms = [term for term in self._terms() if term.manager.uses_warp and not term.capture_obstacle]
+        prepare_all([code for term in terms for code in term.every_code])
 
     def _terms(self) -> list[Term]:
         return [term for manager in self.managers.values() for term in manager.terms.values()]
@@ -113,6 +132,8 @@ class ManagerBasedEnv(Env):
     @property
     def cfg(self) -> ManagerBasedEnvCfg:
         """The config in force, read-only. A term that was turned off or removed is None, and stays off if saved."""
+        if activity.current.trace is not None:
+            return cast(ManagerBasedEnvCfg, _TracedCfg(super().cfg, activity.current.trace))
         with self._runtime.scope():
             return self._with_terms(super().cfg, {name: manager.term_cfgs() for name, manager in self.managers.items()})
 

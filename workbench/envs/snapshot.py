@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.runtime.buffers import snapshots
+from workbench.runtime.buffers.attributes import MOVES_FREELY
 from workbench.runtime.context import Runtime
 from workbench.utils.config import field_names, same
 from workbench.utils.errors import ConfigError
@@ -30,6 +31,11 @@ class Snapshot:
         return sum(tensor.numel() * tensor.element_size() for tensor in self.buffers.tensors.values())
 
 
+def _binds_the_same(before: dict[str, Any], now: dict[str, Any]) -> bool:
+    fixed = [name for name in before | now if not hasattr(before.get(name), MOVES_FREELY)]
+    return all(same(before.get(name), now.get(name)) for name in fixed)
+
+
 def load_buffers(runtime: Runtime, snapshot: Snapshot) -> None:
     """Put the snapshot's buffers and step counter back, into an env that has the snapshot's terms already."""
     buffers = runtime.buffers
@@ -39,7 +45,7 @@ def load_buffers(runtime: Runtime, snapshot: Snapshot) -> None:
         name: state.bindings for name, state in buffers.attribute_states.items() if name.partition("/")[0] in captured
     }
     snapshots.load(buffers, snapshot.buffers)
-    if not all(same(bound, buffers.attribute_states[name].bindings) for name, bound in before.items()):
+    if not all(_binds_the_same(bound, buffers.attribute_states[name].bindings) for name, bound in before.items()):
         runtime.invalidate("a restore gave a term's attribute another array")
         buffers.layout += 1
     runtime.steps, runtime.version = snapshot.step, runtime.version + 1

@@ -113,6 +113,8 @@ def buffer_namer(env: Env) -> Callable[[int], str | None]:
 
 def current_spans(env: Env) -> list[tuple[tuple[Stage, ...], Graph | None]]:
     """The env's own spans. If they are outdated, the capture that the next step would make is made now."""
+    for graph in env.graphs:
+        env.internals.program.check(graph)
     if env.internals.program.current:
         return env.internals.program.spans
     with env.internals.editable_sandbox():

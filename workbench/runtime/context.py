@@ -40,6 +40,8 @@ class Runtime:
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = self._silenced = 0
         self.listeners: list[EnvListener] = []
         self.driver, self.cause = Driver(), ""
+        # Called before each capture, for work that cannot be done during one.
+        self.before_capture: list[Callable[[], None]] = []
         self.closed = self.in_stage = self.in_editable_sandbox = False
         self._entered = False
         self._torch_stream: Any = None
@@ -163,7 +165,7 @@ class Runtime:
             finally:
                 self.synchronize()
                 self.buffers.release("")
-                self.listeners, self.driver.gate, self.closed = [], None, True
+                self.listeners, self.before_capture, self.driver.gate, self.closed = [], [], None, True
 
 
 def scoped(method: F) -> F:

@@ -218,6 +218,7 @@ class Scene(Mapping[str, Any]):
         with self.runtime.transaction(self.physics):
             self.physics.use(engine, take_over)
             self._notify(~Changed(0))
+            self.runtime.buffers.layout += 1
             self.runtime.invalidate(why)
 
     def physics_stages(

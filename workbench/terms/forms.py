@@ -74,6 +74,8 @@ class Form:
         term = self._term
         with unfused(), activity.running(term.label, warp_first=True, stream_name=term.stream_name):
             broken_kernels.isolate(getattr(self.warp_source, "__module__", None) or "__main__")
+            for code in term.codes.values() if term.refusal is None and not activity.current.trying else ():
+                code.claim_tensors()
             if self.kernel is not None:
                 return self.kernel(**given)
             before = dict(vars(term.instance)) if activity.current.capturing and term.instance is not None else {}
@@ -103,8 +105,9 @@ class Form:
         tried = code is not None and activity.current.trying
         with unfused():
             ids = None if mask is None else mask.ids
-            draws = code is not None and code.draws and term.refusal is None
-            skipped = ids is not None and (tried or not len(ids))
+            draws = code is not None and code.may_draw and term.refusal is None
+            # In a trial, the trace alone finds the mistakes in the library's terms.
+            skipped = (tried and term.is_library) or (ids is not None and (tried or not len(ids)))
             with OwnDraws(term.env.random, term.stream_name, term.env.num_envs, ids) if draws else nullcontext():
                 result = None if skipped else work() if ids is None else work(ids)
         if code is not None and tried:
@@ -128,9 +131,14 @@ class Form:
             return {} if result is None or entries is None else entries(result)
 
         def work(env_ids: torch.Tensor) -> dict[str, Any]:
+            term, trace = self._term, activity.current.trace
+            if trace is not None:
+                with term.env.log.traced() as written:
+                    written |= named(self.torch(env_ids))
+                term.codes[self._name].logged.store(trace, written, env_ids)
+                return {}
             logged = named(self.torch(env_ids))
-            if activity.current.trace is not None:
-                self._term.codes[self._name].logged.store(activity.current.trace, logged, env_ids)
+            term.env.log.take_declared(term.prefix)
             return logged
 
         return named(self.warp(env_mask=mask.warp)) if self.runs_warp else self.run(work, mask) or {}

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 import warp as wp
 
+from workbench.runtime import activity
+from workbench.runtime.activity import Tracer
 from workbench.runtime.buffers.registry import Registry
 
 
@@ -33,6 +35,32 @@ def own_copy(value: Any) -> Any:
     return value.detach().clone() if isinstance(value, torch.Tensor) else value
 
 
+class _TracedExtras:
+    """Stands for `env.extras` and its 'log' while a term is traced. The log can be written, and nothing can be read."""
+
+    def __init__(self, trace: Tracer, written: dict[str, Any] | None, is_log: bool = False) -> None:
+        self._trace, self._written, self._is_log = trace, written, is_log
+
+    def _entries(self, allowed: bool) -> dict[str, Any]:
+        if not allowed or self._written is None:
+            self._trace.refuse("uses env.extras", "In a `reset`, an event or a curriculum, write means to its 'log'.")
+        return self._written
+
+    def __getitem__(self, key: str, _default: Any = None) -> "_TracedExtras":
+        return _TracedExtras(self._trace, self._entries(key == "log" and not self._is_log), is_log=True)
+
+    get = setdefault = __getitem__
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self[key])
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._entries(self._is_log)[key] = value
+
+    def update(self, entries: Mapping[str, Any]) -> None:
+        self._entries(self._is_log).update(entries)
+
+
 class EpisodeLog:
     """Declared keys live in one device array. Whatever else terms log stays in `extras`, or in `views`
     if it came from a Warp form: there it is a tensor that the term's kernels keep current."""
@@ -43,6 +71,7 @@ class EpisodeLog:
         self.extras: dict[str, Any] = {"log": {}}
         self.views: dict[tuple[str, str], Any] = {}
         self._writers: dict[str, str] = {}
+        self._traced: dict[str, Any] | None = None
         self.declare("", {})
 
     def declare(self, owner: str, sources: Mapping[str, Sequence[str]]) -> None:
@@ -56,8 +85,29 @@ class EpisodeLog:
             self._starts[name] = len(self.keys)
             self.keys += keys
         self._values = self._buffers.columns("log/values", 1, self.keys, shared=True)
+        for source in sources:
+            self.take_declared(source)
         self._buffers.release("log/totals")
         self._totals = self._buffers.allocate("log/totals", len(self.keys) + 1, wp.vec2, role="scratch", shared=True)
+
+    @property
+    def extras_for_terms(self) -> Any:
+        trace = activity.current.trace
+        return self.extras if trace is None else _TracedExtras(trace, self._traced)
+
+    @contextmanager
+    def traced(self) -> Iterator[dict[str, Any]]:
+        """Collects what a term that is being traced writes to the log in `extras`."""
+        written = self._traced = {}
+        try:
+            yield written
+        finally:
+            self._traced = None
+
+    def take_declared(self, source: str) -> None:
+        """Move what a term has written to `extras` under its declared keys to their places on the device."""
+        log = self.extras.get("log", {})
+        self.put(source, {key: log.pop(key) for key in self._sources.get(source, ()) if key in log})
 
     def declared(self, owner: str) -> dict[str, tuple[str, ...]]:
         return {name: keys for name, keys in self._sources.items() if name.startswith(owner)}

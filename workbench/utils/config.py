@@ -71,6 +71,10 @@ class Config:
         return to_plain(self)
 
 
+def is_frozen(cfg: Config) -> bool:
+    return cfg._frozen
+
+
 def field_names(cls: type) -> Any:
     return getattr(cls, "__dataclass_fields__", {}).keys()
 

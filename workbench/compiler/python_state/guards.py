@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -33,16 +34,24 @@ class Guard:
     place: Place | None
     get: Callable[[], Any]
     set: Callable[[Any], object]
+    # Says which name of which object this is.
+    key: Any = None
 
     def __post_init__(self) -> None:
-        self.value = self.get()
+        self.value, self._any_address = self.get(), False
         self._identity, self._is_tensor = _identity(self.value), isinstance(self.value, torch.Tensor)
 
     def holds(self) -> bool:
         now = self.get()
         if now is self.value and not self._is_tensor:
             return True
+        if self._any_address:
+            return isinstance(now, torch.Tensor) and (now.shape, now.dtype, now.device) == self._identity
         return self._identity is not None and _identity(now) == self._identity
+
+    def ignore_address(self) -> None:
+        """From now on, any tensor of this shape and type will do."""
+        self._any_address, self._identity = True, (self.value.shape, self.value.dtype, self.value.device)
 
 
 class Contents(Guard):
@@ -94,7 +103,8 @@ def size(label: str, place: Place | None, holder: Any, owner: Any = None) -> Gua
         for key in holder.keys() ^ before.keys():
             item(label, place, holder, key, owner).set(before.get(key, ABSENT))
 
-    return Contents(label, place, holder.__len__, put)
+    is_dict = isinstance(holder, dict) and owner is None  # whose order a term can see
+    return Contents(label, place, partial(list, holder) if is_dict else holder.__len__, put)
 
 
 def contents(label: str, place: Place | None, holder: Any) -> Guard:
@@ -107,12 +117,17 @@ def contents(label: str, place: Place | None, holder: Any) -> Guard:
         holder.clear()
         (holder.extend if isinstance(holder, list | deque) else holder.update)(value)
 
-    return Contents(label, place, holder.copy, put)
+    return Contents(label, place, lambda: list(holder.items() if isinstance(holder, dict) else holder), put)
 
 
-def cache(label: str, place: Place | None, function: Any) -> Guard:
-    """That a function under functools.cache has kept nothing new. What it kept during a trace cannot be used."""
-    return Contents(label, place, lambda: function.cache_info().misses, lambda _: function.cache_clear())
+def cache(label: str, place: Place | None, function: Any, table: dict[Any, Any]) -> Guard:
+    """That a function under functools.cache holds the same results. What it kept during a trace cannot be used."""
+    kept = list(table.values())
+
+    def is_same() -> bool:
+        return len(table) == len(kept) and all(map(operator.is_, table.values(), kept))
+
+    return Contents(label, place, is_same, lambda _: function.cache_clear())
 
 
 class Guards:
@@ -125,6 +140,7 @@ class Guards:
     def add(self, key: Any, make: Callable[[], Guard]) -> Guard:
         if key not in self._guards:
             self._guards[key] = make()
+            self._guards[key].key = key
         return self._guards[key]
 
     def include(self, others: Guards) -> None:

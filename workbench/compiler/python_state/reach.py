@@ -5,12 +5,13 @@ It may guard more than is really read. That costs a needless trace at worst, and
 
 from __future__ import annotations
 
+import argparse
 import enum
 import functools
 import gc
 import re
 import types
-from collections import deque
+from collections import deque, namedtuple
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
 from typing import Any, NoReturn
@@ -24,14 +25,17 @@ from workbench.compiler.python_state.guards import Guard, Guards
 from workbench.compiler.refusal import Place, Refusal
 from workbench.compiler.tracing.outside import span_of
 
-_PLAIN = (type(None), int, float, complex, str, bytes, slice, range, enum.Enum, PurePath, re.Pattern, np.generic)
+_PLAIN = (type(None), int, float, complex, str, bytes, slice, range, PurePath, re.Pattern, np.generic)
 _HOLD_NOTHING: tuple[type, ...] = (np.dtype, np.ufunc, types.EllipsisType, types.CodeType, types.MemberDescriptorType)
 _HOLD_NOTHING += (types.GetSetDescriptorType, types.WrapperDescriptorType, types.MethodDescriptorType)
 _WRAPPING = (types.MethodType, property, staticmethod, classmethod, functools.partial, functools.cached_property)
 _WRAPPED = ("__func__", "__self__", "fget", "fset", "func", "args", "keywords")
+_HOLD_NOTHING += (type(vars(namedtuple("Pair", "first"))["first"]),)
+_STATELESS_BASES = {"builtins", "workbench", "abc", "typing", "types", "collections", "argparse"}
 _MOST_ITEMS, _MOST_BYTES = 2000, 2**16
 # Reading the step's length counts up this attribute of the env.
 _NOT_STATE = ("timing_reads",)
+_ENVS_OWN = ("managers", "schedules", "user_settings")
 
 
 def _start_of(array: wp.array) -> range:
@@ -54,7 +58,11 @@ class Found:
 
     def guard(self, make: Callable[..., Guard], label: str, holder: Any, *more: Any, key: Any = None) -> Any:
         """The guarded value, which is a lasting one."""
-        identity = (make, id(holder) if key is None else key, *more[:1]) if make is not guards.size else (make, key)
+        identity = (
+            make,
+            id(holder) if key is None else key,
+            *(more[:1] if make in (guards.item, guards.attribute) else ()),
+        )
         return self.mark(self.guards.add(identity, lambda: make(label, self.place, holder, *more)).value)
 
     def entry(self, label: str, holder: Any, name: Any, owner: Any = None) -> Any:
@@ -106,7 +114,13 @@ class Reach:
             if lasting:
                 found.guard(guards.contents, label, value)
         elif isinstance(value, tuple | frozenset | list | set | deque | dict):
-            return self._items(value, label, lasting)
+            has_more = trust.is_users(type(value).__module__)
+            if has_more:
+                self._add_object(value, label, lasting)
+            return self._items(value, label, lasting) + [(type(value), label)] * has_more
+        elif isinstance(value, enum.Enum):
+            self._add_object(value, label, True)
+            return [(value.value, f"{label}.value")]
         elif isinstance(value, _WRAPPING):
             return [(getattr(value, name), label) for name in _WRAPPED if hasattr(value, name)]
         elif isinstance(value, types.BuiltinFunctionType | types.MethodWrapperType):
@@ -138,7 +152,7 @@ class Reach:
                 self._found.guard(guards.size, label, value, key=id(value))
                 for key in items:
                     self._found.entry(f"{label}[{key!r}]", value, key)
-        return [(item, f"{label}[{key!r}]") for key, item in items.items()]
+        return [(part, f"{label}[{key!r}]") for key, item in items.items() for part in (key, item)]
 
     def _function(self, function: types.FunctionType, label: str, lasting: bool) -> list[tuple[Any, str]]:
         module = function.__globals__.get("__name__")
@@ -181,20 +195,26 @@ class Reach:
         if "torch" in packages:  # torch reads the attributes of its modules where no line shows it
             is_operator = kind.__module__.startswith(("torch._ops", "torch.jit", "torch._C"))
             return classes if is_operator or not hasattr(value, "__dict__") else [*classes, (vars(value), label)]
-        is_plain = bool(classes) or "workbench" in packages or isinstance(value, types.SimpleNamespace)
-        if is_plain and packages <= {"builtins", "workbench", "abc", "typing", "types", "collections"}:
+        is_plain = (
+            bool(classes) or "workbench" in packages or isinstance(value, types.SimpleNamespace | argparse.Namespace)
+        )
+        hides_state = any(base.__module__ == "collections" for base in kind.__mro__)  # as UserDict does
+        if is_plain and packages <= _STATELESS_BASES and not hides_state:
             self._add_object(value, label, lasting)
+            if lasting and classes:
+                self._found.guard(guards.attribute, label, value, "__class__")
         elif lasting and not packages & {"warp", "typing"} and kind is not object:
             self._found.refuse(label, f"a {kind.__name__} whose state cannot be followed")
         return classes
 
     def _cached(self, function: Any, label: str) -> list[tuple[Any, str]]:
         """A function under functools.cache gives what it has kept. The collector's view is the only way to see that."""
-        self._found.guard(guards.cache, f"the cache of {label}", function)
-        kept = [item for item in gc.get_referents(function) if item is not vars(function)]
-        kept += [item for table in kept if type(table) is dict for item in table.values()]
-        results = [item for item in kept if isinstance(item, torch.Tensor | np.ndarray | tuple | list)]
-        return [(item, f"{label}()") for item in (function.__wrapped__, *results)]
+        kept = gc.get_referents(function)
+        at = next(index for index, item in enumerate(kept) if item is function.__wrapped__)
+        # Before the function comes its table. One of limited size holds links, whose keys and results come before it.
+        table, linked = kept[at - 1], kept[1 : at - 1]
+        self._found.guard(guards.cache, f"the cache of {label}", function, table)
+        return [(item, f"{label}()") for item in (function.__wrapped__, *(linked or table.values()))]
 
     def _scripted(self, module: Any, label: str) -> list[tuple[Any, str]]:
         code = str(module.inlined_graph)
@@ -235,7 +255,8 @@ class Reach:
         """Of the workbench's own objects, a computed name is taken to mean only what a user can have put there."""
         if name.startswith("__") or name == "_abc_impl":
             return False
-        if any(trust.package_of(base.__module__) == "workbench" for base in type(owner).__mro__):
-            own = trust.package_of(type(item).__module__) == "workbench" or name in ("_term", "_env", "_runtime")
-            return not own and name not in ("managers", "schedules", "user_settings")
-        return True
+        if not any(trust.package_of(base.__module__) == "workbench" for base in type(owner).__mro__):
+            return True
+        if trust.package_of(type(item).__module__) == "workbench" or name in _ENVS_OWN:
+            return False
+        return name[0] != "_" or trust.is_users(type(owner).__module__) or isinstance(item, float | torch.Tensor)

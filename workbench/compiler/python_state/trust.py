@@ -29,7 +29,8 @@ _OURS = {
     r"sim\.assets\.wrenches": r".*\.(add|set)_forces_and_torques_(index|mask)",
     r"sim\.scene": r"Scene\.(__getitem__|__iter__|__len__|env_origins)",
     r"sim\.sensors\..*": r".*\.(find_bodies|compute_first_\w+)",
-    r"envs\.base": r"Env\.(unwrapped|action_dim|(physics|step)_dt|decimation|.*episode_length.*)",
+    r"envs\.base": r"Env\.(unwrapped|extras|action_dim|(physics|step)_dt|decimation|.*episode_length.*)",
+    r"envs\.manager_based|terms\.log": r"ManagerBasedEnv\.cfg|_Traced\w+\..*",
     r"managers\..*": r".*\.(active_terms|find_terms|get_term|get_command|(prev_)?action|action_term_dim|columns"
     r"|dones|terminated|time_outs)",
     r"terms\.(base|command)": r".*\.(num_envs|device|rng|time_left|command_counter|reset)|live_tensor|term_of",

@@ -18,11 +18,18 @@ from workbench.compiler.python_state.lines import lines_of
 from workbench.compiler.python_state.reach import Found, Reach
 from workbench.compiler.refusal import Place, Refusal
 from workbench.compiler.tracing.places import module_of
+from workbench.utils.config import Config, is_frozen
 
 _ADVICE = {
     "Env.common_step_counter": "Read env.buffers['env/step_count'].torch, which is on the device.",
-    "Env.extras": "To log a value, return it from the `reset` of a class term.",
 }
+
+
+def _may_be_lasting(result: Any) -> bool:
+    """Whether what a function of the workbench has returned can be older than the trace, and can change."""
+    return not isinstance(result, list | dict | tuple | torch.Tensor) and not (
+        isinstance(result, Config) and not is_frozen(result)
+    )
 
 
 class Watcher:
@@ -78,9 +85,9 @@ class Watcher:
     def _mark_arguments(self, frame: FrameType) -> None:
         """What the workbench passes to a term is older than the trace, apart from tensors."""
         caller = frame.f_back
-        while caller is not None and module_of(caller).startswith("torch.utils"):  # such as @torch.no_grad()
-            caller = caller.f_back
-        if caller is None or not module_of(caller).startswith("workbench."):
+        while caller is not None and caller not in self._reaches and not module_of(caller).startswith("workbench."):
+            caller = caller.f_back  # a decorator's, or that of a module of torch's
+        if caller is None or caller in self._reaches or module_of(caller).startswith("workbench.compiler.tracing"):
             return
         arguments = inspect.getargvalues(frame)
         values = [arguments.locals.get(name) for name in arguments.args]
@@ -93,9 +100,7 @@ class Watcher:
             if frame in self._reaches and event == "line":
                 self._before_line(frame, self._reaches[frame])
             elif event == "return" and (caller := self._caller(frame)) is not None:
-                if module_of(frame).startswith("workbench.") and not isinstance(
-                    result, list | dict | tuple | torch.Tensor
-                ):
+                if module_of(frame).startswith("workbench.") and _may_be_lasting(result):
                     self.found.mark(result)
                 self.found.place = Place(caller.f_code.co_filename, caller.f_lineno)
                 self._reaches[caller].visit(result, f"{frame.f_code.co_name}()")
@@ -119,7 +124,7 @@ class Watcher:
             used.append((name, sys.modules[name], set(line.attributes)))
         if "super" in line.globals and code.co_argcount:
             used.append((code.co_varnames[0], variables.get(code.co_varnames[0]), set()))
-        names = line.attributes | (line.texts if line.names_attributes else set())
+        names = set(line.attributes)
         for name, value, taken in used:
             if isinstance(value, types.ModuleType) and trust.is_pure(value.__name__):
                 for attribute in taken:

@@ -1,4 +1,4 @@
-"""What tracing needs of torch's private names: the dispatch mode, and the schemas of ATen's operations."""
+"""What tracing needs of torch's private names: the dispatch mode, the operations' schemas, and a count of views."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -31,6 +31,12 @@ class Schema:
         """The form of an in-place operation that returns a new tensor, or None."""
         name = "__" + self.name[3:] if self.name.startswith("__i") else self.name.removesuffix("_")
         return getattr(getattr(torch.ops.aten, name, None), self.overload, None) if name != self.name else None
+
+
+def has_views(tensor: torch.Tensor) -> bool:
+    """Whether another tensor, or a NumPy array, shares its storage."""
+    storage = tensor.untyped_storage()
+    return torch._C._storage_Use_Count(storage._cdata) > 2  # the tensor itself, and `storage`
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import torch
 
-from workbench.compiler.memory import Memory
+from workbench.compiler.memory import OWNERS, Memory
 from workbench.compiler.refusal import Refusal
 from workbench.runtime.buffers.registry import Registry
 
@@ -23,7 +23,7 @@ def memory_of(buffers: Registry, tensor: torch.Tensor, written: bool = False) ->
         if not buffer.is_attribute and (own := buffer.addresses).start <= span.start and span.stop <= own.stop
     ]
     if not holders:
-        return Memory(span.start, len(span) // width, tensor.dtype, "tensor", tensor)
+        return Memory(span.start, len(span) // width, tensor.dtype, "tensor", OWNERS.get(span.start, tensor))
     buffer = min(holders)[2]
     if buffer.tier == 2 and not written:
         raise Refusal(

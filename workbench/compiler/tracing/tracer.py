@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
@@ -48,15 +48,13 @@ def _is_mask(index: torch.Tensor | None) -> bool:
 class Tracer(DispatchMode):
     """A set of env indices has as many entries as its data says, so a trace has to pick a number.
 
-    It has one entry, or one for each env with `all_selected`, or none if its key is in `empty`.
+    `sizes` gives that number by the set's key. Any other set has one entry, or with `all_selected` all that it can.
     """
 
-    def __init__(
-        self, buffers: Registry, random: RandomSource, all_selected: bool = False, empty: Collection[Any] = ()
-    ) -> None:
+    def __init__(self, buffers: Registry, random: RandomSource, sizes: Mapping[Any, int], all_selected: bool) -> None:
         super().__init__()
         self.trace = Trace(buffers.num_envs)
-        self._buffers, self._random, self._all_selected, self._empty = buffers, random, all_selected, empty
+        self._buffers, self._random, self._all_selected, self._sizes = buffers, random, all_selected, sizes
         self._blocks: dict[int, Block] = {}
         self.memories: dict[tuple[int, int, torch.dtype], Memory] = {}
         self._selections_at: Counter[Any] = Counter()
@@ -140,9 +138,6 @@ class Tracer(DispatchMode):
 
     def is_own(self, tensor: torch.Tensor) -> bool:
         return self._block(tensor) is not None
-
-    def is_registered(self, tensor: torch.Tensor) -> bool:
-        return not isinstance(memory_of(self._buffers, tensor).owner, torch.Tensor)
 
     # Operations.
 
@@ -285,7 +280,7 @@ class Tracer(DispatchMode):
             place = places.current_place()
             self._selections_at[place] += 1
             key = place, self._selections_at[place]
-        ids = torch.arange(0 if key in self._empty else len(mask) if self._all_selected else 1, device=mask.device)
+        ids = torch.arange(self._sizes.get(key, len(mask) if self._all_selected else 1), device=mask.device)
         self.trace.selections[key] = self._record("select envs", None, {"self": mask}, [ids])
         return ids
 

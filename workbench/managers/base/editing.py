@@ -99,7 +99,7 @@ def _write_live_values(manager: TermRunner, term: Term, cfg: Any, changed: set[s
     """False, with nothing changed, if the term has to be compiled anew."""
     manager.term_cfgs()  # the tables are written whole, so every term's config has to be current
     arrays = [buffer for buffer, _ in term.live.values()]
-    may_read_them = term.instance is not None or not changed <= manager.table_fields
+    may_read_them = not term.is_library or term.instance is not None or not changed <= manager.table_fields
     kernels = term.kernels() if may_read_them and term.refusal is None else []
     try:
         with manager.env.transaction():

@@ -212,9 +212,9 @@ class ObservationManager(Manager):
                 wp.copy(group.output.array, group.final.array)  # as above, so that the modes can be compared here
 
     def _has_kernels(self) -> bool:
-        """Tracing may give a term's attribute another tensor, so it has to come before the state is copied."""
+        """A launch may give a term's attribute another tensor, so it has to come before the state is copied."""
         codes = [code for term in self.terms.values() for code in term.every_code if not code.source.masked]
-        return activity.current.capturing or not any([isinstance(code.refresh(), Refusal) for code in codes])
+        return activity.current.capturing or not any([isinstance(code.prepare(), Refusal) for code in codes])
 
     def _matters(self, buffer: Buffer) -> bool:
         return not any(

@@ -17,6 +17,8 @@ import warp as wp
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.utils.errors import WorkbenchWarning
 
+# Marks a tensor whose values a compiled term takes over before each launch, so that no graph depends on the object.
+MOVES_FREELY = "_workbench_moves_freely"
 _VALUES = (bool, int, float, str, np.generic, type(None))
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 

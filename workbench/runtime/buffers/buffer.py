@@ -72,7 +72,7 @@ class Buffer:
     def array(self) -> wp.array:
         """The memory as it is, for the framework. A Tier-2 cache is not refreshed."""
         if self._array is None:
-            self._array = wp.from_torch(self.tensor.detach())
+            self._array = wp.from_torch(self.tensor.detach() if self.tensor.requires_grad else self.tensor)
         return self._array
 
     @property

@@ -22,7 +22,7 @@ class Registry(Mapping[str, Buffer]):
         self.device, self.num_envs = device, num_envs
         self.entries: dict[str, Buffer] = {}
         self.attribute_states: dict[str, AttributeState] = {}
-        # Rises when a term may find another buffer, or another length of the step, than before.
+        # Rises when a term may find another buffer, or other settings of the env, than before.
         self.layout = 0
         self._constants: dict[tuple[Any, ...], Buffer] = {}
 

@@ -96,8 +96,8 @@ class Program:
                 self._capture(stages)
             return
         for span, graph in self._spans:
-            if graph is not None and self.current:
-                self._check(graph)
+            if graph is not None:
+                self.check(graph)
             # A torch term may edit the env halfway through, and the graphs after it would miss that.
             if graph is None or not self.current:
                 self.run_eagerly(span)
@@ -109,8 +109,9 @@ class Program:
                     stage.on_host()
         when_done()
 
-    def _check(self, graph: Graph) -> None:
-        for check in graph.checks:
+    def check(self, graph: Graph) -> None:
+        """Outdate the program if a Python value that one of the graph's kernels depends on has changed."""
+        for check in graph.checks if self.current else ():
             if cause := check():
                 self._runtime.invalidate(cause, structural=False)
                 return
@@ -177,6 +178,9 @@ class Program:
     def record(self, span: tuple[Stage, ...], saveable: bool = False) -> Graph:
         """Capture stages that have run before. Nothing is executed."""
         runtime = self._runtime
+        for prepare in runtime.before_capture:
+            prepare()
+        runtime.buffers.refresh()
         version, recording, launches = runtime.version, None, []
         try:
             with (

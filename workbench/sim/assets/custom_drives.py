@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from workbench.compiler.compiled import Compiled
+from workbench.compiler.compiled import Compiled, prepare_all
 from workbench.compiler.refusal import Refusal
 from workbench.compiler.translation import Source
 from workbench.runtime import activity
@@ -42,6 +42,7 @@ class CustomDrive:
             method: Compiled(runtime.buffers, runtime.random, self.label, f"{self.name}/{method}/", source)
             for method, source in (sources if getattr(func, "__warp_capturable__", True) else {}).items()
         }
+        runtime.before_capture.append(partial(prepare_all, list(self.codes.values())))
 
     @property
     def refusal(self) -> Refusal | None:

@@ -14,9 +14,8 @@ import warp as wp
 
 from workbench.compiler.compiled import Compiled, Outcome
 from workbench.compiler.kernels.unit import Unit
-from workbench.compiler.python_state.guards import Guards
 from workbench.compiler.refusal import Refusal
-from workbench.compiler.translation import Source
+from workbench.compiler.translation import Source, Translation
 from workbench.runtime.buffers.masks import scalar_rows
 from workbench.terms.compiling.logged import Logged
 from workbench.terms.spec import TermSpec
@@ -61,24 +60,24 @@ class TermCode(Compiled):
         # How many numbers the kernel reads, and the width of each row of them that a schedule can choose.
         self._choices: tuple[int, int] | None = None
 
-    def translate_with(self, settings: dict[str, Any]) -> tuple[Outcome, Guards]:
+    def translate_with(self, settings: dict[str, Any]) -> tuple[Outcome, Translation]:
         with self._term.as_if(settings):
             return super().translate()
 
-    def translate(self) -> tuple[Outcome, Guards]:
+    def translate(self) -> tuple[Outcome, Translation]:
         term, self._choices = self._term, None
         term.manager.sync_cfg(term)
-        unit, guards = super().translate()
+        unit, translation = super().translate()
         # A function cannot read its weight, but an instance has the whole config.
         if isinstance(unit, Refusal) or not term.scheduled.keys() - ({"weight"} if term.instance is None else set()):
-            return unit, guards
+            return unit, translation
         rows = []
         for values in product(*([term.value_of(key), *later] for key, later in term.scheduled.items())):
             settings = dict(zip(term.scheduled, values, strict=True))
             other, more = self.translate_with(settings)
             if not unit.is_like(other):
-                return Refusal("needs another kernel once its schedule is due", "Schedule a plain number."), guards
-            guards.include(more)
+                return Refusal("needs another kernel once its schedule is due", "Schedule a plain number."), translation
+            translation.guards.include(more.guards)
             if isinstance(other, Unit):
                 encoded = (term.manager.encoded(term, key, value).ravel() for key, value in settings.items())
                 rows.append(np.concatenate([*encoded, other.numbers]))
@@ -86,7 +85,7 @@ class TermCode(Compiled):
         if isinstance(unit, Unit) and unit.numbers.size:
             self._choices = unit.numbers.size, rows[0].size
             unit.numbers = np.concatenate([unit.numbers, *rows])
-        return unit, guards
+        return unit, translation
 
     def launch_unit(self, unit: Unit, mask: wp.array | None) -> None:
         term = self._term
