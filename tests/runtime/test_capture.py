@@ -284,3 +284,13 @@ def test_a_capture_that_keeps_failing_raises_once_and_the_run_goes_on_eagerly(ma
     env.set_mode("default", "captured")
     step(env)
     assert len(env.graphs) == 1
+
+
+def test_warps_cpu_compiler_keeps_its_precompiled_headers_in_the_kernel_cache(monkeypatch, tmp_path):
+    with wb.make(sliders_cfg(), num_envs=2, device="cpu") as env:
+        step(env)
+        monkeypatch.setattr(wp.config, "kernel_cache_dir", str(tmp_path))  # where no kernel is cached
+        term = Reward(func=lambda env: env.scene["robot"].data.joint_pos.torch[:, 1].cosh().erf().atan(), weight=1.0)
+        env.reward_manager.add_term("new", term)
+        step(env)
+    assert list(tmp_path.glob("headers-*/*.pch"))

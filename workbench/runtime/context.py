@@ -9,7 +9,7 @@ import psutil
 import torch
 import warp as wp
 
-from workbench.runtime import activity
+from workbench.runtime import activity, precompiled_headers
 from workbench.runtime.buffers import snapshots
 from workbench.runtime.buffers.buffer import ROLES
 from workbench.runtime.buffers.registry import Registry
@@ -35,6 +35,7 @@ class Runtime:
     def __init__(self, num_envs: int, device: Any, seed: int, modes: Modes) -> None:
         self.num_envs = checks.integer("num_envs", num_envs, at_least=1)
         self.device = resolve_device(device)
+        precompiled_headers.keep_in_kernel_cache()
         self.modes = modes
         self.buffers = Registry(self.device, self.num_envs)
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = self._silenced = 0

@@ -54,7 +54,8 @@ def _choose(
 
 class TermCode(Compiled):
     def __init__(self, term: TermSpec, name: str, source: Source) -> None:
-        super().__init__(term.env.buffers, term.env.random, term.label, f"{term.prefix}{name}/", source)
+        prefix = term.prefix if name == "__call__" else f"{term.prefix}{name.strip('_')}/"
+        super().__init__(term.env.buffers, term.env.random, term.label, prefix, source)
         self._term = term
         self.logged = Logged(term, self.prefix)
         # How many numbers the kernel reads, and the width of each row of them that a schedule can choose.

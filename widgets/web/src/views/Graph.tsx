@@ -32,7 +32,7 @@ function Kernels({ stage }: { stage: Stage }): VNode {
             <thead>
               <tr>
                 <th>Term</th>
-                <th>Kernel</th>
+                <th style="width:26%">Kernel</th>
                 <th class="right">Threads</th>
                 <th>Buffers</th>
               </tr>

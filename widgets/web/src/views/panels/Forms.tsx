@@ -59,7 +59,7 @@ export function Forms({ tools }: { tools: VNode }): VNode {
   return (
     <div class="view explorer forms">
       <Card class="tall" title="Terms" tools={tools}>
-        <p class="muted note">{data.title}.</p>
+        <p class="muted note">{data.title.replace("Terms: ", "")}.</p>
         <div class="scroll">
           <table data-name="forms">
             {[...new Set(terms.map((term) => term.manager))].map((manager) => (
