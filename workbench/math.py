@@ -177,16 +177,16 @@ def _shape(size: Size) -> tuple[int, ...]:
 
 
 def sample_uniform(lower: Tensor | float, upper: Tensor | float, size: Size, device: str) -> Tensor:
-    """From torch's global generator, which snapshots do not cover; `env.random.stream` is repeatable."""
+    """Uniform numbers. A compiled term draws them from its own stream, and other code from torch's generator."""
     return lower + (upper - lower) * torch.rand(_shape(size), device=device)
 
 
 def sample_log_uniform(lower: Tensor | float, upper: Tensor | float, size: Size, device: str) -> Tensor:
-    """Numbers whose logarithm is uniform, from torch's global generator."""
+    """Numbers whose logarithm is uniform, drawn as by `sample_uniform`."""
     low, high = (torch.as_tensor(end, dtype=torch.float32, device=device).log() for end in (lower, upper))
     return sample_uniform(low, high, size, device).exp()
 
 
 def sample_gaussian(mean: Tensor | float, std: Tensor | float, size: Size, device: str) -> Tensor:
-    """Normal numbers, from torch's global generator."""
+    """Normal numbers, drawn as by `sample_uniform`."""
     return mean + std * torch.randn(_shape(size), device=device)

@@ -57,7 +57,7 @@ def _choices(parameter: inspect.Parameter) -> list[Any]:
     name, kind, default = parameter.name, str(parameter.annotation), parameter.default
     if isinstance(default, Entity) or (default is parameter.empty and name.endswith("_cfg")):
         return _SENSORS if re.search("sensor|contact", name) else _ASSETS
-    if name in _BY_NAME and default is not None:
+    if name in _BY_NAME:
         return _BY_NAME[name]
     if default is not parameter.empty:
         return [default]
