@@ -91,3 +91,23 @@ def test_a_trace_that_is_run_again_follows_its_inputs(seed, device):
             tensor.copy_(tensor.roll(1, 0))
         replay.launch()
         torch.testing.assert_close(outs, function(*inputs), equal_nan=True)
+
+
+def test_a_trace_that_is_run_again_uses_each_value_that_a_constant_had(device):
+    x, out = torch.ones(4, device=device), torch.zeros(4, device=device)
+
+    def run(step_size):
+        offset = torch.zeros(4, device=device)
+        first = x + offset
+        offset += step_size
+        out.copy_(first * 10.0 + (x + offset))
+
+    def replay_of(step_size):
+        code = compiled(lambda: run(step_size), 4, device)
+        return Replay(Translation(code.buffers, None, code.source).trace(), too_large(), device)
+
+    replay = replay_of(2.0)
+    for _ in range(2):
+        replay.launch()
+        assert out.tolist() == [13.0] * 4
+    assert replay.is_like(replay_of(2.0)) and not replay.is_like(replay_of(3.0))

@@ -91,16 +91,6 @@ class CommandManager(Manager):
         """The command in force, (envs, width). It keeps its address, so a Warp term may wrap it."""
         return self.published(name).tensor
 
-    def kernel_argument(self, name: str, attribute: str) -> Any:
-        """What a kernel argument called 'command_<attribute>' stands for."""
-        term = self.term(name)
-        if attribute in term.live:
-            return term.live[attribute][0]
-        for candidate in (f"_{attribute}", attribute):
-            if hasattr(term.instance, candidate):
-                return getattr(term.instance, candidate)
-        raise ConfigError(f"The {term.label} is of the wrong kind here: it has no '{attribute}'.")
-
     @scoped
     def set_override(self, name: str, command: Any, env_ids: Any = None) -> None:
         """Override the command of some envs, all by default, through resets too. Pass `None` to clear the override."""

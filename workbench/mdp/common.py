@@ -1,4 +1,4 @@
-"""What the library's terms share: argument types, small Warp functions and parameter encoders."""
+"""What the library's terms share: argument types, ways to the scene's data, and parameter encoders."""
 
 from typing import Any, TypeAlias
 
@@ -20,10 +20,8 @@ Ids: TypeAlias = wp.array[int]
 Ranges: TypeAlias = wp.array[wp.vec2]
 Vectors: TypeAlias = wp.array[wp.vec3]
 Poses: TypeAlias = wp.array[wp.transform]
-Velocities: TypeAlias = wp.array[wp.spatial_vector]
 # Indexed [env, joint], [env, body] or [env, element].
 Table: TypeAlias = wp.array2d[float]
-Limits: TypeAlias = wp.array2d[wp.vec2]
 BodyVectors: TypeAlias = wp.array2d[wp.vec3]
 
 XYZ = ("x", "y", "z")
@@ -37,22 +35,6 @@ def data_of(env: Env, cfg: SceneEntityCfg) -> Any:
 def joint_values(env: Env, cfg: SceneEntityCfg, field: str) -> torch.Tensor:
     """A joint buffer's columns for the selected joints."""
     return getattr(data_of(env, cfg), field).torch[:, cfg.joint_ids]
-
-
-@wp.func
-def square(x: float) -> float:
-    return x * x
-
-
-@wp.func
-def planar(v: wp.vec3) -> wp.vec2:
-    return wp.vec2(v[0], v[1])
-
-
-@wp.func
-def put3(out: Table, env: int, start: int, v: wp.vec3) -> None:
-    for axis in range(3):
-        out[env, start + axis] = v[axis]
 
 
 def number(_term: Term, name: str, value: Any) -> list[float]:

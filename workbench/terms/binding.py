@@ -50,17 +50,6 @@ _FROM_ENV: dict[str, Callable[[TermSpec], Any]] = {
 }
 
 
-_FROM_TERRAIN = (
-    "generated",
-    "heights",
-    "half_extents",
-    "tile_length",
-    "tile_origins",
-    "terrain_levels",
-    "terrain_types",
-)
-
-
 @dataclass(frozen=True)
 class _Argument:
     term: TermSpec
@@ -152,22 +141,11 @@ def _data(parameter: str, argument: _Argument) -> Getter | None:
 def _command(argument: _Argument) -> Getter | None:
     term, name = argument.term, argument.name
     command = term.name if term.manager.name == "command" else term.params.get("command_name")
-    if command is None or not (name == "command" or name.startswith("command_")):
-        return None
-    if name == "command":
-        return lambda: term.env.command_manager.published(command)
-    if _attribute(argument) or term.key_of(name) is not None:
-        return None  # such as `command_threshold`, which only begins like a value of the command
-    return lambda: term.env.command_manager.kernel_argument(command, name.removeprefix("command_"))
+    return None if command is None or name != "command" else lambda: term.env.command_manager.published(command)
 
 
 def _env(argument: _Argument) -> Getter | None:
     return partial(_FROM_ENV[argument.name], argument.term) if argument.name in _FROM_ENV else None
-
-
-def _terrain(argument: _Argument) -> Getter | None:
-    found = argument.name in _FROM_TERRAIN
-    return partial(getattr, argument.term.env.scene.terrain, argument.name) if found else None
 
 
 # The term's own names come first, in this order, and hide the others. Among the others a name has to be unique.
@@ -178,7 +156,6 @@ _SOURCES: dict[str, Callable[[_Argument], Getter | None]] = {
     "a buffer of sensor_cfg": partial(_data, "sensor_cfg"),
     "the command": _command,
     "a value of the env": _env,
-    "a value of the terrain": _terrain,
 }
 
 

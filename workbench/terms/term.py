@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,7 +16,7 @@ from workbench.runtime import activity
 from workbench.runtime.buffers.attributes import AttributeState
 from workbench.runtime.buffers.masks import EnvMask
 from workbench.terms.base import ModifierBase, Stateful
-from workbench.terms.compiling.code import MOST_SCHEDULED_SETTINGS, TermCode
+from workbench.terms.compiling.code import MOST_COMBINATIONS, MOST_SETTINGS, TermCode
 from workbench.terms.compiling.settings import differ_in_numbers_only, fingerprint, library_encoders
 from workbench.terms.environment import TermOwner
 from workbench.terms.forms import Form, LogEntries, parameter_names
@@ -189,7 +190,9 @@ class Term(TermSpec):
             return known and all(isinstance(now, Refusal) or now.is_like(then) for now, then in outcomes)
 
         fitting = [key for key, values in wanted.items() if self.codes and all(fits(key, value) for value in values)]
-        scheduled = {key: wanted[key] for key in fitting[:MOST_SCHEDULED_SETTINGS]}
+        while len(fitting) > MOST_SETTINGS or math.prod(1 + len(wanted[key]) for key in fitting) > MOST_COMBINATIONS:
+            fitting.pop()
+        scheduled = {key: wanted[key] for key in fitting}
         if not same(scheduled, self.scheduled):
             self.manager.sync_cfg(self)
             self.scheduled = scheduled

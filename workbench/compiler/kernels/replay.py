@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from workbench.compiler.refusal import Refusal
-from workbench.compiler.tracing.operations import Operation, Trace, View
+from workbench.compiler.tracing.operations import Block, Trace, View
 from workbench.runtime import activity
 
 
@@ -17,18 +17,14 @@ class Replay:
     def __init__(self, trace: Trace, refusal: Refusal, device: str) -> None:
         self.refusal, self._trace, self._device = refusal, trace, device
         self._pool: Any = None
+        # A constant is still in its tensor, unless something else is written there too.
+        needed = [step for step in trace.operations if step.name != "constant" or len(step.outs[0].block.writes) > 1]
+        if any(str(view.tensor.device) != device for step in needed for view in step.outs):
+            raise refusal
         self._steps = [
-            (
-                operation,
-                {name: self._tensor(value) for name, value in operation.args.items()},
-                self._tensor(operation.outs),
-            )
-            for operation in trace.operations
-            if operation.name != "constant" or self._is_overwritten(operation)
+            (step.func, {name: self._tensor(value) for name, value in step.args.items()}, self._tensor(step.outs))
+            for step in needed
         ]
-
-    def _is_overwritten(self, constant: Operation) -> bool:
-        return not constant.outs[0].block.constant
 
     def _tensor(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -44,30 +40,21 @@ class Replay:
         return isinstance(other, Replay) and self._signature() == other._signature()
 
     def _signature(self) -> tuple[Any, ...]:
-        operations = self._trace.operations
-        views = [
-            v for o in operations for arg in (*o.args.values(), *o.outs) for v in (arg if type(arg) is list else [arg])
-        ]
-        # A tensor of the trace's own is told by the operation that made it, and by where it starts in that one's.
-        made = {
-            id(view.block): (count, view.layout.address)
-            for count, o in reversed(list(enumerate(operations)))
-            for view in o.outs
-        }
-        places = [
-            view.layout
-            if view.memory
-            else (made[id(view.block)][0], view.layout.address - made[id(view.block)][1], view.layout.strides)
-            for view in views
-            if isinstance(view, View) and view.tensor.numel()
-        ]
-        constants = [o["values"].cpu().numpy().tobytes() for o in operations if o.name == "constant"]
-        return str(self._trace), places, constants, self._trace.effects
+        """What it computes, without the addresses of the trace's own tensors."""
+        blocks: dict[Block, int] = {}
+        places = []
+        for view in (view for operation in self._trace.operations for view in operation.views):
+            start = 0 if view.memory else view.tensor.untyped_storage().data_ptr()
+            places.append(
+                (blocks.setdefault(view.block, len(blocks)), view.layout.address - start, view.layout.strides)
+            )
+        constants = [step["values"].tolist() for step in self._trace.operations if step.name == "constant"]
+        return str(self._trace), places, repr(constants), self._trace.effects
 
     def _run(self) -> None:
         with torch.inference_mode():  # the only mode that may write to every kind of tensor
-            for operation, args, outs in self._steps:
-                result = next(iter(args.values())) if operation.func is None else operation.func(**args)
+            for func, args, outs in self._steps:
+                result = next(iter(args.values())) if func is None else func(**args)
                 for out, value in zip(outs, result if isinstance(result, tuple | list) else [result], strict=True):
                     out.copy_(value)
 

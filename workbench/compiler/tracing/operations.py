@@ -61,6 +61,11 @@ class Operation:
     def dtype(self) -> torch.dtype:
         return self.outs[0].dtype
 
+    @property
+    def views(self) -> list[View]:
+        values = (item for arg in self.args.values() for item in (arg if isinstance(arg, list) else [arg]))
+        return [*(value for value in values if isinstance(value, View)), *self.outs]
+
     def __str__(self) -> str:
         def shown(value: Any) -> str:
             if isinstance(value, View):

@@ -13,14 +13,13 @@ from typing import Any, NoReturn
 
 import torch
 
-from workbench.compiler.indices import Layout
-from workbench.compiler.memory import Memory
 from workbench.compiler.refusal import Refusal
 from workbench.compiler.tracing import draws, places
 from workbench.compiler.tracing.aten import DispatchMode, Schema, schema_of
 from workbench.compiler.tracing.host_reads import HostReads
-from workbench.compiler.tracing.operations import Block, Operation, Trace, View
-from workbench.compiler.tracing.outside import memory_of, span_of
+from workbench.compiler.tracing.operations import Operation
+from workbench.compiler.tracing.outside import span_of
+from workbench.compiler.tracing.writer import TraceWriter
 from workbench.runtime import activity
 from workbench.runtime.buffers.registry import Registry
 from workbench.runtime.rng import RandomSource
@@ -45,21 +44,19 @@ def _is_mask(index: torch.Tensor | None) -> bool:
     return index is not None and index.dtype == torch.bool
 
 
-class Tracer(DispatchMode):
+class Tracer(TraceWriter, DispatchMode):
     """A set of env indices has as many entries as its data says, so a trace has to pick a number.
 
     `sizes` gives that number by the set's key. Any other set has one entry, or with `all_selected` all that it can.
     """
 
     def __init__(self, buffers: Registry, random: RandomSource, sizes: Mapping[Any, int], all_selected: bool) -> None:
-        super().__init__()
-        self.trace = Trace(buffers.num_envs)
-        self._buffers, self._random, self._all_selected, self._sizes = buffers, random, all_selected, sizes
-        self._blocks: dict[int, Block] = {}
-        self.memories: dict[tuple[int, int, torch.dtype], Memory] = {}
+        TraceWriter.__init__(self, buffers)
+        DispatchMode.__init__(self)
+        self._random, self._all_selected, self._sizes = random, all_selected, sizes
         self._selections_at: Counter[Any] = Counter()
         self._env_ids: torch.Tensor | None = None
-        self._paused = self._literal = False
+        self._paused = False
         self._refusal: Refusal | None = None
 
     @contextmanager
@@ -93,19 +90,6 @@ class Tracer(DispatchMode):
         finally:
             self._paused = before
 
-    @contextmanager
-    def literal(self) -> Iterator[None]:
-        """The numbers in the code inside never change, so they can be written into the kernel."""
-        before, self._literal = self._literal, True
-        try:
-            yield
-        finally:
-            self._literal = before
-
-    def after_launch(self, effect: Callable[[], object]) -> None:
-        if effect not in self.trace.effects:
-            self.trace.effects.append(effect)
-
     def primitive(self, name: str, func: Callable[..., torch.Tensor], own: torch.Tensor, other: Any) -> torch.Tensor:
         """Write `func` down as one operation, for which there is a rule called `name`."""
         with self.paused():
@@ -114,10 +98,6 @@ class Tracer(DispatchMode):
                 name, lambda **args: func(args["self"], args["other"]), {"self": own, "other": other}, [result]
             )
         return result
-
-    def is_constant(self, tensor: torch.Tensor) -> bool:
-        """Whether it was made from Python's values alone, so that it may be read on the host."""
-        return not tensor.numel() or ((block := self._block(tensor)) is not None and block.constant)
 
     def averaged(self, mean: Any) -> torch.Tensor | None:
         """If `mean` is the mean of all of a tensor, a copy of that tensor as it was then."""
@@ -135,9 +115,6 @@ class Tracer(DispatchMode):
         with self.paused():
             self._env_ids = self._select(mask, GIVEN)
         return self._env_ids
-
-    def is_own(self, tensor: torch.Tensor) -> bool:
-        return self._block(tensor) is not None
 
     # Operations.
 
@@ -283,40 +260,3 @@ class Tracer(DispatchMode):
         ids = torch.arange(self._sizes.get(key, len(mask) if self._all_selected else 1), device=mask.device)
         self.trace.selections[key] = self._record("select envs", None, {"self": mask}, [ids])
         return ids
-
-    # Writing them down.
-
-    def _block(self, tensor: torch.Tensor) -> Block | None:
-        return self._blocks.get(tensor.untyped_storage().data_ptr()) if tensor.numel() else None
-
-    def _view(self, value: Any, written: bool = False) -> Any:
-        if isinstance(value, list | tuple):
-            return [self._view(item) for item in value]
-        if not isinstance(value, torch.Tensor):
-            return value
-        width, block, memory = value.element_size(), self._block(value), None
-        layout = Layout(value.data_ptr(), tuple(value.shape), tuple(stride * width for stride in value.stride()))
-        if block is None and value.numel():
-            block, key = self.trace.outside, (span_of(value).start, span_of(value).stop, value.dtype)
-            memory = self.memories[key] = self.memories.get(key) or memory_of(self._buffers, value, written)
-        return View(value, layout, block or Block(), len(block.writes) if block else 0, memory)
-
-    def _new(self, tensor: torch.Tensor, constant: bool = False) -> View:
-        if tensor.numel():
-            self._blocks.setdefault(tensor.untyped_storage().data_ptr(), Block(constant=constant))
-        return self._view(tensor)
-
-    def _record(self, name: str, func: Any, named: dict[str, Any], outs: list[torch.Tensor]) -> Operation:
-        args = {key: self._view(value) for key, value in named.items()}
-        return self._add(Operation(name, func, args, list(map(self._new, outs)), places.current_place(), self._literal))
-
-    def _record_constant(self, tensors: list[torch.Tensor], literal: bool) -> None:
-        for tensor in tensors:
-            self._add(Operation("constant", None, {"values": tensor.clone()}, [self._new(tensor, True)], None, literal))
-
-    def _add(self, operation: Operation) -> Operation:
-        self.trace.operations.append(operation)
-        for output, view in enumerate(operation.outs):
-            view.block.writes.append((operation, output))
-            view.block.constant &= operation.name == "constant"
-        return operation

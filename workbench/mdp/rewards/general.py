@@ -13,7 +13,6 @@ from workbench.mdp.common import (
     Floats,
     Poses,
     data_of,
-    square,
 )
 from workbench.terms.base import ManagerTermBase
 from workbench.terms.decorators import warp_form
@@ -90,7 +89,8 @@ def _base_height_l2(root_link_pose_w: Poses, target_height: Floats, ray_hits_w: 
     ground = float(0.0)
     for k in range(ray_hits_w.shape[1]):
         ground += ray_hits_w[i, k][2] / float(ray_hits_w.shape[1])
-    out[i] = square(root_link_pose_w[i][2] - ground - target_height[0])
+    error = root_link_pose_w[i][2] - ground - target_height[0]
+    out[i] = error * error
 
 
 @warp_form(_base_height_l2)

@@ -7,8 +7,9 @@ import warp as wp
 from workbench import warp_math as wm
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
-from workbench.mdp.common import Flags, Table, square
+from workbench.mdp.common import Flags, Table
 from workbench.tasks.cartpole import FORCE_SCALE, cartpole_cfg
+from workbench.tasks.direct.common import square
 
 _CART, _POLE = 0, 1
 _EIGHTH_TURN = math.pi / 4.0

@@ -5,8 +5,9 @@ import warp as wp
 from workbench import warp_math as wm
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
-from workbench.mdp.common import Flags, Limits, Poses, Table, Vectors, Velocities, put3, square
+from workbench.mdp.common import Flags, Poses, Table, Vectors
 from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg, SceneCfg, SimCfg
+from workbench.tasks.direct.common import Limits, Velocities, put3, square
 from workbench.tasks.robots import Menagerie
 from workbench.utils import checks
 from workbench.utils.config import configclass

@@ -6,19 +6,8 @@ from workbench import warp_math as wm
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.mdp import walking
-from workbench.mdp.common import (
-    BodyVectors,
-    Flags,
-    Floats,
-    Limits,
-    Poses,
-    Table,
-    Vectors,
-    Velocities,
-    planar,
-    put3,
-    square,
-)
+from workbench.mdp.common import BodyVectors, Flags, Floats, Poses, Table, Vectors
+from workbench.tasks.direct.common import Limits, Velocities, planar, put3, square
 from workbench.tasks.walkers import TARGET, Walker, walker_cfg
 from workbench.utils import checks, names
 from workbench.utils.config import configclass

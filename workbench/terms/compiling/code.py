@@ -20,7 +20,8 @@ from workbench.runtime.buffers.masks import scalar_rows
 from workbench.terms.compiling.logged import Logged
 from workbench.terms.spec import TermSpec
 
-MOST_SCHEDULED_SETTINGS = 4
+# Of one term: how many settings schedules can change inside the graph, and how many traces that may take.
+MOST_SETTINGS, MOST_COMBINATIONS = 4, 128
 
 
 @wp.func
@@ -92,7 +93,7 @@ class TermCode(Compiled):
         term = self._term
         if self._choices is not None and unit.table is not None:
             settings = [scalar_rows(term.manager.live_array(term, key)) for key in term.scheduled]
-            unused = [None] * (MOST_SCHEDULED_SETTINGS - len(settings))
+            unused = [None] * (MOST_SETTINGS - len(settings))
             wp.launch(_choose, self._choices[0], [*settings, *unused, *self._choices, unit.table.array])
         super().launch_unit(unit, mask)
         if mask is not None:
