@@ -18,13 +18,13 @@ def memory_of(buffers: Registry, tensor: torch.Tensor, written: bool = False) ->
         raise Refusal(f"reads a tensor on {tensor.device}", f"Keep its tensors on {buffers.device}, the env's device.")
     span, width = span_of(tensor), tensor.element_size()
     holders = [
-        (len(own), buffer.name, buffer)
+        (len(own), buffer.tier != 1, buffer.alias, buffer.name, buffer)
         for buffer in buffers.entries.values()
         if not buffer.is_attribute and (own := buffer.addresses).start <= span.start and span.stop <= own.stop
     ]
     if not holders:
         return Memory(span.start, len(span) // width, tensor.dtype, "tensor", OWNERS.get(span.start, tensor))
-    buffer = min(holders)[2]
+    buffer = min(holders)[-1]
     if buffer.tier == 2 and not written:
         raise Refusal(
             f"keeps a view of the Tier-2 cache '{buffer.name}', which nothing refreshes",
