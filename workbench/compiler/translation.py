@@ -25,7 +25,7 @@ from workbench.utils.garbage import collector_paused
 
 # Stands for whichever mask a launch is given.
 MASK = "env_mask"
-# A buffer whose name ends so holds values for the log, and may be written in envs that were not given.
+# A buffer with this in its name holds values for the log, and may be written in envs that were not given.
 LOGGED = "/logged"
 
 
@@ -70,8 +70,10 @@ class Translation:
                 changes = self.guards.undo()
             share_slots(self.guards, self.slots)
             write_back(tracer, changes, self.slots)
+        if not source.watched:
+            return tracer.trace
         known = [*watcher.found.spans, *(span_of(b.tensor) for b in buffers.entries.values() if b.is_attribute)]
-        for memory in tracer.memories.values() if source.watched else ():
+        for memory in tracer.memories.values():
             if isinstance(memory.owner, torch.Tensor) and not any(memory.address in span for span in known):
                 raise Refusal(
                     "reads a tensor that none of its variables or attributes leads to",

@@ -123,11 +123,11 @@ class CommandManager(Manager):
     def _publish(self, term: Term) -> None:
         overridden, override, out = (self.buffers[term.prefix + name] for name in _PUBLISHING)
         with activity.running(term.label, warp_first=term.main.runs_warp):
-            if self.uses_warp and "command" not in term.forms:
+            if "command" in term.forms:
+                term.forms["command"].run(partial(self._publish_in_torch, term))
+            elif self.uses_warp:
                 own = as_floats("command", term.instance.command, out.array.shape, self.runtime.device)
                 wp.launch(_publish, out.array.shape, [own, overridden.array, override.array, out.array])
-            elif "command" in term.forms:
-                term.forms["command"].run(partial(self._publish_in_torch, term))
             else:
                 self._publish_in_torch(term)
 
