@@ -3,21 +3,19 @@
 from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.sim.cfg import (
+from workbench.sim.cfg.assets import (
     ArticulationCfg,
-    ContactSensorCfg,
     CustomActuatorCfg,
     DCMotorCfg,
-    HeightScanSensorCfg,
     IdealPDActuatorCfg,
     ImplicitActuatorCfg,
     InitialStateCfg,
-    JointWrenchSensorCfg,
     RigidObjectCfg,
-    SceneCfg,
-    SimCfg,
-    TerrainCfg,
 )
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg
+from workbench.sim.cfg.simulation import SimCfg
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.tasks.registry import list_tasks, make, task_cfg
 from workbench.terms.base import ActionTerm, ManagerTermBase, ModifierBase
 from workbench.terms.cfg import (

@@ -27,7 +27,8 @@ from workbench.runtime.capture.program import CAPTURE_ITSELF, Graph, Stage
 from workbench.runtime.context import Runtime
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment, parse_mode
-from workbench.sim.cfg import SceneCfg, SimCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.scene import Scene, default_num_envs
 from workbench.terms.log import EpisodeLog, own_copy
 from workbench.utils import checks

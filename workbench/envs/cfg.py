@@ -1,6 +1,7 @@
 """Configs of envs."""
 
-from workbench.sim.cfg import SceneCfg, SimCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.terms.cfg import (
     ActionTermCfg,
     CommandTermCfg,

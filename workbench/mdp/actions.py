@@ -8,7 +8,7 @@ from torch import Tensor
 
 from workbench.mdp.common import Env, Floats, Ids, Ranges, Table
 from workbench.runtime.buffers.buffer import Buffer
-from workbench.sim.model.drives import CUSTOM
+from workbench.sim.model.drives.table import CUSTOM
 from workbench.terms.base import ActionTerm, live_tensor, term_of
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings, warp_form

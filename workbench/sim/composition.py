@@ -10,7 +10,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.options import set_options
 from workbench.sim.model.parts import Part

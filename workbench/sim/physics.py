@@ -6,7 +6,7 @@ from enum import IntFlag, auto
 import warp as wp
 
 from workbench.runtime.context import Runtime
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import places_of
 from workbench.sim.engines.branches import Branches
 from workbench.sim.engines.c.engine import CEngine

@@ -17,7 +17,9 @@ from workbench.sim.assets.articulation import Articulation
 from workbench.sim.assets.custom_drives import CustomDrive
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.rigid_object import RigidObject
-from workbench.sim.cfg import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SceneCfg, SimCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import places_of
 from workbench.sim.engines.engine import Engine
 from workbench.sim.model.options import check_sim

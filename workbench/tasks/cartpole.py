@@ -4,7 +4,9 @@ import math
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, SceneCfg, SimCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg
 from workbench.terms.entity import SceneEntityCfg
 

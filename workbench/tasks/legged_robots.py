@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from workbench.sim.cfg import ActuatorCfg, ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, SimCfg
+from workbench.sim.cfg.assets import ActuatorCfg, ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.robots import AnymalD, Menagerie
 from workbench.tasks.velocity import Legged
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, SceneCfg, SimCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.robots import Menagerie
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
 from workbench.terms.cfg import CurriculumTermCfg, ObservationGroupCfg

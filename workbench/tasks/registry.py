@@ -16,7 +16,7 @@ from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.modes import ModeSpec
-from workbench.sim.cfg import SceneCfg
+from workbench.sim.cfg.scene import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
 from workbench.tasks.legged_robots import LEGGED
 from workbench.tasks.reach import ARMS, reach_cfg

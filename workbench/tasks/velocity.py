@@ -5,15 +5,11 @@ from dataclasses import dataclass, field
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg import (
-    ArticulationCfg,
-    ContactSensorCfg,
-    HeightScanSensorCfg,
-    JointWrenchSensorCfg,
-    SceneCfg,
-    SimCfg,
-    TerrainCfg,
-)
+from workbench.sim.cfg.assets import ArticulationCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg
+from workbench.sim.cfg.simulation import SimCfg
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
 from workbench.terms.cfg import (
     CurriculumTermCfg,

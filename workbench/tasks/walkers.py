@@ -4,14 +4,10 @@ from dataclasses import dataclass
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg import (
-    ArticulationCfg,
-    ImplicitActuatorCfg,
-    InitialStateCfg,
-    JointWrenchSensorCfg,
-    SceneCfg,
-    SimCfg,
-)
+from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.sensors import JointWrenchSensorCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.terms import observe, reward
 from workbench.tasks.walker_models import ant_xml, humanoid_xml
 from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, TerminationTermCfg

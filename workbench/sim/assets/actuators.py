@@ -10,7 +10,7 @@ from workbench.runtime.rng import Random, peek, uniform
 from workbench.sim.assets.custom_drives import CustomDrive
 from workbench.sim.assets.servos import Servos
 from workbench.sim.engines.numbers import Numbers, get, put
-from workbench.sim.model.drives import CUSTOM, IMPLICIT
+from workbench.sim.model.drives.table import CUSTOM, IMPLICIT
 from workbench.sim.physics import Physics
 
 
@@ -21,6 +21,7 @@ class _Joints:
     joint_pos_target: wp.array2d[float]
     joint_vel_target: wp.array2d[float]
     joint_effort_target: wp.array2d[float]
+    encoder_bias: wp.array2d[float]
     joint_stiffness: wp.array2d[float]
     joint_damping: wp.array2d[float]
     joint_effort_limits: wp.array2d[float]
@@ -70,6 +71,7 @@ def _drive(
     )
     if line.targets.shape[2] > 1:
         target = _delayed(line, i, j, target)
+    target[0] -= joints.encoder_bias[i, j]  # the drive holds the encoder's reading at the target
     velocity = joints.joint_vel[i, j]
     pd = joints.joint_stiffness[i, j] * (target[0] - joints.joint_pos[i, j]) + joints.joint_damping[i, j] * (
         target[1] - velocity

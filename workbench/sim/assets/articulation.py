@@ -92,6 +92,7 @@ class Articulation(RigidObject):
                 "rad/s or m/s",
                 None,
             ),
+            ("encoder_bias", 0, "parameter", "rad or m", None),
             ("soft_joint_vel_limits", drives.velocity_limit, "parameter", "rad/s or m/s", None),
             ("joint_stiffness", drives.stiffness, "parameter", "N m/rad or N/m", gains),
             ("joint_damping", drives.damping, "parameter", "N m s/rad or N s/m", gains),

@@ -7,7 +7,7 @@ import warp as wp
 
 from workbench.runtime.buffers.mirror import HostMirror
 from workbench.runtime.context import Runtime
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.enums import GEOM
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders

@@ -8,7 +8,7 @@ from typing import Any
 import warp as wp
 
 from workbench.runtime.context import Runtime
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.engines.branches import Branches
 from workbench.sim.engines.capacity import Overflow
 from workbench.sim.engines.numbers import Numbers, numbers

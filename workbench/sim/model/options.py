@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.parts import Part
 from workbench.utils import checks
 from workbench.utils.errors import require_choice

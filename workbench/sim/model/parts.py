@@ -6,8 +6,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import ArticulationCfg, RigidObjectCfg
-from workbench.sim.model.drives import DriveTable, configure_drives
+from workbench.sim.cfg.assets import ArticulationCfg, RigidObjectCfg
+from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.files import RobotFile, read_robot
 from workbench.sim.model.floors import Floor, find_floor, remove_floor

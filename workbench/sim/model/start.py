@@ -6,9 +6,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import InitialStateCfg
+from workbench.sim.cfg.assets import InitialStateCfg
+from workbench.sim.model.drives.file_actuators import FileActuator
 from workbench.sim.model.enums import DYNAMICS, JOINT
-from workbench.sim.model.file_actuators import FileActuator
 from workbench.utils import checks, names
 from workbench.utils.errors import ConfigError
 

@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import ArticulationCfg
+from workbench.sim.cfg.assets import ArticulationCfg
 from workbench.sim.model.enums import JOINT, TRANSMISSION
 from workbench.sim.model.files import RobotFile
 

@@ -7,7 +7,7 @@ import numpy as np
 import warp as wp
 
 from workbench.runtime.context import Runtime
-from workbench.sim.cfg import TerrainCfg
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.sim.terrain.tiles import TREAD, Tiles, generate, layout
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, require_choice

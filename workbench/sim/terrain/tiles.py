@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from workbench.sim.cfg import TerrainCfg
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, lookup
 

@@ -6,7 +6,9 @@ from workbench import warp_math as wm
 from workbench.envs.cfg import DirectEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.mdp.common import Flags, Poses, Table, Vectors
-from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg, SceneCfg, SimCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.direct.common import Limits, Velocities, put3, square
 from workbench.tasks.robots import Menagerie
 from workbench.utils import checks

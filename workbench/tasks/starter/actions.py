@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from workbench import mdp
-from workbench.sim.cfg import ArticulationCfg, ImplicitActuatorCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg
 from workbench.sim.model.description import Description
 from workbench.sim.model.parts import Part
 

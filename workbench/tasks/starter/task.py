@@ -9,7 +9,10 @@ import torch
 
 from workbench import math, mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg import ArticulationCfg, SceneCfg, SimCfg, TerrainCfg
+from workbench.sim.cfg.assets import ArticulationCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.simulation import SimCfg
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.sim.engines.capacity import capacities
 from workbench.sim.model.description import Description, describe_part
 from workbench.sim.model.parts import Part, load_part

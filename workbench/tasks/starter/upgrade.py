@@ -8,7 +8,8 @@ from typing import Any
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg import ImplicitActuatorCfg, TerrainCfg
+from workbench.sim.cfg.assets import ImplicitActuatorCfg
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.tasks.starter.actions import CONTROLS, JOINT_ACTIONS
 from workbench.tasks.terms import at, joints
 

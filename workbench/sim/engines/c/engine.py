@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from mujoco.batch import Batch, SimulationError
 
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import compose
 from workbench.sim.engines.c.host_call import HostCall
 from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, note_overflow

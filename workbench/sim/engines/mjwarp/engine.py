@@ -8,7 +8,7 @@ import mujoco
 import mujoco_warp as mjw
 import warp as wp
 
-from workbench.sim.cfg import SimCfg
+from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import compose
 from workbench.sim.engines import capacity
 from workbench.sim.engines.capacity import capacities, note_overflow
@@ -16,8 +16,8 @@ from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTP
 from workbench.sim.engines.mjwarp import ground
 from workbench.sim.engines.mjwarp.internals import contact_force_fn, vec5
 from workbench.sim.engines.mjwarp.pipeline import Pipeline
+from workbench.sim.model.drives.file_actuators import is_disabled
 from workbench.sim.model.enums import BIAS, GAIN
-from workbench.sim.model.file_actuators import is_disabled
 from workbench.utils.errors import ConfigError
 
 _FULL = mjw.OverflowType

@@ -1,41 +1,14 @@
-"""Configs of the simulation and of what is in the scene."""
+"""Configs of robots, their drives, and objects."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from workbench.sim.cfg.simulation import Vec3
 from workbench.utils.config import Config, configclass
 
-Vec3 = tuple[float, float, float]
 # One value for all joints, or a dict of name pattern to value.
 PerJoint = float | dict[str, float]
-
-
-@configclass
-class SimCfg(Config):
-    """Physics settings. One physics step lasts `dt` seconds and is solved in `substeps` parts.
-
-    The `engine` is 'c' for MuJoCo on `threads` CPU threads, 'warp' for MuJoCo Warp, or 'auto': 'c' on a CPU and
-    'warp' on a GPU. With `deterministic`, a GPU run repeats exactly and takes longer. A CPU run always repeats.
-    """
-
-    dt: float = 1.0 / 120.0
-    substeps: int = 1
-    gravity: Vec3 = (0.0, 0.0, -9.81)
-    integrator: str = "implicitfast"
-    cone: str = "pyramidal"
-    impratio: float = 1.0
-    iterations: int = 50
-    ls_iterations: int = 20
-    contacts: bool = True
-    # Room per env; None sizes it from the collision shapes.
-    max_contacts: int | None = None
-    max_constraints: int | None = None
-    solver: str = "newton"
-    engine: str = "auto"
-    # None uses every core that the process may run on.
-    threads: int | None = None
-    deterministic: bool = False
 
 
 @configclass
@@ -123,67 +96,3 @@ class RigidObjectCfg(Config):
     mass: float = 1.0
     friction: float = 1.0
     init_state: InitialStateCfg = InitialStateCfg()
-
-
-@configclass
-class TerrainCfg(Config):
-    """The ground: a 'plane', or from the 'generator' a grid of tiles, harder row by row along x.
-
-    A contact takes the larger of its two frictions, so by default the robot's own decides.
-    """
-
-    terrain_type: str = "plane"
-    friction: float = 0.01
-    size: tuple[float, float] = (8.0, 8.0)
-    num_rows: int = 10
-    num_cols: int = 10
-    border_width: float = 8.0
-    resolution: float = 0.1
-    # The columns take these in turn.
-    kinds: tuple[str, ...] = ("slope_up", "slope_down", "stairs_up", "stairs_down", "noise")
-    # Reached in the last row: rise over run, metres, metres.
-    max_slope: float = 0.4
-    max_step_height: float = 0.12
-    max_noise: float = 0.06
-    max_init_level: int | None = None
-    seed: int = 0
-
-
-@configclass
-class SensorCfg(Config):
-    """A sensor on some bodies of the asset `asset_name`."""
-
-    asset_name: str = "robot"
-    body_names: str | list[str] = ".*"
-
-
-@configclass
-class JointWrenchSensorCfg(SensorCfg):
-    """The force and torque that each body takes from its parent, in the frame of the joint between them."""
-
-
-@configclass
-class ContactSensorCfg(SensorCfg):
-    """Net contact force per body, for the last `history_length` physics steps, with air and contact times."""
-
-    history_length: int = 1
-    force_threshold: float = 1.0
-
-
-@configclass
-class HeightScanSensorCfg(SensorCfg):
-    """Ground points under a grid that follows one body's position and yaw."""
-
-    size: tuple[float, float] = (1.6, 1.0)
-    resolution: float = 0.1
-
-
-@configclass
-class SceneCfg(Config):
-    """What each env holds. With `num_envs` None there are 64 envs on a CPU and 4,096 on a GPU."""
-
-    num_envs: int | None = None
-    env_spacing: float = 4.0
-    terrain: TerrainCfg | None = TerrainCfg()
-    assets: dict[str, ArticulationCfg | RigidObjectCfg] = {}
-    sensors: dict[str, SensorCfg] = {}

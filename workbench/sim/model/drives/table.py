@@ -7,9 +7,9 @@ from typing import Any
 
 import mujoco
 
-from workbench.sim.cfg import ActuatorCfg, CustomActuatorCfg, DCMotorCfg, IdealPDActuatorCfg
+from workbench.sim.cfg.assets import ActuatorCfg, CustomActuatorCfg, DCMotorCfg, IdealPDActuatorCfg
+from workbench.sim.model.drives.file_actuators import FileActuator, read_actuator
 from workbench.sim.model.enums import BIAS, TRANSMISSION
-from workbench.sim.model.file_actuators import FileActuator, read_actuator
 from workbench.utils import checks, names
 from workbench.utils.errors import ConfigError
 

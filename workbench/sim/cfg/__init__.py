@@ -1,0 +1,1 @@
+"""Configs of the simulation and of what is in the scene."""

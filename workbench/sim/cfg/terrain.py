@@ -1,0 +1,27 @@
+"""The config of the ground."""
+
+from workbench.utils.config import Config, configclass
+
+
+@configclass
+class TerrainCfg(Config):
+    """The ground: a 'plane', or from the 'generator' a grid of tiles, harder row by row along x.
+
+    A contact takes the larger of its two frictions, so by default the robot's own decides.
+    """
+
+    terrain_type: str = "plane"
+    friction: float = 0.01
+    size: tuple[float, float] = (8.0, 8.0)
+    num_rows: int = 10
+    num_cols: int = 10
+    border_width: float = 8.0
+    resolution: float = 0.1
+    # The columns take these in turn.
+    kinds: tuple[str, ...] = ("slope_up", "slope_down", "stairs_up", "stairs_down", "noise")
+    # Reached in the last row: rise over run, metres, metres.
+    max_slope: float = 0.4
+    max_step_height: float = 0.12
+    max_noise: float = 0.06
+    max_init_level: int | None = None
+    seed: int = 0

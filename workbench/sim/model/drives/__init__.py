@@ -1,0 +1,1 @@
+"""What drives a part's joints: the actuators of its file, and those of its config."""
