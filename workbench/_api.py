@@ -7,13 +7,21 @@ from workbench.sim.cfg.assets import (
     ArticulationCfg,
     CustomActuatorCfg,
     DCMotorCfg,
+    FrameCfg,
     IdealPDActuatorCfg,
     ImplicitActuatorCfg,
     InitialStateCfg,
     RigidObjectCfg,
 )
 from workbench.sim.cfg.scene import SceneCfg
-from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg
+from workbench.sim.cfg.sensors import (
+    ContactSensorCfg,
+    FrameTransformerCfg,
+    HeightScanSensorCfg,
+    ImuCfg,
+    JointWrenchSensorCfg,
+    OffsetCfg,
+)
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.tasks.registry import list_tasks, make, task_cfg
@@ -58,10 +66,13 @@ __all__ = [
     "DirectEnv",
     "DirectEnvCfg",
     "EventTermCfg",
+    "FrameCfg",
+    "FrameTransformerCfg",
     "GaussianNoiseCfg",
     "HeightScanSensorCfg",
     "IdealPDActuatorCfg",
     "ImplicitActuatorCfg",
+    "ImuCfg",
     "InitialStateCfg",
     "JointWrenchSensorCfg",
     "ManagerBasedEnv",
@@ -74,6 +85,7 @@ __all__ = [
     "NoiseModelWithAdditiveBiasCfg",
     "ObservationGroupCfg",
     "ObservationTermCfg",
+    "OffsetCfg",
     "RecorderTermCfg",
     "RewardTermCfg",
     "RigidObjectCfg",

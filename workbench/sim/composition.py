@@ -25,9 +25,11 @@ _GROUND_BIT = 2**30
 
 @dataclass(frozen=True)
 class Place:
-    """Where one part's entries start among those of an env. Bodies are counted without the world."""
+    """Where one part's entries start among those of an env. `bodies` are its columns in Tier 1, frames included."""
 
     bodies: slice
+    # MuJoCo's id of its first body.
+    body: int
     joint: int
     coord: int
     dof: int
@@ -37,13 +39,20 @@ class Place:
 
 
 def places_of(parts: Mapping[str, Part]) -> dict[str, Place]:
-    places, body, starts = {}, 0, np.zeros(6, int)
+    places, body, starts = {}, 0, np.array([1, 0, 0, 0, 0, 0, 0])
     for name, part in parts.items():
-        model = part.model
-        places[name] = Place(slice(body, body + model.nbody - 1), *starts.tolist())
-        body += model.nbody - 1
-        starts += (model.njnt, model.nq, model.nv, model.nactuator, model.nu, model.nmocap)
+        model, count = part.model, len(part.carriers)
+        places[name] = Place(slice(body, body + count), *starts.tolist())
+        body += count
+        starts += (model.nbody - 1, model.njnt, model.nq, model.nv, model.nactuator, model.nu, model.nmocap)
     return places
+
+
+def body_columns(parts: Mapping[str, Part]) -> np.ndarray:
+    """By MuJoCo's id, each body's column in Tier 1. The world's is -1."""
+    starts = (place.bodies.start for place in places_of(parts).values())
+    own = (start + np.arange(part.model.nbody - 1) for start, part in zip(starts, parts.values(), strict=True))
+    return np.concatenate([[-1], *own])
 
 
 @dataclass

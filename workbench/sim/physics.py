@@ -7,15 +7,16 @@ import warp as wp
 
 from workbench.runtime.context import Runtime
 from workbench.sim.cfg.simulation import SimCfg
-from workbench.sim.composition import places_of
+from workbench.sim.composition import body_columns, places_of
 from workbench.sim.engines.branches import Branches
 from workbench.sim.engines.c.engine import CEngine
 from workbench.sim.engines.capacity import Overflow, capacities
-from workbench.sim.engines.engine import PARAMETERS, STATE, Engine, Setting
+from workbench.sim.engines.engine import PARAMETERS, STATE, Engine, Sensing, Setting
 from workbench.sim.model.parts import Part
 from workbench.sim.state.arrays import addresses_of, allocate_state, joint_table
 from workbench.sim.state.exchange import Exchange
 from workbench.sim.state.friction import Friction
+from workbench.sim.state.gravity import Gravity
 from workbench.sim.state.inertia import Inertia
 from workbench.sim.state.kinematics import Kinematics
 from workbench.sim.terrain.ground import Terrain
@@ -28,11 +29,10 @@ class Changed(IntFlag):
     INERTIA = auto()
     FRICTION = auto()
     GAINS = auto()
+    GRAVITY = auto()
 
 
 class Physics:
-    """`touching` lists the scene's bodies whose contacts are sensed, and `wrenches` whether joint wrenches are."""
-
     engine: Engine
 
     def __init__(
@@ -41,22 +41,22 @@ class Physics:
         cfg: SimCfg,
         parts: Mapping[str, Part],
         terrain: Terrain,
-        touching: list[int],
-        wrenches: bool,
+        sensing: Sensing,
     ) -> None:
         if not any(part.model.nv for part in parts.values()):
             raise ConfigError("Nothing in the scene can move: it needs an asset with a joint or a floating base.")
         self.runtime, self.parts, self.places = runtime, parts, places_of(parts)
         self.addresses, self.state = addresses_of(parts, self.places), allocate_state(runtime, parts)
         self.overflow, self.branches = Overflow(runtime), Branches(runtime.device, 2)
-        forces = wp.zeros((runtime.num_envs, len(touching), 2), dtype=wp.vec3)
+        forces = wp.zeros((runtime.num_envs, len(sensing.touches), 2), dtype=wp.vec3)
         self.setting = Setting(
-            runtime, parts, terrain, self.branches, self.overflow, self.state.frames, touching, forces, wrenches
+            runtime, parts, terrain, self.branches, self.overflow, self.state.frames, sensing, forces
         )
-        engine = self.new_engine(cfg)
-        self._joints = joint_table(runtime, engine.model, self.addresses)
-        self.forward_kinematics = Kinematics(runtime, engine.model, self._joints, self.state)
-        self.inertia, self.friction = Inertia(runtime, engine.model, self.state.body_com), Friction(runtime, engine)
+        engine, columns = self.new_engine(cfg), body_columns(parts)
+        self._joints = joint_table(runtime, engine.model, self.addresses, columns)
+        self.forward_kinematics = Kinematics(runtime, engine.model, parts, self._joints, self.state)
+        self.inertia = Inertia(runtime, engine.model, columns, self.state.body_com)
+        self.friction, self.gravity = Friction(runtime, engine), Gravity(runtime.num_envs, cfg.gravity)
         self.use(engine)
         # Around the world's origin at first, so that the assets can read their default poses off Tier 1.
         self._exchange.restart(wp.ones(runtime.num_envs, dtype=wp.bool), wp.zeros_like(self.state.frames))
@@ -82,7 +82,7 @@ class Physics:
         widths = {
             "mocap_pos": 3 * mocaps,
             "mocap_quat": 4 * mocaps,
-            "xfrc_applied": 6 * (self.state.body_q.shape[1] + 1),
+            "xfrc_applied": 6 * len(body_columns(self.parts)),
         }
         before = dict(buffers.entries)
         buffers.release("solver/")
@@ -103,6 +103,8 @@ class Physics:
             self.inertia.publish(self.engine)
         if changed & Changed.FRICTION:
             self.friction.publish(self.engine)
+        if changed & Changed.GRAVITY:
+            self.gravity.publish(self.engine)
 
     def push(self) -> None:
         """Give the engine what has been written to Tier 1."""

@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import mujoco
@@ -38,7 +39,7 @@ class PlainMujoco:
         rows = {name: wp.to_torch(array)[env].cpu().numpy() for name, array in physics.engine.arrays.items()}
         frame = wp.to_torch(physics.state.frames)[env].cpu().numpy()
         for name in rows.keys() & set(PARAMETERS) - {"pair_friction"}:
-            _fill(getattr(model, name), rows[name])
+            _fill(attrgetter(name)(model), rows[name])
         self._copy_pairs(model, rows.get("pair_friction"))
         if physics.setting.terrain.tiles:
             model.body(TERRAIN).pos = -frame

@@ -18,28 +18,18 @@ from workbench.sim.assets.custom_drives import CustomDrive
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.rigid_object import RigidObject
 from workbench.sim.cfg.scene import SceneCfg
-from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg
 from workbench.sim.cfg.simulation import SimCfg
-from workbench.sim.composition import places_of
 from workbench.sim.engines.engine import Engine
 from workbench.sim.model.options import check_sim
 from workbench.sim.model.parts import Part, load_part
 from workbench.sim.physics import Changed, Physics
 from workbench.sim.plain import PlainMujoco
-from workbench.sim.sensors.base import Sensor
-from workbench.sim.sensors.contact import ContactSensor
-from workbench.sim.sensors.height_scan import HeightScanSensor
-from workbench.sim.sensors.joint_wrench import JointWrenchSensor
+from workbench.sim.sensors.suite import Suite
 from workbench.sim.terrain.ground import Terrain, check_terrain
-from workbench.utils import checks, names
+from workbench.utils import checks
 from workbench.utils.config import frozen
-from workbench.utils.errors import ConfigError, lookup
+from workbench.utils.errors import ConfigError, about, lookup
 
-_SENSORS: dict[type, type[Sensor]] = {
-    JointWrenchSensorCfg: JointWrenchSensor,
-    ContactSensorCfg: ContactSensor,
-    HeightScanSensorCfg: HeightScanSensor,
-}
 # Assets and sensors own the buffers under their names, so they cannot take these.
 _RESERVED = {
     "action",
@@ -70,24 +60,6 @@ def default_num_envs(device: Any) -> int:
     return 4096 if resolve_device(device).is_cuda else 64
 
 
-@contextmanager
-def _about(what: str) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"{what}: {error}") from error.__cause__
-
-
-def _touching(sensors: Mapping[str, Any], parts: Mapping[str, Part]) -> list[int]:
-    """The scene's indices of the bodies that the contact `sensors` are on."""
-    bodies, places = set(), places_of(parts)
-    for name, cfg in sensors.items():
-        with _about(f"Sensor '{name}'"):
-            own = names.find(cfg.body_names, lookup("asset", cfg.asset_name, parts).body_names, "body")
-            bodies |= {places[cfg.asset_name].bodies.start + body for body in own}
-    return sorted(bodies)
-
-
 class Scene(Mapping[str, Any]):
     """Name to asset or sensor. An env steps it as part of its program; `step` does so by itself."""
 
@@ -115,19 +87,19 @@ class Scene(Mapping[str, Any]):
                 raise ConfigError(
                     f"{name!r} cannot name an asset or sensor: it is reserved, used twice or has a slash."
                 )
-        kinds = {name: self._sensor_kind(name, cfg) for name, cfg in sensors.items()}
+        self._suite = Suite(sensors)
         check_sim(sim)
-        with _about("Terrain"):
+        with about("Terrain"):
             check_terrain(self.cfg.terrain)
         parts: dict[str, Part] = {}
         for name, cfg in assets.items():
-            with _about(f"Asset '{name}'"):
+            with about(f"Asset '{name}'"):
                 parts[name] = load_part(cfg, on_ground=self.cfg.terrain is not None)
+        sensing = self._suite.check(parts, has_terrain=self.cfg.terrain is not None)
         runtime.require_memory(1000 * sum(part.model.nbody - 1 for part in parts.values()))
-        with _about("Terrain"):
+        with about("Terrain"):
             self.terrain = Terrain(runtime, self.cfg.terrain, self.cfg.env_spacing)
-        touching = _touching({name: cfg for name, cfg in sensors.items() if kinds[name] is ContactSensor}, parts)
-        self.physics = Physics(runtime, sim, parts, self.terrain, touching, JointWrenchSensor in kinds.values())
+        self.physics = Physics(runtime, sim, parts, self.terrain, sensing)
         self.plain = PlainMujoco(self.physics)
         self.reset_mask = runtime.buffers.adopt("scene/reset_mask", wp.zeros(runtime.num_envs, dtype=wp.bool))
         self._changes = PendingWrites(runtime, self._notify, self._kinematics)
@@ -140,20 +112,10 @@ class Scene(Mapping[str, Any]):
             )
         self.articulations = {name: asset for name, asset in self.assets.items() if isinstance(asset, Articulation)}
         self.rigid_objects = {name: asset for name, asset in self.assets.items() if name not in self.articulations}
-        self.sensors: dict[str, Any] = {}
-        for name, sensor in sensors.items():
-            with _about(f"Sensor '{name}'"):
-                asset = lookup("asset", sensor.asset_name, self.assets)
-                self.sensors[name] = kinds[name](runtime, self.physics, self.terrain, name, sensor, asset)
+        self._suite.build(runtime, self.physics, self.assets)
+        self.sensors = self._suite.sensors
         self._entities: dict[str, Any] = {**self.assets, **self.sensors}
-        self._notify(Changed.GAINS)
-
-    @staticmethod
-    def _sensor_kind(name: str, cfg: object) -> type[Sensor]:
-        for cfg_type, kind in _SENSORS.items():
-            if isinstance(cfg, cfg_type):
-                return kind
-        raise ConfigError(f"Sensor '{name}' must be one of {', '.join(t.__name__ for t in _SENSORS)}, got {cfg!r}.")
+        self._notify(Changed.GAINS | Changed.GRAVITY)
 
     def __getitem__(self, name: str) -> Any:
         return lookup("asset or sensor", name, self._entities)
@@ -283,25 +245,23 @@ class Scene(Mapping[str, Any]):
         self.runtime.version += 1
 
     def _sense(self, last: bool) -> None:
-        def accelerations() -> None:
-            for asset in self.assets.values():
+        def motion() -> None:
+            for asset in self.assets.values() if last else ():
                 asset.update_accelerations()
+            self._suite.after_physics(last, of_poses=True)
 
+        forces = partial(self._suite.after_physics, last, of_poses=False)
         if last:
-            self.physics.branches.run(partial(self._update_sensors, ("every", "last", "pose")), accelerations)
+            self.physics.branches.run(forces, motion)
         else:
-            self._update_sensors(("every",))
-
-    def _update_sensors(self, when: tuple[str, ...]) -> None:
-        for sensor in self.sensors.values():
-            if sensor.updates in when:
-                sensor.update()
+            forces()
+            motion()
 
     def _kinematics(self) -> None:
         for asset in self.assets.values():
             asset.before_kinematics()
         self.physics.forward_kinematics()
-        self._update_sensors(("pose",))
+        self._suite.after_move()
         self.runtime.version += 1
 
     def _notify(self, changed: Changed) -> None:

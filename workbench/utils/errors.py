@@ -1,7 +1,8 @@
 """The exceptions and warnings of the workbench, and the wording they share."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -58,6 +59,15 @@ def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
 def require_choice(kind: str, value: object, choices: Iterable[str]) -> None:
     if value not in tuple(choices):
         raise unknown(kind, value, choices)
+
+
+@contextmanager
+def about(what: str) -> Iterator[None]:
+    """Start the message of any ConfigError from inside with `what`."""
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{what}: {error}") from error.__cause__
 
 
 def describe(error: BaseException) -> str:

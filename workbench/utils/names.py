@@ -54,6 +54,15 @@ def find(patterns: str | Sequence[str], names: Sequence[str], kind: str, preserv
     return found if preserve_order else sorted(found)
 
 
+def find_one(patterns: Any, names: Sequence[str], kind: str) -> int:
+    """The index of the only name that matches."""
+    found = find(patterns, names, kind)
+    if len(found) > 1:
+        matches = ", ".join(names[index] for index in found)
+        raise ConfigError(f"{patterns!r} has to match exactly one {kind}, but matches: {matches}.")
+    return found[0]
+
+
 def per_name(value: Any, names: Sequence[str], defaults: Sequence[Any], kind: str = "joint") -> list[Any]:
     """One value per name, from None (the defaults), a single value, or a dict of pattern to value.
 

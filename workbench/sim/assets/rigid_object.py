@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import warp as wp
 
 from workbench.runtime.buffers.buffer import Buffer
@@ -73,6 +72,8 @@ class RigidObject:
         self.name, self.base, self._place = name, part.base, physics.places[name]
         self.body_names, self.joint_names = list(part.body_names), list(part.joint_names)
         self.num_bodies, self.num_joints = len(self.body_names), len(self.joint_names)
+        self.carriers = part.carriers
+        self._carriers = runtime.buffers.constant(part.carriers).array
         self.num_instances, self.device = runtime.num_envs, str(runtime.device)
         self._buffers: dict[str, Buffer] = {}
         self._bind_bodies()
@@ -127,9 +128,11 @@ class RigidObject:
             friction = self._physics.friction.values[:, self._physics.friction.columns[self.name]]
             self._adopt("shape_friction", friction, role="parameter", on_write=self._changes.marker(Changed.FRICTION))
             self._buffers["shape_body"] = self.runtime.buffers.constant(self._part.model.geom_bodyid - 1)
-        gravity = np.array(self._physics.cfg.gravity, dtype=float)
-        down = gravity / np.linalg.norm(gravity) if gravity.any() else (0.0, 0.0, -1.0)
-        self._allocate("gravity_direction_w", [], wp.vec3, down, role="parameter", frame="world")
+        gravity, pulled = self._physics.gravity, self._changes.marker(Changed.GRAVITY, moved=True)
+        # All assets show the same arrays, and the first one owns them.
+        about: dict[str, Any] = {"role": "parameter", "frame": "world", "alias": self._place.bodies.start > 0}
+        self._adopt("gravity_w", gravity.vector, unit="m/s²", on_write=pulled, **about)
+        self._adopt("gravity_direction_w", gravity.direction, **about)
 
     def _keep_default(self, field: str, buffer: Buffer) -> None:
         """The file's values, one row for all envs: what randomisation starts from every time."""
@@ -200,11 +203,9 @@ class RigidObject:
             data.body_com_vel_w,
             data.body_vel_before,
         ]
-        wp.launch(
-            apply_wrenches,
-            data.body_com_vel_w.array.shape,
-            [*(b.array for b in inputs), self._place.bodies.start, self._physics.engine["xfrc_applied"]],
-        )
+        layout = [self._carriers, self._part.model.nbody - 1, self._place.body]
+        arguments = [*(buffer.array for buffer in inputs), *layout, self._physics.engine["xfrc_applied"]]
+        wp.launch(apply_wrenches, data.body_com_vel_w.array.shape, arguments)
 
     def after_physics(self) -> None:
         """Bring Tier 1 up to date where it cannot be a view of the solver's state."""

@@ -80,6 +80,27 @@ def _in_body_frame(
     out[env, body] = wm.to_body(pose[env, body], wp.where(torque, wp.spatial_bottom(wrench), wp.spatial_top(wrench)))
 
 
+@wp.func
+def _take_wrench(
+    permanent: wp.array3d[wp.vec3],
+    instantaneous: wp.array3d[wp.vec3],
+    env: int,
+    body: int,
+    pose: wp.transform,
+    com: wp.vec3,
+) -> wp.spatial_vector:
+    """The sum of both composers' wrenches, which uses up the instantaneous one."""
+    staged = float(0.0)
+    for part in range(5):
+        staged += wp.length_sq(permanent[env, body, part]) + wp.length_sq(instantaneous[env, body, part])
+    if staged == 0.0:  # as it nearly always is
+        return wp.spatial_vector()
+    wrench = world_wrench(permanent, env, body, pose, com) + world_wrench(instantaneous, env, body, pose, com)
+    for part in range(5):
+        instantaneous[env, body, part] = wp.vec3()
+    return wrench
+
+
 @wp.kernel
 def apply_wrenches(
     permanent: wp.array3d[wp.vec3],
@@ -88,26 +109,27 @@ def apply_wrenches(
     com: wp.array2d[wp.vec3],
     velocity: wp.array2d[wp.spatial_vector],
     velocity_before: wp.array2d[wp.spatial_vector],
-    first_body: int,
+    carriers: wp.array[int],
+    first_frame: int,
+    first_id: int,
     xfrc_applied: Numbers,
 ) -> None:
     """Hand both composers' wrenches to the solver, and note the velocities that accelerations start from."""
     env, body = wp.tid()
-    staged = float(0.0)
-    for part in range(5):
-        staged += wp.length_sq(permanent[env, body, part]) + wp.length_sq(instantaneous[env, body, part])
-    wrench = wp.spatial_vector()
-    if staged != 0.0:  # which it seldom is
-        lasting = world_wrench(permanent, env, body, pose[env, body], com[env, body])
-        wrench = lasting + world_wrench(instantaneous, env, body, pose[env, body], com[env, body])
-        for part in range(5):
-            instantaneous[env, body, part] = wp.vec3()
-    at = 6 * (1 + first_body + body)
+    velocity_before[env, body] = velocity[env, body]
+    if body >= first_frame:
+        return
+    wrench = _take_wrench(permanent, instantaneous, env, body, pose[env, body], com[env, body])
+    for frame in range(first_frame, carriers.shape[0]):
+        if carriers[frame] == body:
+            own = _take_wrench(permanent, instantaneous, env, frame, pose[env, frame], com[env, frame])
+            arm = wm.com_pose_w(pose[env, frame], com[env, frame]).p - wm.com_pose_w(pose[env, body], com[env, body]).p
+            wrench += own + wp.spatial_vector(wp.vec3(), wp.cross(arm, wp.spatial_top(own)))
+    at = 6 * (first_id + body)
     # On a GPU these scattered writes cost more than the reads, and few are needed.
     for axis in range(6):
         if get(xfrc_applied, env, at + axis) != wrench[axis]:
             put(xfrc_applied, env, at + axis, wrench[axis])
-    velocity_before[env, body] = velocity[env, body]
 
 
 class WrenchComposer:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from workbench.sim.cfg.simulation import Vec3
+from workbench.sim.cfg.simulation import Quat, Vec3
 from workbench.utils.config import Config, configclass
 
 # One value for all joints, or a dict of name pattern to value.
@@ -16,7 +16,7 @@ class InitialStateCfg(Config):
     """Where an asset starts, relative to its env's origin. None keeps what the robot file says."""
 
     pos: Vec3 | None = None
-    rot: tuple[float, float, float, float] | None = None
+    rot: Quat | None = None
     lin_vel: Vec3 = (0.0, 0.0, 0.0)
     ang_vel: Vec3 = (0.0, 0.0, 0.0)
     joint_pos: PerJoint | None = None
@@ -71,6 +71,21 @@ class CustomActuatorCfg(ActuatorCfg):
 
 
 @configclass
+class FrameCfg(Config):
+    """A place that acts as a massless body: at `pos` and `rot` on a `body`, or on a `site` of the file.
+
+    It owns the contacts of `geoms`. Those are patterns of names, or positions among its body's collision geoms, where
+    -1 is the last.
+    """
+
+    body: str | None = None
+    site: str | None = None
+    pos: Vec3 = (0.0, 0.0, 0.0)
+    rot: Quat = (0.0, 0.0, 0.0, 1.0)
+    geoms: str | int | list[str | int] | None = None
+
+
+@configclass
 class ArticulationCfg(Config):
     """A robot. `source` is an MJCF or URDF file, its text, or a function that returns the path."""
 
@@ -85,6 +100,7 @@ class ArticulationCfg(Config):
     # Cancel the weight of every link, as the controllers of most arms do.
     gravity_compensation: bool = False
     soft_joint_pos_limit_factor: float = 1.0
+    frames: dict[str, FrameCfg] = {}
 
 
 @configclass
@@ -96,3 +112,4 @@ class RigidObjectCfg(Config):
     mass: float = 1.0
     friction: float = 1.0
     init_state: InitialStateCfg = InitialStateCfg()
+    frames: dict[str, FrameCfg] = {}

@@ -1,7 +1,7 @@
 """The config of a scene."""
 
 from workbench.sim.cfg.assets import ArticulationCfg, RigidObjectCfg
-from workbench.sim.cfg.sensors import SensorCfg
+from workbench.sim.cfg.sensors import SensorBaseCfg
 from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.utils.config import Config, configclass
 
@@ -14,4 +14,4 @@ class SceneCfg(Config):
     env_spacing: float = 4.0
     terrain: TerrainCfg | None = TerrainCfg()
     assets: dict[str, ArticulationCfg | RigidObjectCfg] = {}
-    sensors: dict[str, SensorCfg] = {}
+    sensors: dict[str, SensorBaseCfg] = {}

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import warp as wp
@@ -12,10 +12,12 @@ from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.engines.branches import Branches
 from workbench.sim.engines.capacity import Overflow
 from workbench.sim.engines.numbers import Numbers, numbers
+from workbench.sim.engines.touches import Touch
 from workbench.sim.model.parts import Part
 from workbench.sim.terrain.ground import Terrain
 
 _INPUTS = ("mocap_pos", "mocap_quat", "ctrl", "qfrc_applied", "xfrc_applied")
+_OF_BODIES = ("body_mass", "body_ipos", "body_inertia", "body_iquat")
 _OF_DRIVES = ("actuator_gainprm", "actuator_biasprm", "actuator_forcerange", "jnt_actfrcrange")
 # The fields of MjData that decide the next step, by MuJoCo's names.
 STATE = ("qpos", "qvel", "act", "history", "plastic", "plugin_state", "qacc_warmstart", "time", *_INPUTS)
@@ -23,7 +25,17 @@ STATE = ("qpos", "qvel", "act", "history", "plastic", "plugin_state", "qacc_warm
 OUTPUTS = ("qfrc_actuator",)
 WRENCH_OUTPUTS = ("cfrc_int", "subtree_com", "xipos")
 # The fields of MjModel that each env has for itself.
-PARAMETERS = ("body_mass", "body_ipos", "body_inertia", "body_iquat", "geom_friction", "pair_friction", *_OF_DRIVES)
+PARAMETERS = (*_OF_BODIES, "geom_friction", "pair_friction", *_OF_DRIVES, "opt.gravity")
+
+
+@dataclass
+class Sensing:
+    """What a step has to work out for the scene's sensors."""
+
+    # Each sum of contact forces, with its column in `Setting.forces`.
+    touches: dict[Touch, int] = field(default_factory=dict)
+    # Whether they need the wrench that each body takes from its parent.
+    wrenches: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,11 +49,9 @@ class Setting:
     overflow: Overflow
     # Each env is simulated around its own origin, which keeps float32 precise. This is that origin in the world.
     frames: wp.array
-    # The bodies whose contacts are sensed. For each, a step leaves the mean force and its normal part in `forces`.
-    touching: list[int]
+    sensing: Sensing
+    # [env, touch, 2]: a step leaves here the mean force, and its part along the contacts' normals.
     forces: wp.array
-    # Whether a step has to work out the wrench that each body takes from its parent.
-    wrenches: bool
 
 
 class Engine(ABC):

@@ -34,6 +34,12 @@ def put_exact(into: Numbers, env: int, index: int, value: wp.float64) -> None:
 
 
 @wp.func
+def unless_default(value: float, default: wp.float64) -> wp.float64:
+    """The file's own number, in full precision, for as long as Tier 1 shows it."""
+    return wp.where(value == float(default), default, wp.float64(value))
+
+
+@wp.func
 def get(of: Numbers, env: int, index: int) -> float:
     if of.float64:
         return float(of.float64[env, index])

@@ -11,6 +11,7 @@ from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.files import RobotFile, read_robot
 from workbench.sim.model.floors import Floor, find_floor, remove_floor
+from workbench.sim.model.frames import Frame, resolve_frames
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
 from workbench.sim.model.structure import ONLY_SLIDES, arrange, exclude_contacts, joints_in_order
@@ -38,13 +39,27 @@ class Part:
     # The file's floor, if the scene's ground has taken its place.
     floor: Floor | None
     overrides: list[str]
+    frames: list[Frame]
     # False for a rigid object, whose XML is ours.
     is_file: bool = True
 
     @property
     def body_names(self) -> list[str]:
-        names = (self.model.body(body).name for body in range(1, self.model.nbody))
-        return [self.file.body_names.get(name, name) for name in names]
+        """The file's bodies, and then the frames."""
+        return [*_body_names(self.file, self.model), *(frame.name for frame in self.frames)]
+
+    @property
+    def carriers(self) -> list[int]:
+        """For each of `body_names`, the index of the file's body that it is or is fixed to."""
+        return [*range(self.model.nbody - 1), *(frame.body for frame in self.frames)]
+
+    @property
+    def geom_owners(self) -> np.ndarray:
+        """For each geom, the index in `body_names` of what owns its contacts. That is -1 for the file's world."""
+        owners = self.model.geom_bodyid - 1
+        for index, frame in enumerate(self.frames, self.model.nbody - 1):
+            owners[list(frame.geoms)] = index
+        return owners
 
     @property
     def joint_names(self) -> list[str]:
@@ -76,10 +91,17 @@ class Part:
         return (self.model.jnt_type[self.joints] == JOINT.SLIDE).tolist()
 
 
+def _body_names(file: RobotFile, model: Any) -> list[str]:
+    names = (model.body(body).name for body in range(1, model.nbody))
+    return [file.body_names.get(name, name) for name in names]
+
+
 def load_part(cfg: ArticulationCfg | RigidObjectCfg, on_ground: bool) -> Part:
     """`on_ground` says that the scene has a terrain, which takes the place of the file's floor."""
     if isinstance(cfg, RigidObjectCfg):
-        part = load_part(ArticulationCfg(source=_object_xml(cfg), init_state=cfg.init_state), on_ground)
+        part = load_part(
+            ArticulationCfg(source=_object_xml(cfg), init_state=cfg.init_state, frames=cfg.frames), on_ground
+        )
         return replace(part, is_file=False)
     if not isinstance(cfg, ArticulationCfg):
         raise ConfigError(f"An asset must be an ArticulationCfg or a RigidObjectCfg, got {cfg!r}.")
@@ -120,7 +142,8 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool) -> Part:
     root.mocap = base == "fixed"
     model = spec.compile()
     start = start_state(model, joints, base, keyframe, cfg.init_state, floor.height if floor else 0.0, drives.kept)
-    return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides)
+    frames = resolve_frames(model, _body_names(file, model), cfg.frames)
+    return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides, frames)
 
 
 def _drop_what_is_not_simulated(spec: Any) -> list[str]:

@@ -1,19 +1,24 @@
 """The wrench that each body takes from its parent joint."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import warp as wp
 
 from workbench import warp_math as wm
-from workbench.sim.engines.engine import WRENCH_OUTPUTS
+from workbench.sim.engines.engine import WRENCH_OUTPUTS, Sensing
 from workbench.sim.engines.numbers import Numbers, get_vector
-from workbench.sim.sensors.base import Sensor
+from workbench.sim.model.parts import Part
+from workbench.sim.sensors.base import BodySensor
 
 
 @wp.kernel
 def _to_joint_frame(
+    due: wp.array[wp.bool],
     # For each sensed body: its index in the asset, MuJoCo's id for it, and that for its root.
     bodies: wp.array[wp.vec3i],
-    anchors: wp.array[wp.vec3],
+    anchors: wp.array[wp.transform],
     pose: wp.array2d[wp.transform],
     com: wp.array2d[wp.vec3],
     cfrc_int: Numbers,
@@ -23,27 +28,43 @@ def _to_joint_frame(
     torque: wp.array2d[wp.vec3],
 ) -> None:
     i, k = wp.tid()
+    if not due[i]:
+        return
     body = bodies[k][0]
     # MuJoCo's torque comes first, and is about the centre of mass of the whole tree.
     pull = get_vector(cfrc_int, i, 6 * bodies[k][1] + 3)
     arm = get_vector(subtree_com, i, 3 * bodies[k][2]) - get_vector(xipos, i, 3 * bodies[k][1])
     twist = get_vector(cfrc_int, i, 6 * bodies[k][1]) + wp.cross(arm, pull)
-    force[i, k] = wm.to_body(pose[i, body], pull)
-    torque[i, k] = wm.to_body(pose[i, body], twist) + wp.cross(com[i, body] - anchors[k], force[i, k])
+    linear = wm.to_body(pose[i, body], pull)
+    angular = wm.to_body(pose[i, body], twist) + wp.cross(com[i, body] - anchors[k].p, linear)
+    force[i, k] = wp.quat_rotate_inv(anchors[k].q, linear)
+    torque[i, k] = wp.quat_rotate_inv(anchors[k].q, angular)
 
 
-class JointWrenchSensor(Sensor):
-    """`data.force` and `data.torque`, in the body's axes and about its joint's anchor. Zero after a reset."""
+class JointWrenchSensor(BodySensor):
+    """`data.force` and `data.torque`, in the body's axes and about its joint's anchor. Zero after a reset.
+
+    A frame has the wrench of the body that it is fixed to, in its own axes and about its own origin.
+    """
+
+    @classmethod
+    def ask(cls, cfg: Any, parts: Mapping[str, Part], sensing: Sensing) -> None:
+        sensing.wrenches = True
 
     def _set_up(self) -> None:
         for field, unit in (("force", "N"), ("torque", "N m")):
             self._allocate(field, [self.num_bodies], wp.vec3, labels=[self.body_names], frame="joint", unit=unit)
-        model, bodies = self._physics.engine.model, np.array(self._bodies)
-        ids = 1 + self._physics.places[self._asset.name].bodies.start + bodies
-        anchors = np.where(model.body_jntnum[ids, None], model.jnt_pos[model.body_jntadr[ids]], 0.0)
+        part, model = self._physics.parts[self._asset.name], self._physics.engine.model
+        bodies = np.array(part.carriers)[self._bodies]
+        ids = self._physics.places[self._asset.name].body + bodies
+        anchors = np.tile([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0], (part.model.nbody - 1, 1))
+        jointed = np.flatnonzero(part.model.body_jntnum[1:])
+        anchors[jointed, :3] = part.model.jnt_pos[part.model.body_jntadr[1:][jointed]]
+        anchors = np.array([*anchors, *(frame.pose for frame in part.frames)])[self._bodies]
         self._tables = [
+            self.due,
             self.runtime.buffers.constant(np.column_stack([bodies, ids, model.body_rootid[ids]]), wp.vec3i).array,
-            self.runtime.buffers.constant(anchors, wp.vec3).array,
+            self.runtime.buffers.constant(anchors, wp.transform).array,
         ]
 
     def update(self) -> None:

@@ -74,11 +74,11 @@ def addresses_of(parts: Mapping[str, Part], places: Mapping[str, Place]) -> Addr
     return Addresses(starts[:, 0], starts[:, 1])
 
 
-def joint_table(runtime: Runtime, model: Any, addresses: Addresses) -> Joints:
+def joint_table(runtime: Runtime, model: Any, addresses: Addresses, columns: np.ndarray) -> Joints:
     table, qpos = Joints(), model.jnt_qposadr
     for name, values in {
         "kind": model.jnt_type,
-        "body": model.jnt_bodyid - 1,
+        "body": columns[model.jnt_bodyid],
         "qpos": qpos,
         "qvel": model.jnt_dofadr,
         "coord": addresses.coords,
@@ -93,7 +93,7 @@ def joint_table(runtime: Runtime, model: Any, addresses: Addresses) -> Joints:
 
 def allocate_state(runtime: Runtime, parts: Mapping[str, Part]) -> State:
     state, envs, models = State(), runtime.num_envs, [part.model for part in parts.values()]
-    bodies = sum(model.nbody - 1 for model in models)
+    bodies = sum(len(part.carriers) for part in parts.values())
     for name, width in {
         "joint_q": sum(model.nq for model in models),
         "joint_qd": sum(model.nv for model in models),

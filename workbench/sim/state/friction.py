@@ -16,10 +16,7 @@ def _publish_shapes(
     geoms: wp.array[int], exact: wp.array[wp.float64], friction: wp.array2d[float], geom_friction: Numbers
 ) -> None:
     env, shape = wp.tid()
-    value = friction[env, shape]
-    nb.put_exact(
-        geom_friction, env, 3 * geoms[shape], wp.where(value == float(exact[shape]), exact[shape], wp.float64(value))
-    )
+    nb.put_exact(geom_friction, env, 3 * geoms[shape], nb.unless_default(friction[env, shape], exact[shape]))
 
 
 @wp.kernel

@@ -24,12 +24,6 @@ def _set(into: Numbers, env: int, index: int, value: wp.float64, changed: wp.arr
 
 
 @wp.func
-def _unless_default(value: float, default: wp.float64) -> wp.float64:
-    """The file's own number, in full precision, for as long as Tier 1 shows it."""
-    return wp.where(value == float(default), default, wp.float64(value))
-
-
-@wp.func
 def _principal_axes(inertia: wp.mat33, guess: wp.quat) -> wp.quat:
     """Jacobi's method. It leaves `guess` as it is if that fits, as it does after a change of mass."""
     axes = guess
@@ -53,6 +47,7 @@ def _publish(
     # and 1 if it only slides.
     exact: wp.array2d[wp.float64],
     default_inertia: wp.array[wp.mat33],
+    columns: wp.array[int],
     mass: wp.array2d[float],
     com: wp.array2d[wp.vec3],
     inertia: wp.array2d[wp.mat33],
@@ -62,14 +57,15 @@ def _publish(
     body_iquat: Numbers,
     changed: wp.array[wp.bool],
 ) -> None:
-    env, body = wp.tid()
-    file = exact[body]
-    at = body + 1
-    _set(body_mass, env, at, _unless_default(mass[env, body], file[0]), changed)
+    env, row = wp.tid()
+    file = exact[row]
+    body = columns[row]
+    at = row + 1
+    _set(body_mass, env, at, nb.unless_default(mass[env, body], file[0]), changed)
     own = inertia[env, body]
     # A body that only slides never turns, and MuJoCo does not let its centre of mass or its axes change.
     slides = file[11] != wp.float64(0.0)
-    as_in_file = slides or own == default_inertia[body]
+    as_in_file = slides or own == default_inertia[row]
     axes = wp.quat(float(file[8]), float(file[9]), float(file[10]), float(file[7]))
     if not as_in_file:
         axes = _principal_axes(own, axes)
@@ -77,7 +73,7 @@ def _publish(
     moments = wp.get_diag(wp.transpose(frame) @ own @ frame)
     for k in range(3):
         if not slides:
-            _set(body_ipos, env, 3 * at + k, _unless_default(com[env, body][k], file[1 + k]), changed)
+            _set(body_ipos, env, 3 * at + k, nb.unless_default(com[env, body][k], file[1 + k]), changed)
         _set(body_inertia, env, 3 * at + k, wp.where(as_in_file, file[4 + k], wp.float64(moments[k])), changed)
     for k in range(4):
         _set(body_iquat, env, 4 * at + k, wp.where(as_in_file, file[7 + k], wp.float64(axes[(k + 3) % 4])), changed)
@@ -90,23 +86,24 @@ def _tensor(moments: np.ndarray, axes: np.ndarray) -> np.ndarray:
 
 
 class Inertia:
-    """`mass`, `com` and `tensor` have a column for each body of the scene. The tensor is in the link's axes."""
+    """`mass`, `com` and `tensor` have a column for each body and frame. The tensor is in the link's axes."""
 
-    def __init__(self, runtime: Runtime, model: Any, com: wp.array) -> None:
-        own = slice(1, com.shape[1] + 1)
+    def __init__(self, runtime: Runtime, model: Any, columns: np.ndarray, com: wp.array) -> None:
+        own, self._shape = slice(1, len(columns)), (com.shape[0], len(columns) - 1)
         mass, centres, moments, axes = (getattr(model, name)[own] for name in _FIELDS)
         tensors = np.array([*map(_tensor, moments, axes)])
         self.mass, self.com, self.tensor = wp.zeros(com.shape), com, wp.zeros(com.shape, dtype=wp.mat33)
         for array, values in ((self.mass, mass), (self.com, centres), (self.tensor, tensors)):
             view = wp.to_torch(array)
-            view[:] = view.new_tensor(values)
+            view[:, columns[own].tolist()] = view.new_tensor(values)
         slides = model.body_simple[own] == ONLY_SLIDES
         self._file = [
             runtime.buffers.constant(np.column_stack([mass, centres, moments, axes, slides]), wp.float64).array,
             runtime.buffers.constant(tensors, wp.mat33).array,
+            runtime.buffers.constant(columns[own]).array,
         ]
 
     def publish(self, engine: Engine) -> None:
         outputs = [*(engine[name] for name in _FIELDS), engine.changed_inertia]
-        wp.launch(_publish, self.mass.shape, [*self._file, self.mass, self.com, self.tensor, *outputs])
+        wp.launch(_publish, self._shape, [*self._file, self.mass, self.com, self.tensor, *outputs])
         engine.follow_inertia()

@@ -4,12 +4,15 @@ On a GPU each body has a thread that walks down from its root. That repeats work
 On a CPU one walk visits all bodies of an env.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import warp as wp
 
 from workbench.runtime.context import Runtime
+from workbench.sim.composition import body_columns, places_of
+from workbench.sim.model.parts import Part
 from workbench.sim.state.arrays import BALL, FREE, HINGE, SLIDE, Joints, State
 
 
@@ -102,20 +105,22 @@ def _walks_from_the_roots(parents: np.ndarray) -> np.ndarray:
 class Kinematics:
     """Call it to bring the bodies of `state` up to date."""
 
-    def __init__(self, runtime: Runtime, model: Any, joints: Joints, state: State) -> None:
-        count, bodies = state.body_q.shape[1], _Bodies()
-        own = slice(1, count + 1)
-        parents = model.body_parentid[own] - 1
-        walks = _walks_from_the_roots(parents) if runtime.device.is_cuda else np.arange(count)[None]
-        for name, values in {
-            "walks": walks,
-            "parent": parents,
-            "mocap": model.body_mocapid[own],
-            "first_joint": model.body_jntadr[own],
-            "joint_count": model.body_jntnum[own],
-        }.items():
+    def __init__(self, runtime: Runtime, model: Any, parts: Mapping[str, Part], joints: Joints, state: State) -> None:
+        count, columns, bodies = state.body_q.shape[1], body_columns(parts), _Bodies()
+        # A row for each body: its parent, its mocap id, its first joint and its count of joints. A frame has no joint.
+        table, offsets, own = np.tile([-1, -1, 0, 0], (count, 1)), np.zeros((count, 7)), slice(1, len(columns))
+        table[columns[1:]] = np.column_stack(
+            [columns[model.body_parentid[own]], model.body_mocapid[own], model.body_jntadr[own], model.body_jntnum[own]]
+        )
+        offsets[columns[1:]] = np.hstack([model.body_pos[own], np.roll(model.body_quat[own], -1, axis=1)])
+        for part, place in zip(parts.values(), places_of(parts).values(), strict=True):
+            for column, frame in enumerate(part.frames, place.bodies.stop - len(part.frames)):
+                table[column, 0], offsets[column] = place.bodies.start + frame.body, frame.pose
+        walks = _walks_from_the_roots(table[:, 0]) if runtime.device.is_cuda else np.arange(count)[None]
+        for name, values in zip(
+            ("walks", "parent", "mocap", "first_joint", "joint_count"), (walks, *table.T), strict=True
+        ):
             setattr(bodies, name, runtime.buffers.constant(values).array)
-        offsets = np.hstack([model.body_pos[own], np.roll(model.body_quat[own], -1, axis=1)])
         bodies.offset = runtime.buffers.constant(offsets, wp.transform).array
         self._shape, self._arguments = (runtime.num_envs, len(walks)), [bodies, joints, state]
 

@@ -11,31 +11,25 @@ from mujoco.batch import Batch, SimulationError
 
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import compose
+from workbench.sim.engines.c.contacts import add_contact_sensors, address_table, sum_forces
 from workbench.sim.engines.c.host_call import HostCall
 from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, note_overflow
 from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
 from workbench.sim.model.messages import no_log
 from workbench.utils.errors import WorkbenchError
 
-_WARNING, _FIELD = mujoco.mjtWarning, mujoco.mjtConDataField
+_WARNING = mujoco.mjtWarning
 _CONTACT_FULL, _CONSTRAINT_FULL = int(_WARNING.mjWARN_CONTACTFULL), int(_WARNING.mjWARN_CNSTRFULL)
 _BAD_QPOS, _BAD_QVEL, _BAD_QACC = (int(getattr(_WARNING, f"mjWARN_BAD{name}")) for name in ("QPOS", "QVEL", "QACC"))
 # MuJoCo takes a number past 1e10 for a failure, and sets all of an env's controls to 0 if one is.
 _LARGEST = 1e9
-# A body's total force is exact. The part along the normals is summed over its strongest contacts, this many.
-_SLOTS = 16
-_SENSED = 3 + 6 * _SLOTS
-
-
-@wp.func
-def _vector(row: wp.array[wp.float64], at: int) -> wp.vec3:
-    return wp.vec3(float(row[at]), float(row[at + 1]), float(row[at + 2]))
 
 
 @wp.kernel
 def _conclude(
     sound: wp.array[wp.bool],
     sensed: wp.array2d[wp.float64],
+    addresses: wp.array2d[int],
     kept: float,
     weight: float,
     warnings: wp.array3d[int],
@@ -59,19 +53,13 @@ def _conclude(
     note_overflow(flags, any_flags, env, found | wp.where(warnings[env, _CONSTRAINT_FULL, 1] > 0, CONSTRAINTS, 0))
     for kind in range(warnings.shape[1]):
         warnings[env, kind, 1] = 0
-    for body in range(forces.shape[1]):
-        # The sensors give the force that the body exerts.
+    for touch in range(forces.shape[1]):
         total = wp.vec3()
         normal = wp.vec3()
-        if not failed:
-            total = -_vector(sensed[env], body * _SENSED)
-            for slot in range(_SLOTS):
-                at = body * _SENSED + 3 + 6 * slot
-                if sensed[env, at] == wp.float64(0.0):
-                    break
-                normal -= float(sensed[env, at]) * _vector(sensed[env], at + 3)
-        forces[env, body, 0] = wp.where(kept > 0.0, forces[env, body, 0], wp.vec3()) + weight * total
-        forces[env, body, 1] = wp.where(kept > 0.0, forces[env, body, 1], wp.vec3()) + weight * normal
+        if not failed and addresses[touch, 0] >= 0:
+            total, normal = sum_forces(sensed[env], addresses[touch])
+        forces[env, touch, 0] = wp.where(kept > 0.0, forces[env, touch, 0], wp.vec3()) + weight * total
+        forces[env, touch, 1] = wp.where(kept > 0.0, forces[env, touch, 1], wp.vec3()) + weight * normal
 
 
 def _view(host: np.ndarray) -> wp.array:
@@ -86,18 +74,6 @@ def _view(host: np.ndarray) -> wp.array:
     return array
 
 
-def _add_sensors(spec: Any, setting: Setting) -> None:
-    kind, parts = mujoco.mjtSensor, setting.parts.items()
-    bodies = [f"{name}/{part.model.body(body).name}" for name, part in parts for body in range(1, part.model.nbody)]
-    force, normal, strongest, net = 1 << int(_FIELD.mjCONDATA_FORCE), 1 << int(_FIELD.mjCONDATA_NORMAL), 2, 3
-    for body in setting.touching:
-        for fields, reduction, slots in ((force, net, 1), (force | normal, strongest, _SLOTS)):
-            sensor = spec.add_sensor(type=kind.mjSENS_CONTACT, objtype=mujoco.mjtObj.mjOBJ_BODY, objname=bodies[body])
-            sensor.intprm[:3] = fields, reduction, slots
-    if setting.wrenches:  # MuJoCo works them out only for a sensor of acceleration
-        spec.add_sensor(type=kind.mjSENS_FRAMEANGACC, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=bodies[0])
-
-
 def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -108,7 +84,10 @@ class CEngine(Engine):
     def __init__(self, setting: Setting, cfg: SimCfg) -> None:
         super().__init__(setting, cfg)
         scene = compose(cfg, setting.parts, setting.terrain, windowed=False)
-        _add_sensors(scene.spec, setting)
+        sensors, wrenches = add_contact_sensors(scene.spec, setting), setting.sensing.wrenches
+        if wrenches:  # MuJoCo works them out only for a sensor of acceleration
+            kind, body = mujoco.mjtSensor.mjSENS_FRAMEANGACC, scene.spec.worldbody.first_body().name
+            scene.spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=body)
         contacts, constraints = capacities(cfg, setting.parts.values())
         # Each thread has one arena for all its envs, so it can be far larger than the room that was asked for.
         dofs = sum(part.model.nv for part in setting.parts.values())
@@ -118,7 +97,7 @@ class CEngine(Engine):
         keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
         threads = min(cfg.threads or _usable_cores(), self.envs)
         self._batch = batch = Batch(self.model, self.envs, threads, persistent=keeps_state)
-        bound = (*STATE, *OUTPUTS, *(WRENCH_OUTPUTS if setting.wrenches else ()), "sensordata")
+        bound = (*STATE, *OUTPUTS, *(WRENCH_OUTPUTS if wrenches else ()), "sensordata")
         host = {name: batch.bind(name) for name in bound} | {name: batch.expand(name) for name in PARAMETERS}
         self.arrays = {name: _view(array.reshape(self.envs, -1)) for name, array in host.items() if array.size}
         self.host_bytes = batch.state.nbytes + sum(array.nbytes for name, array in host.items() if name not in STATE)
@@ -126,16 +105,18 @@ class CEngine(Engine):
         self._frames, self._changed = setting.frames.numpy(), self.changed_inertia.numpy()
         self._sound = wp.zeros(self.envs, dtype=wp.bool)
         self._steppable, self._ctrl, self._warnings = self._sound.numpy(), host["ctrl"], _view(batch.warning)
+        self._addresses = address_table(self.model, sensors)
         self._call = HostCall(self._advance)
 
     def step(self, last: bool, then: Callable[[], None]) -> None:
         setting, arrays = self.setting, self.arrays
-        calls = self.cfg.substeps if setting.touching else 1  # contacts are read after each substep
+        calls = self.cfg.substeps if setting.sensing.touches else 1  # contacts are read after each substep
+        inputs = [self._sound, arrays.get("sensordata"), self._addresses]
         outputs = [self._warnings, arrays["qpos"], arrays["qvel"], setting.forces]
         outputs += [setting.overflow.flags.array, setting.overflow.any.array]
         for call in range(calls):
             self._call.launch(self.cfg.substeps // calls)
-            wp.launch(_conclude, self.envs, [self._sound, arrays.get("sensordata"), float(call), 1.0 / calls, *outputs])
+            wp.launch(_conclude, self.envs, [*inputs, float(call), 1.0 / calls, *outputs])
         then()
 
     def _advance(self, substeps: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import mujoco
@@ -14,7 +15,7 @@ from workbench.sim.engines import capacity
 from workbench.sim.engines.capacity import capacities, note_overflow
 from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
 from workbench.sim.engines.mjwarp import ground
-from workbench.sim.engines.mjwarp.internals import contact_force_fn, vec5
+from workbench.sim.engines.mjwarp.contacts import ContactSums
 from workbench.sim.engines.mjwarp.pipeline import Pipeline
 from workbench.sim.model.drives.file_actuators import is_disabled
 from workbench.sim.model.enums import BIAS, GAIN
@@ -54,55 +55,6 @@ def _gather_overflows(
     note_overflow(flags, any_flags, env, found)
 
 
-@wp.kernel
-def _sum_contacts(
-    cone: int,
-    frame: wp.array[wp.mat33],
-    friction: wp.array[vec5],
-    dim: wp.array[int],
-    contact_rows: wp.array2d[int],
-    adhesion: wp.array[float],
-    row_force: wp.array2d[float],
-    count: wp.array[int],
-    geoms: wp.array[wp.vec2i],
-    geom_body: wp.array[int],
-    row_contact: wp.array2d[int],
-    equalities: wp.array[int],
-    frictions: wp.array[int],
-    limits: wp.array[int],
-    rows: wp.array[int],
-    bodies: wp.array[int],
-    kept: float,
-    weight: float,
-    forces: wp.array3d[wp.vec3],
-) -> None:
-    env, column = wp.tid()
-    total = wp.vec3()
-    normal = wp.vec3()
-    # An env's contacts are found through its constraint rows, whose order is that of the solver's own sums.
-    row = equalities[env] + frictions[env] + limits[env]
-    while row < wp.min(rows[env], row_force.shape[1]):
-        contact = row_contact[env, row]
-        row += 1
-        if contact < 0 or contact >= geoms.shape[0]:
-            continue
-        if contact_rows[contact, 0] != row - 1:
-            continue
-        row += wp.max(wp.where(cone == 0, 2 * dim[contact] - 2, dim[contact]) - 1, 0)
-        for side in range(2):
-            if geoms[contact][side] >= 0:
-                if geom_body[geoms[contact][side]] == bodies[column] + 1:
-                    # The force on the second geom, in the contact's frame, whose first axis is the normal.
-                    local = contact_force_fn(
-                        cone, frame, friction, dim, contact_rows, adhesion, row_force, count, env, contact, False
-                    )
-                    force = wp.spatial_top(local) * float(2 * side - 1)
-                    total += force @ frame[contact]
-                    normal += force[0] * frame[contact][0]
-    forces[env, column, 0] = wp.where(kept > 0.0, forces[env, column, 0], wp.vec3()) + weight * total
-    forces[env, column, 1] = wp.where(kept > 0.0, forces[env, column, 1], wp.vec3()) + weight * normal
-
-
 def _switch_off_disabled_actuators(model: Any) -> None:
     """MuJoCo Warp takes no notice of `actuatorgroupdisable`."""
     off = [index for index in range(model.nactuator) if is_disabled(model, index)]
@@ -126,7 +78,7 @@ class WarpEngine(Engine):
         setting.runtime.require_memory(
             dofs**2 * 36 + constraints * (dofs + 20) * 6 + contacts * 375 + model.nbody * 900
         )
-        per_env = (*PARAMETERS, *_DERIVED, *(ground.FIELDS if scene.windows else ()))
+        per_env = (*PARAMETERS[:-1], *_DERIVED, *(ground.FIELDS if scene.windows else ()))
         try:
             self.m = m = mjw.put_model(model, batch_sizes=dict.fromkeys(per_env, self.envs))
             m.opt.run_qacc_smooth, m.opt.warn_overflow = False, 0  # `Overflow` reports to Python instead
@@ -136,8 +88,9 @@ class WarpEngine(Engine):
             raise ConfigError(
                 f"The engine 'warp' cannot simulate this scene: {error} The engine 'c', on a CPU, has all of MuJoCo."
             ) from None
+        m.opt.gravity = wp.full(self.envs, wp.vec3(*cfg.gravity))
         arrays = {name: getattr(d, name, None) for name in (*STATE, *OUTPUTS, *WRENCH_OUTPUTS)}
-        arrays |= {name: getattr(m, name) for name in PARAMETERS}
+        arrays |= {name: attrgetter(name)(m) for name in PARAMETERS}
         self.arrays = {
             name: (array if array.dtype == wp.float32 else array.view(wp.float32)).reshape((self.envs, -1))
             for name, array in arrays.items()
@@ -151,7 +104,7 @@ class WarpEngine(Engine):
         self._pipeline = Pipeline(
             m, d, setting.branches, moving, lambda: wp.launch(_gather_overflows, d.nworld, [*counts, *flags])
         )
-        self._touching = wp.array(setting.touching, dtype=int)
+        self._contacts = ContactSums(setting, model, m, d) if setting.sensing.touches else None
 
     def prepare(self) -> None:
         self._pipeline.kinematics()
@@ -160,15 +113,10 @@ class WarpEngine(Engine):
         substeps = self.cfg.substeps
         for index in range(substeps):
             final = index == substeps - 1
-            sense = partial(self._sense, index) if self.setting.touching else None
-            self._pipeline.substep(final and last and self.setting.wrenches, sense, then if final else self.prepare)
-
-    def _sense(self, substep: int) -> None:
-        m, d, contact, forces = self.m, self.d, self.d.contact, self.setting.forces
-        solved = [contact.frame, contact.friction, contact.dim, contact.efc_address, contact.adhesion, d.efc.force]
-        owners = [contact.geom, m.geom_bodyid, d.efc.id, d.ne, d.nf, d.nl, d.nefc, self._touching]
-        weights = [float(substep), 1.0 / self.cfg.substeps]
-        wp.launch(_sum_contacts, forces.shape[:2], [m.opt.cone, *solved, d.nacon, *owners, *weights, forces])
+            sense = partial(self._contacts.add, index, substeps) if self._contacts else None
+            self._pipeline.substep(
+                final and last and self.setting.sensing.wrenches, sense, then if final else self.prepare
+            )
 
     def follow_inertia(self) -> None:
         mjw.set_const(self.m, self.d, mjw.SetConstGroup.FIXED | mjw.SetConstGroup.INERT0, restore=False)
