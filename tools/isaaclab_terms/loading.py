@@ -20,6 +20,7 @@ _OURS = {"ManagerTermBase": wb.ManagerTermBase, "SceneEntityCfg": wb.SceneEntity
 # Modules that hold terms or their arithmetic. Any other would need the simulator, and is left empty.
 _RUN = re.compile(
     r"isaaclab\.utils\.(math|string|array)|isaaclab\.envs\.(mdp\..*|utils\.io_descriptors)|isaaclab_tasks\..*"
+    r"|isaaclab\.controllers\.(differential_ik|operational_space)(_cfg)?"
 )
 
 
@@ -43,7 +44,7 @@ class Importer(MetaPathFinder, Loader):
         elif place.is_dir():
             vars(module)["__getattr__"] = lambda wanted: vars(module).setdefault(wanted, self._exported(name, wanted))
             vars(module)["configclass"] = wb.configclass
-        elif _RUN.fullmatch(name) and not name.endswith("_cfg"):
+        elif _RUN.fullmatch(name) and (not name.endswith("_cfg") or name.startswith("isaaclab.controllers.")):
             module.__file__ = file = str(place.with_suffix(".py"))
             for statement in _statements(Path(file)):
                 # An import of the simulator fails, and so will any term that needs it.

@@ -1,20 +1,19 @@
 """Actions that set joint targets, or the controls of a file's actuators: target = clip(action x scale + offset)."""
 
-import math
 from typing import Any, ClassVar
 
 import warp as wp
 from torch import Tensor
 
+from workbench.mdp.actions.base import LibraryAction, per_element, require_gain
 from workbench.mdp.common import Env, Floats, Ids, Ranges, Table
 from workbench.runtime.buffers.buffer import Buffer
-from workbench.sim.model.drives.table import CUSTOM
-from workbench.terms.base import ActionTerm, live_tensor, term_of
+from workbench.terms.base import live_tensor
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings, warp_form
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
-from workbench.utils import checks, names
+from workbench.utils import names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
@@ -27,15 +26,8 @@ __all__ = [
 ]
 
 
-def _per_joint(term: Term, name: str, value: Any) -> list[Any]:
-    joints = term.instance.joint_names
-    if name == "clip":
-        return [checks.bounds(name, pair) for pair in names.per_name(value, joints, [(None, None)] * len(joints))]
-    if isinstance(value, list | tuple):
-        if len(value) != len(joints):
-            raise ConfigError(f"{name} has {len(value)} entries, but the action has {len(joints)} joints.")
-        return list(checks.vector(name, value, len(joints)))
-    return [checks.number(name, v) for v in names.per_name(value, joints, [float(name == "scale")] * len(joints))]
+def per_joint(term: Term, name: str, value: Any) -> list[Any]:
+    return per_element(name, value, term.instance.joint_names, "joint")
 
 
 @wp.kernel
@@ -50,20 +42,18 @@ def _process(
 
 
 @wp.kernel
-def _apply(processed: Table, columns: Ids, start: Table, target: Table) -> None:
+def _apply(processed: Table, columns: Ids, start: Table, bias: Table, target: Table) -> None:
     i, k = wp.tid()
     value = processed[i, k]
     if start:
-        value += start[i, columns[k]]
+        value += start[i, columns[k]] + bias[i, columns[k]]
     target[i, columns[k]] = value
 
 
-@live_settings(scale=_per_joint, offset=_per_joint, clip=_per_joint)
-class JointAction(ActionTerm):
-    """`baseline` is added before the clip, and `start`, read at each physics step, after it."""
+class JointTargets(LibraryAction):
+    """Hands `processed` to some joints' drives. `start`, read at each physics step, is added to it."""
 
     target_field: ClassVar[str]
-    baseline_field: ClassVar[str | None] = None
     start_field: ClassVar[str | None] = None
     # The gain without which the drive would ignore this kind of target.
     needs_gain: ClassVar[str | None] = None
@@ -74,75 +64,65 @@ class JointAction(ActionTerm):
         self.columns = env.buffers.constant(self._ids)
         data = self._asset.data
         self.target: Buffer = getattr(data, self.target_field)
-        self.baseline = getattr(data, self.baseline_field) if self.baseline_field and cfg.use_default_offset else None
         self.start = getattr(data, self.start_field) if self.start_field else None
+        # A drive holds the encoder's reading at its target, so a target that starts from the position needs the bias.
+        self.bias = data.encoder_bias if self.start_field else None
         self.processed = self.allocate(
             "processed", [len(self.joint_names)], labels=[self.joint_names], unit=self.target.unit
         )
-        self._check_gains()
+        if self.needs_gain is not None:
+            require_gain(self._asset, self._ids, self.needs_gain)
 
     def _select(self, cfg: Any, env: Env) -> tuple[list[int], list[str]]:
         """The columns of the target that it sets, and their names."""
-        selection = SceneEntityCfg(cfg.asset_name, joint_names=cfg.joint_names, preserve_order=cfg.preserve_order)
+        in_order = getattr(cfg, "preserve_order", False)
+        selection = SceneEntityCfg(cfg.asset_name, joint_names=cfg.joint_names, preserve_order=in_order)
         self.asset_cfg = selection.resolved(env.scene)
         joints = self.asset_cfg.selected(env.scene, "joint")
+        if not joints:
+            raise ConfigError(f"'{cfg.asset_name}' has no joints.")
         return [self._asset.joint_names.index(name) for name in joints], joints
-
-    def _check_gains(self) -> None:
-        if self.needs_gain is None:
-            return
-        drives, every = self._asset.actuators.table, self._asset.joint_names
-        gains = getattr(drives, self.needs_gain)
-        limp = [
-            name
-            for name in self.joint_names
-            if not gains[every.index(name)] and drives.kind[every.index(name)] != CUSTOM
-        ]
-        if limp:
-            raise ConfigError(
-                f"Its targets would do nothing, since no actuator gives {self.needs_gain} to: {', '.join(limp)}."
-            )
 
     @property
     def action_dim(self) -> int:
         return len(self.joint_names)
 
-    @property
-    def raw_actions(self) -> Tensor:
-        """Its share of the last action, as given."""
-        manager = self._env.action_manager
-        return manager.action[:, manager.columns(term_of(self).name)]
+    @warp_form(_apply, over="processed")
+    def apply_actions(self) -> None:
+        joints, values = self.columns.torch, self.processed.torch
+        if self.start is not None and self.bias is not None:
+            values = values + (self.start.torch[:, joints] + self.bias.torch[:, joints])
+        self.target.torch[:, joints] = values
 
-    @property
-    def processed_actions(self) -> Tensor:
-        """The same after scale, offset and clip."""
-        return self.processed.torch
+
+@live_settings(scale=per_joint, offset=per_joint, clip=per_joint)
+class JointAction(JointTargets):
+    """`baseline` is added before the clip, and `start` after it."""
+
+    baseline_field: ClassVar[str | None] = None
+
+    def __init__(self, cfg: Any, env: Env) -> None:
+        super().__init__(cfg, env)
+        data = self._asset.data
+        self.baseline = getattr(data, self.baseline_field) if self.baseline_field and cfg.use_default_offset else None
 
     def describe(self) -> dict[str, Any]:
         offset = live_tensor(self, "offset") + (0.0 if self.baseline is None else self.baseline.torch[0, self._ids])
-        clip = [[None if math.isinf(end) else end for end in pair] for pair in live_tensor(self, "clip").tolist()]
         return {
             "element_names": list(self.joint_names),
             "target": self.target_field,
             "scale": live_tensor(self, "scale").tolist(),
             "offset": offset.tolist(),
-            "clip": None if self.cfg.clip is None else clip,
+            "clip": self._described_clip(),
             "relative_to": self.start_field,
         }
 
-    @warp_form(_process, over="actions", scale=_per_joint, offset=_per_joint, clip=_per_joint)
+    @warp_form(_process, over="actions", scale=per_joint, offset=per_joint, clip=per_joint)
     def process_actions(self, actions: Tensor) -> None:
         values = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
         if self.baseline is not None:
             values = values + self.baseline.torch[:, self.columns.torch]
         self.processed.torch[:] = values.clamp(*live_tensor(self, "clip").T)
-
-    @warp_form(_apply, over="processed")
-    def apply_actions(self) -> None:
-        joints = self.columns.torch
-        self.target.torch[:, joints] = self.processed.torch + (
-            0.0 if self.start is None else self.start.torch[:, joints]
-        )
 
 
 class JointPositionAction(JointAction):

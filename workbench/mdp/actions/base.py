@@ -1,0 +1,69 @@
+"""What the library's actions share."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+
+from workbench.runtime.buffers.buffer import Buffer
+from workbench.sim.model.drives.table import CUSTOM
+from workbench.terms.base import ActionTerm, live_tensor, term_of
+from workbench.utils import checks, names
+from workbench.utils.errors import ConfigError
+
+
+def per_element(name: str, value: Any, elements: Sequence[str], kind: str) -> list[Any]:
+    """A setting's value for each element, from one value, a list, or a dict of pattern to value."""
+    count = len(elements)
+    if name == "clip":
+        return [checks.bounds(name, pair) for pair in names.per_name(value, elements, [(None, None)] * count, kind)]
+    if isinstance(value, list | tuple):
+        if len(value) != count:
+            raise ConfigError(f"{name} has {len(value)} entries, but the action has {count} {kind}s.")
+        return list(checks.vector(name, value, count))
+    neutral = float(name in ("scale", "alpha"))
+    return [checks.number(name, item) for item in names.per_name(value, elements, [neutral] * count, kind)]
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ConfigError(f"{name} must be True or False, got {value!r}.")
+    return value
+
+
+def open_ends(pairs: Tensor) -> list[list[float | None]]:
+    """(low, high) pairs as plain data, with None for an end that is infinite."""
+    return [[None if math.isinf(end) else end for end in pair] for pair in pairs.tolist()]
+
+
+def require_gain(asset: Any, joints: Sequence[int], gain: str) -> None:
+    """Refuse joints whose drives would ignore a target, since they have no `gain`: 'stiffness' or 'damping'."""
+    drives = asset.actuators.table
+    limp = [asset.joint_names[j] for j in joints if not getattr(drives, gain)[j] and drives.kind[j] != CUSTOM]
+    if limp:
+        raise ConfigError(f"Its targets would do nothing, since no actuator gives {gain} to: {', '.join(limp)}.")
+
+
+def require_limits(asset: Any, joints: Sequence[int], setting: str) -> None:
+    limited = asset.data.soft_joint_pos_limits.torch[0].isfinite().all(dim=1).tolist()
+    if endless := [asset.joint_names[joint] for joint in joints if not limited[joint]]:
+        raise ConfigError(f"{setting} needs joints with limits, and these have none: {', '.join(endless)}.")
+
+
+class LibraryAction(ActionTerm):
+    processed: Buffer
+
+    @property
+    def raw_actions(self) -> Tensor:
+        """Its share of the last action, as given."""
+        manager = self._env.action_manager
+        return manager.action[:, manager.columns(term_of(self).name)]
+
+    @property
+    def processed_actions(self) -> Tensor:
+        """The same after scale, offset and clip."""
+        return self.processed.torch
+
+    def _described_clip(self) -> list[list[float | None]] | None:
+        return None if self.cfg.clip is None else open_ends(live_tensor(self, "clip"))
