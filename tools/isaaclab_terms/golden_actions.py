@@ -80,7 +80,7 @@ def _one_env(model: Any, root: list[float], pos: list[float], vel: list[float]) 
 
 
 def _proxy(values: Any) -> SimpleNamespace:
-    return SimpleNamespace(torch=torch.tensor(np.array(values), dtype=torch.float32))
+    return SimpleNamespace(torch=torch.tensor(np.array(values), dtype=torch.get_default_dtype()))
 
 
 class _Ids(list[int]):
@@ -150,6 +150,8 @@ def _term(kind: str, fields: dict[str, Any], robot: _Robot) -> Any:
 
 
 def _action_case(kind: str, fields: dict[str, Any], robot: _Robot, states: list[Any]) -> dict[str, Any]:
+    # In float32, Isaac Lab's IK is off by 2e-4 near the singularity. Its other terms run only in float32.
+    torch.set_default_dtype(torch.float64 if "controller" in fields else torch.float32)
     robot.put(states[0])
     term, expected = _term(kind, fields, robot), []
     term.reset(None)

@@ -7,6 +7,7 @@ import torch
 import workbench as wb
 from workbench import mdp
 
+from support.helpers import random_actions
 from support.paths import DATA
 
 GOLDEN = json.loads((DATA / "isaaclab-3.0.0-actions.json").read_text())
@@ -48,3 +49,24 @@ def hold(env, action, steps):
     action = torch.as_tensor(action, dtype=torch.float32, device=env.device).expand(env.num_envs, -1)
     for _ in range(steps):
         env.step(action)
+
+
+def osc(targets=("pose_abs",), joints="arm.", body="hand", posture="none", **controller):
+    settings = wb.OperationalSpaceControllerCfg(target_types=targets, **controller)
+    return mdp.OperationalSpaceControllerActionCfg(
+        joint_names=joints, body_name=body, controller_cfg=settings, nullspace_joint_pos_target=posture
+    )
+
+
+def in_each_mode(env, steps=4):
+    """The joints' positions after the same random actions, in each mode of the action manager."""
+    env.reset()
+    start, found = env.snapshot(), []
+    for mode in ("stable", "eager", "captured"):
+        env.restore(start)
+        env.set_mode("action", mode)
+        for action in random_actions(env, steps):
+            env.step(action)
+        assert env.modes["action"].effective == mode
+        found.append(env.scene["robot"].data.joint_pos.torch.clone())
+    return found

@@ -1,11 +1,12 @@
 import pytest
 import torch
-from arms import arm_cfg, franka_cfg, hold, ik, pose_in_root
+from arms import arm_cfg, franka_cfg, hold, ik, in_each_mode, pose_in_root
 
 import workbench as wb
 from workbench import mdp
 
-from support.helpers import close, counting, random_actions
+from support.helpers import close, counting
+from support.live import read
 
 METHODS = ("pinv", "svd", "trans", "dls", "adaptive_dls")
 
@@ -112,18 +113,23 @@ def test_an_encoder_bias_leaves_no_error(make, engine):
 
 
 def test_the_modes_agree_and_a_reset_puts_the_goal_at_the_hand(make, exact):
-    env, found = make(arm_cfg(arm=ik(relative=True).replace(scale=0.05))), []
-    env.reset()
-    start = env.snapshot()
-    for mode in ("stable", "eager", "captured"):
-        env.restore(start)
-        env.set_mode("action", mode)
-        for action in random_actions(env, 4):
-            env.step(action)
-        found.append(env.scene["robot"].data.joint_pos.torch.clone())
+    env = make(arm_cfg(arm=ik(relative=True).replace(scale=0.05)))
+    found = in_each_mode(env)
     torch.testing.assert_close(found[1:], found[:1] * 2, **exact)
     env.reset()
     close(env.buffers["action/arm/goal"], pose_in_root(env, "hand"))
+
+
+def test_the_3d_view_is_given_the_goal(device, tmp_path):
+    bench = wb.Workbench(
+        arm_cfg(arm=ik("position").replace(offset=(0.3, 0.1, 0.5))), num_envs=2, device=device, output_dir=tmp_path
+    )
+    try:
+        bench.step(1)
+        (goal,) = read(bench, "scene")["targets"]
+        close(goal[:3], bench.env.scene.env_origins[0].cpu() + torch.tensor([0.3, 0.1, 0.5]))
+    finally:
+        bench.close()
 
 
 @pytest.fixture(scope="module")

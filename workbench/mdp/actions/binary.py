@@ -96,7 +96,7 @@ class BinaryJointPositionActionCfg(BinaryJointActionCfg):
 
 @configclass
 class BinaryJointVelocityActionCfg(BinaryJointActionCfg):
-    """One element for a gripper. Below 0 the joints get the closing velocities as targets, and otherwise the opening."""
+    """One element for a gripper. Below 0 the joints' targets are the closing velocities, otherwise the opening."""
 
     class_type: type = BinaryJointVelocityAction
 

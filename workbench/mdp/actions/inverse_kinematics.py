@@ -89,7 +89,7 @@ class DifferentialInverseKinematicsAction(TaskSpaceAction):
 
 @configclass
 class DifferentialInverseKinematicsActionCfg(TaskSpaceActionCfg):
-    """A position or pose for `body_name` in the root's frame, or a step from where it is, reached with position targets.
+    """A position or pose for `body_name` in the root's frame, or a step from there, reached with position targets.
 
     `scale`, `offset` and `clip` are one value, or a dict by element: x, y, z, then rx, ry, rz or qx, qy, qz, qw.
     """

@@ -83,8 +83,8 @@ class TaskSpaceAction(LibraryAction):
         self.columns = env.buffers.constant(self._ids)
         self._tree = JointTree(env.scene.physics, asset, self._ids)
         self._jacobian = Jacobian(self._tree, self._body, term_of(self).prefix)
-        self.processed = self.allocate("processed", [len(elements)], labels=[elements], frame="body")
-        self.goal = self.allocate("goal", [], wp.transform, (0.0,) * 6 + (1.0,), frame="body", unit="m")
+        self.processed = self.allocate("processed", [len(elements)], labels=[elements])
+        self.goal = self.allocate("goal", [], wp.transform, (0.0,) * 6 + (1.0,), frame="root", unit="m")
 
     def _live(self, field: str) -> wp.array:
         return term_of(self).live[field][0].array

@@ -31,6 +31,24 @@ def rotated(turn: wp.quat, vector: wp.spatial_vector) -> wp.spatial_vector:
     return wp.spatial_vector(top, wp.quat_rotate(turn, wp.spatial_bottom(vector)))
 
 
+@wp.func
+def _velocity_at(tree: Tree, env: int, body: int, point: wp.vec3) -> wp.spatial_vector:
+    pose = tree.body_pose[env, body]
+    arm = point - pose.p - wp.quat_rotate(pose.q, tree.body_com[env, body])
+    velocity = tree.body_vel[env, body]
+    return velocity + wp.spatial_vector(wp.cross(wp.spatial_bottom(velocity), arm), wp.vec3())
+
+
+@wp.func
+def tool_velocity(tree: Tree, tool: Tool, env: int) -> wp.spatial_vector:
+    """The rate at which `tool_pose` changes. It is 0 while the tool only moves along with the base."""
+    point = tool_pose_w(tree, tool, env).p
+    velocity = _velocity_at(tree, env, tool.body, point)
+    if tree.root_pose:
+        velocity -= _velocity_at(tree, env, 0, point)
+    return rotated(wp.quat_inverse(base_pose(tree, env).q), velocity)
+
+
 @wp.kernel
 def _update(
     tree: Tree,
@@ -63,7 +81,7 @@ class Jacobian:
                 f"They move: {', '.join(moved)}."
             )
         self._tree, self._body, self._moves = tree, body, buffers.constant(moves, wp.bool).array
-        envs, about = asset.num_instances, {"role": "scratch", "frame": "body"}
+        envs, about = asset.num_instances, {"role": "scratch", "frame": "root"}
         self.pose = buffers.allocate(f"{prefix}pose", (envs,), wp.transform, unit="m", **about)
         self.columns = buffers.allocate(
             f"{prefix}jacobian", (envs, len(moves)), wp.spatial_vector, labels=[tree.names], unit="m, rad", **about

@@ -27,6 +27,14 @@ def widened(vector: wp.spatial_vector) -> Vector:
 
 
 @wp.func
+def narrowed(vector: Vector) -> wp.spatial_vector:
+    narrow = wp.spatial_vector()
+    for k in range(6):
+        narrow[k] = float(vector[k])
+    return narrow
+
+
+@wp.func
 def block(matrix: Matrix, first: int) -> Matrix:
     """The 3 x 3 block that starts at row and column `first`, with zeros around it."""
     kept = Matrix()
@@ -94,4 +102,34 @@ def least_squares(gram: Matrix, right: Vector, least: float) -> Vector:
     parts = axes @ right
     for k in range(6):
         parts[k] = wp.where(values[k] > floor, parts[k] / values[k], wp.float64(0.0))
+    return wp.transpose(axes) @ parts
+
+
+@wp.func
+def is_positive(matrix: Matrix) -> bool:
+    """Whether all eigenvalues are above 0. It costs far less than finding them."""
+    rest = Matrix(matrix)
+    for i in range(6):
+        if rest[i, i] <= wp.float64(0.0):
+            return False
+        rest -= wp.outer(rest[i], rest[i] / rest[i, i])
+    return True
+
+
+@wp.func
+def conditioned_solve(matrix: Matrix, right: Vector, lower: wp.float64, upper: wp.float64) -> Vector:
+    """`solve`, with damping for an eigenvalue under `upper` times the largest. At `lower` times it, that is full."""
+    zero = wp.float64(0.0)
+    one = wp.float64(1.0)
+    if is_positive(matrix - wp.diag(Vector(upper * wp.trace(matrix)))):
+        return solve(matrix, right)
+    values, axes = eigen(matrix)
+    largest = wp.max(values)
+    if largest <= zero:
+        return Vector()
+    parts = axes @ right
+    for k in range(6):
+        value = wp.max(values[k], zero)
+        ramp = wp.clamp((value / largest - lower) / (upper - lower), zero, one)
+        parts[k] = parts[k] / (value + lower * largest * (one - wp.smoothstep(zero, one, ramp)))
     return wp.transpose(axes) @ parts

@@ -13,6 +13,8 @@ from workbench.sim.state.arrays import HINGE, SLIDE
 @wp.struct
 class Tree:
     body_pose: wp.array2d[wp.transform]
+    body_vel: wp.array2d[wp.spatial_vector]
+    body_com: wp.array2d[wp.vec3]
     # The scene's coordinates, since those of the asset leave out its ball joints.
     joint_q: wp.array2d[float]
     # The base is the root. A root that is moved by joints has none, and then the base is at the env's origin.
@@ -76,6 +78,7 @@ class JointTree:
         self.joints = np.array(self.part.joints)[self.indices]
         self.arrays = tree = Tree()
         tree.body_pose, tree.joint_q = asset.data.body_link_pose_w.array, physics.state.joint_q
+        tree.body_vel, tree.body_com = asset.data.body_com_vel_w.array, asset.data.body_com_pos_b.array
         tree.origin = physics.state.frames
         if asset.base != "jointed":
             tree.root_pose = asset.data.root_link_pose_w.array
