@@ -7,6 +7,7 @@ from workbench.sim.cfg.assets import (
     ArticulationCfg,
     CustomActuatorCfg,
     DCMotorCfg,
+    FileObjectCfg,
     FrameCfg,
     IdealPDActuatorCfg,
     ImplicitActuatorCfg,
@@ -20,6 +21,7 @@ from workbench.sim.cfg.sensors import (
     HeightScanSensorCfg,
     ImuCfg,
     JointWrenchSensorCfg,
+    MjcfSensorCfg,
     OffsetCfg,
 )
 from workbench.sim.cfg.simulation import SimCfg
@@ -66,6 +68,7 @@ __all__ = [
     "DirectEnv",
     "DirectEnvCfg",
     "EventTermCfg",
+    "FileObjectCfg",
     "FrameCfg",
     "FrameTransformerCfg",
     "GaussianNoiseCfg",
@@ -79,6 +82,7 @@ __all__ = [
     "ManagerBasedEnvCfg",
     "ManagerTermBase",
     "ManagerTermBaseCfg",
+    "MjcfSensorCfg",
     "ModifierBase",
     "ModifierCfg",
     "NoiseModelCfg",

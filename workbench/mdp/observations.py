@@ -6,6 +6,7 @@ from torch import Tensor
 
 from workbench import math
 from workbench.mdp.common import (
+    XYZ,
     BodyVectors,
     Env,
     Floats,
@@ -22,6 +23,8 @@ __all__ = [
     "current_time_s",
     "generated_commands",
     "height_scan",
+    "imu_ang_vel",
+    "imu_lin_acc",
     "joint_effort",
     "joint_pos",
     "joint_pos_limit_normalized",
@@ -29,20 +32,24 @@ __all__ = [
     "joint_vel",
     "joint_vel_rel",
     "last_action",
+    "mjcf_sensor_values",
     "remaining_time_s",
 ]
 
+_IMU = SceneEntityCfg("imu")
+
 
 @io_descriptor("joint", units="rad or m")
-def joint_pos(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
-    """Joint positions."""
-    return joint_values(env, asset_cfg, "joint_pos")
+def joint_pos(env: Env, asset_cfg: SceneEntityCfg = ROBOT, biased: bool = False) -> Tensor:
+    """Joint positions. With `biased`, they are as the encoders read them."""
+    position = joint_values(env, asset_cfg, "joint_pos")
+    return position + joint_values(env, asset_cfg, "encoder_bias") if biased else position
 
 
 @io_descriptor("joint", units="rad or m", relative_to="default_joint_pos")
-def joint_pos_rel(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
-    """Joint positions less their defaults."""
-    return joint_values(env, asset_cfg, "joint_pos") - joint_values(env, asset_cfg, "default_joint_pos")
+def joint_pos_rel(env: Env, asset_cfg: SceneEntityCfg = ROBOT, biased: bool = False) -> Tensor:
+    """Joint positions less their defaults. With `biased`, they are as the encoders read them."""
+    return joint_pos(env, asset_cfg, biased) - joint_values(env, asset_cfg, "default_joint_pos")
 
 
 @io_descriptor("joint")
@@ -75,6 +82,24 @@ def body_incoming_wrench(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     """The force and torque that each selected body of a joint-wrench sensor takes from its parent."""
     data = data_of(env, sensor_cfg)
     return torch.cat([data.force.torch, data.torque.torch], dim=-1)[:, sensor_cfg.body_ids].flatten(1)
+
+
+@io_descriptor(units="m/s²", axes=XYZ)
+def imu_lin_acc(env: Env, asset_cfg: SceneEntityCfg = _IMU) -> Tensor:
+    """What an IMU's accelerometer reads."""
+    return data_of(env, asset_cfg).lin_acc_b.torch
+
+
+@io_descriptor(units="rad/s", axes=XYZ)
+def imu_ang_vel(env: Env, asset_cfg: SceneEntityCfg = _IMU) -> Tensor:
+    """What an IMU's gyroscope reads."""
+    return data_of(env, asset_cfg).ang_vel_b.torch
+
+
+@io_descriptor()
+def mjcf_sensor_values(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
+    """The values of the file's sensors that an `MjcfSensorCfg` names."""
+    return data_of(env, sensor_cfg).values.torch
 
 
 @wp.kernel

@@ -11,12 +11,15 @@ import mujoco
 import numpy as np
 
 from workbench.sim.cfg.simulation import SimCfg
+from workbench.sim.model.drives.speed_limits import add_speed_limits
+from workbench.sim.model.files.sensors import point_at
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.options import set_options
 from workbench.sim.model.parts import Part
 from workbench.sim.terrain import geoms
 from workbench.sim.terrain.ground import Terrain
 from workbench.sim.terrain.windows import Window, plan_windows
+from workbench.utils.errors import ConfigError
 
 _EVERY_BIT = 2**31 - 1
 # With this bit, other assets touch a ground that has the collision mask of one asset's floor.
@@ -99,6 +102,18 @@ def _anchor_to_its_frame(spec: Any, name: str, part: Part) -> None:
         spec.worldbody.add_body(name=anchor, pos=part.start.frame[:3], quat=part.start.frame[3:])
 
 
+def _let_sensors_see_the_ground(spec: Any, name: str, part: Part, is_plane: bool) -> None:
+    rays = np.flatnonzero(part.model.sensor_type == int(mujoco.mjtSensor.mjSENS_RANGEFINDER)).tolist()
+    blind = [*(sensor for sensor, _ in part.floor_sensors), *(part.model.sensor(index).name for index in rays)]
+    if blind and not is_plane:
+        raise ConfigError(
+            f"The sensor '{blind[0]}' of '{name}' cannot see generated terrain. Use a ContactSensorCfg with "
+            "filter='terrain', or a RayCasterCfg."
+        )
+    for sensor, end in part.floor_sensors:
+        point_at(spec.sensor(f"{name}/{sensor}"), end, mujoco.mjtObj.mjOBJ_GEOM, "terrain/plane")
+
+
 def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: bool) -> Composition:
     """With `windowed`, a generated terrain is there only around the robots, and the engine has to move it along."""
     spec = mujoco.MjSpec()
@@ -115,6 +130,13 @@ def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: 
             spec.attach(child, prefix=f"{name}/", frame=frame)
     for name, part in parts.items():
         _anchor_to_its_frame(spec, name, part)
+        _let_sensors_see_the_ground(spec, name, part, is_plane=terrain.tiles is None)
+    speeds = (
+        (f"{name}/{part.joint_names[k]}", limit)
+        for name, part in parts.items()
+        for k, limit in part.drives.speed_limits.items()
+    )
+    add_speed_limits(spec, dict(speeds))
     moving = [
         f"{name}/{part.model.body(body).name}"
         for name, part in parts.items()

@@ -12,13 +12,16 @@ from workbench.sim.engines.branches import Branches
 from workbench.sim.engines.c.engine import CEngine
 from workbench.sim.engines.capacity import Overflow, capacities
 from workbench.sim.engines.engine import PARAMETERS, STATE, Engine, Sensing, Setting
+from workbench.sim.model.fields import Derived
 from workbench.sim.model.parts import Part
 from workbench.sim.state.arrays import addresses_of, allocate_state, joint_table
 from workbench.sim.state.exchange import Exchange
+from workbench.sim.state.fields import Fields
 from workbench.sim.state.friction import Friction
 from workbench.sim.state.gravity import Gravity
 from workbench.sim.state.inertia import Inertia
 from workbench.sim.state.kinematics import Kinematics
+from workbench.sim.state.readings import Readings
 from workbench.sim.terrain.ground import Terrain
 from workbench.utils.errors import ConfigError
 
@@ -30,6 +33,7 @@ class Changed(IntFlag):
     FRICTION = auto()
     GAINS = auto()
     GRAVITY = auto()
+    FIELDS = auto()
 
 
 class Physics:
@@ -53,10 +57,12 @@ class Physics:
             runtime, parts, terrain, self.branches, self.overflow, self.state.frames, sensing, forces
         )
         engine, columns = self.new_engine(cfg), body_columns(parts)
-        self._joints = joint_table(runtime, engine.model, self.addresses, columns)
-        self.forward_kinematics = Kinematics(runtime, engine.model, parts, self._joints, self.state)
+        self.joints = joint_table(runtime, engine.model, self.addresses, columns)
+        self.forward_kinematics = Kinematics(runtime, engine.model, parts, self.joints, self.state)
         self.inertia = Inertia(runtime, engine.model, columns, self.state.body_com)
         self.friction, self.gravity = Friction(runtime, engine), Gravity(runtime.num_envs, cfg.gravity)
+        self.fields = Fields(runtime, parts, self.forward_kinematics)
+        self.readings = Readings(runtime, parts) if sensing.of_files else None
         self.use(engine)
         # Around the world's origin at first, so that the assets can read their default poses off Tier 1.
         self._exchange.restart(wp.ones(runtime.num_envs, dtype=wp.bool), wp.zeros_like(self.state.frames))
@@ -95,12 +101,17 @@ class Physics:
         for name, array, shared in engine.scratch():
             if name not in (*STATE, *PARAMETERS):
                 buffers.adopt(f"solver/{name}", array, role="scratch", shared=shared)
-        self.engine, self._exchange = engine, Exchange(self.runtime, engine, self._joints, self.state)
+        self.engine, self._exchange = engine, Exchange(self.runtime, engine, self.joints, self.state)
         self.overflow.room = capacities(engine.cfg, self.parts.values())
+        self.fields.use(engine)
 
     def publish(self, changed: Changed) -> None:
+        derived = self.fields.publish()
         if changed & Changed.INERTIA:
             self.inertia.publish(self.engine)
+            derived |= Derived.WEIGHTS
+        if derived:
+            self.engine.follow(derived)
         if changed & Changed.FRICTION:
             self.friction.publish(self.engine)
         if changed & Changed.GRAVITY:
@@ -123,6 +134,15 @@ class Physics:
             self.forward_kinematics()
 
         self.engine.step(last, pull)
+        if last and self.readings:
+            self.readings.take(self.engine, of_forces=True)
+
+    def sense(self) -> None:
+        """Bring those of the files' sensors up to date that depend on the state alone."""
+        if self.readings:
+            self.push()
+            self.engine.sense()
+            self.readings.take(self.engine, of_forces=False)
 
     def reset(self, mask: wp.array) -> None:
         self._exchange.restart(mask, self.setting.terrain.env_origins.array)

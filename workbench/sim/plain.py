@@ -40,6 +40,7 @@ class PlainMujoco:
         frame = wp.to_torch(physics.state.frames)[env].cpu().numpy()
         for name in rows.keys() & set(PARAMETERS) - {"pair_friction"}:
             _fill(attrgetter(name)(model), rows[name])
+        physics.fields.fill(physics.engine, env, model)
         self._copy_pairs(model, rows.get("pair_friction"))
         if physics.setting.terrain.tiles:
             model.body(TERRAIN).pos = -frame

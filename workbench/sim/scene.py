@@ -94,7 +94,7 @@ class Scene(Mapping[str, Any]):
         parts: dict[str, Part] = {}
         for name, cfg in assets.items():
             with about(f"Asset '{name}'"):
-                parts[name] = load_part(cfg, on_ground=self.cfg.terrain is not None)
+                parts[name] = load_part(cfg, self.cfg.terrain is not None, self._suite.wanted_from_file(name))
         sensing = self._suite.check(parts, has_terrain=self.cfg.terrain is not None)
         runtime.require_memory(1000 * sum(part.model.nbody - 1 for part in parts.values()))
         with about("Terrain"):
@@ -116,6 +116,8 @@ class Scene(Mapping[str, Any]):
         self.sensors = self._suite.sensors
         self._entities: dict[str, Any] = {**self.assets, **self.sensors}
         self._notify(Changed.GAINS | Changed.GRAVITY)
+        for name in (name for name, part in parts.items() if part.variants):
+            self.assets[name].fields.take_variants()
 
     def __getitem__(self, name: str) -> Any:
         return lookup("asset or sensor", name, self._entities)
@@ -221,6 +223,7 @@ class Scene(Mapping[str, Any]):
                 asset.reset_to_default(mask)
 
         zeroed = [buffer for entity in self.values() for buffer in entity.zeroed_on_reset]
+        zeroed += [self.physics.readings.values] if self.physics.readings else []
         self.physics.branches.run(place, partial(zero_rows, mask.warp, zeroed))
 
     def _before_physics(self) -> None:
@@ -248,10 +251,12 @@ class Scene(Mapping[str, Any]):
         def motion() -> None:
             for asset in self.assets.values() if last else ():
                 asset.update_accelerations()
+            if last:
+                self.physics.sense()
             self._suite.after_physics(last, of_poses=True)
 
         forces = partial(self._suite.after_physics, last, of_poses=False)
-        if last:
+        if last and not self.physics.readings:  # for those, the engine overwrites what the forces are read from
             self.physics.branches.run(forces, motion)
         else:
             forces()
@@ -261,6 +266,7 @@ class Scene(Mapping[str, Any]):
         for asset in self.assets.values():
             asset.before_kinematics()
         self.physics.forward_kinematics()
+        self.physics.sense()
         self._suite.after_move()
         self.runtime.version += 1
 

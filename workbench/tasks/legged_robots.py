@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from workbench.sim.cfg.assets import ActuatorCfg, ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg
-from workbench.sim.cfg.simulation import SimCfg
+from workbench.sim.cfg.assets import ActuatorCfg, ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
+from workbench.sim.cfg.simulation import SimCfg, Vec3
 from workbench.tasks.robots import AnymalD, Menagerie
 from workbench.tasks.velocity import Legged
 
@@ -27,7 +27,16 @@ def _pd(joints: str, stiffness: float, damping: float, **more: float) -> Actuato
     return ImplicitActuatorCfg(joint_names_expr=joints, stiffness=stiffness, damping=damping).replace(**more)
 
 
-def _unitree(name: str, trunk: str, stiffness: float = 25.0, damping: float = 0.5) -> Legged:
+def _feet(name: str, shin: str, places: dict[str, Vec3], geoms: str | int = -1) -> dict[str, FrameCfg]:
+    """A frame for each leg in `places`, which fills in the two names. By default it owns its shin's last shape."""
+    return {name.format(leg): FrameCfg(body=shin.format(leg), pos=pos, geoms=geoms) for leg, pos in places.items()}
+
+
+def _soles(body: str, pos: Vec3) -> dict[str, FrameCfg]:
+    return _feet("{}_foot", body, dict.fromkeys(("left", "right"), pos), geoms=".*")
+
+
+def _unitree(name: str, trunk: str, foot: Vec3, stiffness: float = 25.0, damping: float = 0.5) -> Legged:
     pose = {
         ".L_hip_joint": 0.1,
         ".R_hip_joint": -0.1,
@@ -38,26 +47,37 @@ def _unitree(name: str, trunk: str, stiffness: float = 25.0, damping: float = 0.
     return Legged(
         _robot(Menagerie(f"unitree_{name}", f"{name}.xml"), 0.36, pose, legs=_pd(".*", stiffness, damping)),
         trunk,
-        feet=".*_calf",
+        shins=".*_calf",
+        feet=_feet("{}_foot", "{}_calf", dict.fromkeys(("FL", "FR", "RL", "RR"), foot)),
     )
 
 
-def _anymal(source: Any, stiffness: float, **actuators: ActuatorCfg) -> Legged:
+def _anymal(source: Any, stiffness: float, foot: Vec3, signs: str, **actuators: ActuatorCfg) -> Legged:
+    """`foot` is the left front one. The files mirror it differently, so `signs` has those of each leg's x and y."""
+    mirrors = zip(("LF", "RF", "LH", "RH"), signs.split(), strict=True)
+    places = {leg: (float(f"{xy[0]}1") * foot[0], float(f"{xy[1]}1") * foot[1], foot[2]) for leg, xy in mirrors}
     legs, pose = "[LR][FH]_...", {".F_HFE": 0.4, ".H_HFE": -0.4, ".F_KFE": -0.8, ".H_KFE": 0.8}
     robot = _robot(source, 0.65, pose, legs=_pd(legs, stiffness, 5.0, armature=0.05), **actuators)
     weights = {"dof_torques_l2": -2.5e-5, "feet_air_time": 0.5, "flat_orientation_l2": -5.0}
-    return Legged(
-        robot.replace(merge_fixed_joints=isinstance(source, AnymalD)), "base", ".*_SHANK", legs, 0.5, weights=weights
-    )
+    robot.merge_fixed_joints = isinstance(source, AnymalD)
+    return Legged(robot, "base", ".*_SHANK", _feet("{}_FOOT", "{}_SHANK", places), legs, 0.5, weights=weights)
 
 
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
 
 LEGGED = {
-    "A1": _unitree("a1", "trunk"),
-    "AnymalB": _anymal(Menagerie("anybotics_anymal_b", "anymal_b.xml"), 150.0),
-    "AnymalC": _anymal(Menagerie("anybotics_anymal_c", "anymal_c.xml"), 200.0),
-    "AnymalD": _anymal(AnymalD(), 120.0, payload=_pd("inspection_payload_.*", 20.0, 1.0, armature=0.01)),
+    "A1": _unitree("a1", "trunk", (0.0, 0.0, -0.2)),
+    "AnymalB": _anymal(Menagerie("anybotics_anymal_b", "anymal_b.xml"), 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"),
+    "AnymalC": _anymal(
+        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
+    ),
+    "AnymalD": _anymal(
+        AnymalD(),
+        120.0,
+        (0.0141, -0.1, -0.3621),
+        "++ +- +- ++",
+        payload=_pd("inspection_payload_.*", 20.0, 1.0, armature=0.01),
+    ),
     "Cassie": Legged(
         _robot(
             Menagerie("agility_cassie", "cassie.xml"),
@@ -68,7 +88,8 @@ LEGGED = {
             feet=_pd("(left|right)-foot", 20.0, 1.0),
         ),
         trunk="cassie-pelvis",
-        feet="(left|right)-foot",
+        shins="(left|right)-foot",
+        feet=_soles("{}-foot", (0.0085, 0.0412, 0.0)),
         joints=_CASSIE_MOTORS,
         action_scale=0.5,
         # Its legs are closed loops with stiff springs: they start assembled, and need short substeps.
@@ -87,14 +108,15 @@ LEGGED = {
             arms=_pd(".*_(shoulder|elbow|wrist)_.*", 40.0, 2.0),
         ),
         trunk="torso_link",
-        feet=".*_ankle_roll_link",
+        shins=".*_ankle_roll_link",
+        feet=_soles("{}_ankle_roll_link", (0.035, 0.0, -0.035)),
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
         weights=_BIPED_WEIGHTS,
     ),
-    "Go1": _unitree("go1", "trunk"),
-    "Go2": _unitree("go2", "base", 35.0, 1.0),
+    "Go1": _unitree("go1", "trunk", (0.0, 0.0, -0.213)),
+    "Go2": _unitree("go2", "base", (-0.002, 0.0, -0.213), 35.0, 1.0),
     "H1": Legged(
         _robot(
             Menagerie("unitree_h1", "h1.xml"),
@@ -105,7 +127,8 @@ LEGGED = {
             arms=_pd(".*_(shoulder_.*|elbow)", 40.0, 10.0),
         ),
         trunk="torso_link",
-        feet=".*_ankle_link",
+        shins=".*_ankle_link",
+        feet=_soles("{}_ankle_link", (0.05, 0.0, -0.064)),
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder_.*|elbow)|torso",

@@ -19,7 +19,9 @@ from workbench.runtime.modes import ModeSpec
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
 from workbench.tasks.legged_robots import LEGGED
-from workbench.tasks.reach import ARMS, reach_cfg
+from workbench.tasks.manipulation.arms import ARMS
+from workbench.tasks.manipulation.lift import lift_cfg
+from workbench.tasks.manipulation.reach import reach_cfg
 from workbench.tasks.velocity import flat_cfg, rough_cfg
 from workbench.tasks.walkers import ANT, HUMANOID, walker_cfg
 from workbench.utils.errors import ConfigError, describe, lookup
@@ -53,6 +55,8 @@ BUILT_IN = {
     "Velocity-Rough-Go1": Task(partial(rough_cfg, LEGGED["Go1"]), 235, 12),
     "Reach-Franka": Task(partial(reach_cfg, ARMS["Franka"]), 32, 7),
     "Reach-UR10e": Task(partial(reach_cfg, ARMS["UR10e"]), 25, 6),
+    "Lift-Franka": Task(partial(lift_cfg, ik=False), 36, 8),
+    "Lift-Franka-IK": Task(partial(lift_cfg, ik=True), 35, 7),
     "Cartpole-Direct": Task(partial(_direct, "cartpole", "cartpole_direct_cfg"), 4, 1),
     "Ant-Direct": Task(partial(_direct, "walkers", "walker_direct_cfg", ANT, 60, 8), 60, 8),
     "Humanoid-Direct": Task(partial(_direct, "walkers", "walker_direct_cfg", HUMANOID, 87, 21), 87, 21),

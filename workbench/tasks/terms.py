@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench import mdp
-from workbench.terms.cfg import EventTermCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg, UniformNoiseCfg
+from workbench.terms.cfg import (
+    CurriculumTermCfg,
+    EventTermCfg,
+    ObservationTermCfg,
+    RewardTermCfg,
+    TerminationTermCfg,
+    UniformNoiseCfg,
+)
 from workbench.terms.entity import SceneEntityCfg
 
 Func = Callable[..., Any]
@@ -37,3 +44,9 @@ def time_out() -> TerminationTermCfg:
 
 def at(mode: str, func: Func, **params: Any) -> EventTermCfg:
     return EventTermCfg(func=func, mode=mode, params=params)
+
+
+def weight_after(steps: int, term: str, weight: float) -> CurriculumTermCfg:
+    return CurriculumTermCfg(
+        func=mdp.modify_reward_weight, params={"term_name": term, "weight": weight, "num_steps": steps}
+    )

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg.assets import ArticulationCfg
+from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg
 from workbench.sim.cfg.scene import SceneCfg
-from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg
+from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SensorBaseCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
@@ -29,7 +29,9 @@ class Legged:
 
     robot: ArticulationCfg
     trunk: str
-    feet: str
+    # The file's bodies that the feet are on, and the feet as frames.
+    shins: str
+    feet: dict[str, FrameCfg]
     joints: str = ".*"
     action_scale: float = 0.25
     # Joints start at their defaults times a factor from this range.
@@ -54,7 +56,7 @@ def _observations(legged: Legged) -> dict[str, ObservationTermCfg | None]:
 
 
 def _rewards(legged: Legged) -> dict[str, RewardTermCfg | None]:
-    driven, feet = joints(legged.joints), bodies(legged.feet, of="contacts")
+    driven, feet = joints(legged.joints), bodies(list(legged.feet), of="foot_contacts")
     terms = {
         "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 1.5, std=0.5, command_name=COMMAND),
         "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_exp, 0.75, std=0.5, command_name=COMMAND),
@@ -74,7 +76,7 @@ def _rewards(legged: Legged) -> dict[str, RewardTermCfg | None]:
             "feet_air_time": reward(
                 mdp.feet_air_time_positive_biped, 0.75, threshold=0.4, sensor_cfg=feet, command_name=COMMAND
             ),
-            "feet_slide": reward(mdp.feet_slide, -0.1, sensor_cfg=feet, asset_cfg=bodies(legged.feet)),
+            "feet_slide": reward(mdp.feet_slide, -0.1, sensor_cfg=feet, asset_cfg=bodies(list(legged.feet))),
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.1, asset_cfg=joints(legged.quiet_joints)),
             "terminating": reward(mdp.is_terminated, -200.0),
         }
@@ -96,13 +98,20 @@ def velocity_command() -> mdp.UniformVelocityCommandCfg:
 
 def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     half, trunk = (-0.5, 0.5), bodies(legged.trunk)
-    contacts = ContactSensorCfg(body_names=[legged.trunk, legged.feet], history_length=3)
+    contacts = ContactSensorCfg(
+        body_names=[legged.trunk, legged.shins, *legged.feet], history_length=3, include_frames=True
+    )
+    sensors: dict[str, SensorBaseCfg] = {
+        "contacts": contacts,
+        "foot_contacts": ContactSensorCfg(body_names=list(legged.feet)),
+    }
+    robot = legged.robot.replace(frames=legged.feet)
     push = at("interval", mdp.push_by_setting_velocity, velocity_range={"x": half, "y": half})
     cfg = ManagerBasedEnvCfg(
         decimation=4,
         episode_length_s=20.0,
         sim=legged.sim,
-        scene=SceneCfg(env_spacing=2.5, assets={"robot": legged.robot}, sensors={"contacts": contacts}),
+        scene=SceneCfg(env_spacing=2.5, assets={"robot": robot}, sensors=sensors),
         commands={COMMAND: velocity_command()},
         actions={"joint_pos": mdp.JointPositionActionCfg(joint_names=legged.joints, scale=legged.action_scale)},
         observations={"policy": ObservationGroupCfg(terms=_observations(legged), enable_corruption=True)},
@@ -155,7 +164,7 @@ def rough_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
     cfg.scene.terrain = TerrainCfg(terrain_type="generator", max_init_level=5)
     cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
-    cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.feet)
+    cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.shins)
     terms = _observations(legged)
     terms["height_scan"] = observe(mdp.height_scan, noise=0.1, sensor_cfg=SceneEntityCfg("scanner")).replace(
         clip=(-1.0, 1.0)

@@ -25,7 +25,7 @@ _OURS = {
     r"runtime\.buffers\.buffer|sim\.assets\.tiers": r".*\.(torch|tensor|warp|shape|assign|written|element_labels)",
     r"runtime\.buffers\.registry": r"Registry\.__getitem__",
     r"sim\.assets\.data": r"Data\.(__getattr__|find)",
-    r"sim\.assets\.(rigid_object|articulation)": r".*\.(find_\w+|(write|set)_\w+_(index|mask))",
+    r"sim\.assets\.(rigid_object|articulation)": r".*\.(find_\w+|model_field|(write|set)_\w+_(index|mask))",
     r"sim\.assets\.wrenches": r".*\.(add|set)_forces_and_torques_(index|mask)",
     r"sim\.scene": r"Scene\.(__getitem__|__iter__|__len__|env_origins)",
     r"sim\.sensors\..*": r".*\.(find_bodies|compute_first_\w+)",

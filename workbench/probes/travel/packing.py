@@ -90,6 +90,7 @@ def snapshot_from_plain(plain: dict[str, Any], env: Env) -> Snapshot:
     """For an env that has the snapshot's config in force already."""
     tensors = {name: torch.from_numpy(values).to(env.device) for name, values in plain["buffers"].items()}
     tensors = upgrade_stored_state(tensors, env.buffers)
+    env.buffers.provide(tensors)
     for name, values in tensors.items():
         # Such as the random stream of a term that has yet to run.
         buffer = env.buffers.get(name) or env.buffers.allocate(name, values.shape, values.dtype)

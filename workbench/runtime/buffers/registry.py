@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ class Registry(Mapping[str, Buffer]):
         self.attribute_states: dict[str, AttributeState] = {}
         # Rises when a term may find another buffer, or other settings of the env, than before.
         self.layout = 0
+        # By name, what makes a buffer that exists only once it has been asked for.
+        self.on_demand: dict[str, Callable[[], object]] = {}
         self._constants: dict[tuple[Any, ...], Buffer] = {}
 
     def __getitem__(self, name: str) -> Buffer:
@@ -47,6 +49,11 @@ class Registry(Mapping[str, Buffer]):
         if not activity.current.capturing and activity.current.trace is None:
             for holder in list(self.attribute_states.values()):
                 holder.register(self.entries)
+
+    def provide(self, names: Iterable[str]) -> None:
+        """Make those of the named buffers that are made on demand."""
+        for name in [name for name in names if name in self.on_demand and name not in self.entries]:
+            self.on_demand[name]()
 
     def add(self, buffer: Buffer) -> Buffer:
         if buffer.name in self.entries:
@@ -117,6 +124,7 @@ class Registry(Mapping[str, Buffer]):
     def release(self, prefix: str) -> None:
         """Forget every buffer whose name starts with `prefix`."""
         self.entries = {name: buffer for name, buffer in self.entries.items() if not name.startswith(prefix)}
+        self.on_demand = {name: make for name, make in self.on_demand.items() if not name.startswith(prefix)}
         self.attribute_states = {
             name: holder for name, holder in self.attribute_states.items() if not name.startswith(prefix)
         }

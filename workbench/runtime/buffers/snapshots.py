@@ -43,6 +43,7 @@ def load(registry: Registry, saved: SavedBuffers) -> None:
     """Copy `saved` back. A buffer allocated since returns to its first value."""
     registry.refresh()
     with torch.inference_mode(False), torch.no_grad():
+        registry.provide(saved.tensors)
         for name, (shape, dtype, role) in saved.recipes.items():
             if name not in registry.entries:
                 registry.allocate(name, shape, dtype, role=role)

@@ -40,6 +40,23 @@ def _exchange(index: wp.array[int], to_solver: bool, own: wp.array2d[float], sol
         own[i, j] = solver[i, index[j]]
 
 
+@wp.kernel
+def _follow_ranges(
+    ranges: wp.array3d[float],
+    ids: wp.array[int],
+    references: wp.array[float],
+    soft_factor: float,
+    limits: wp.array2d[wp.vec2],
+    soft: wp.array2d[wp.vec2],
+) -> None:
+    i, j = wp.tid()
+    new = wp.vec2(ranges[i, ids[j], 0] - references[j], ranges[i, ids[j], 1] - references[j])
+    if wp.isfinite(limits[i, j][0]):
+        middle = wp.vec2(0.5 * (new[0] + new[1]))
+        limits[i, j] = new
+        soft[i, j] = middle + (new - middle) * soft_factor
+
+
 class Articulation(RigidObject):
     """A robot in every env. Its joints are the sliding and turning axes, depth first from the root."""
 
@@ -122,7 +139,11 @@ class Articulation(RigidObject):
                 unit="rad or m",
                 open_limits=True,
             )
-        self._buffers["joint_pos_limits"].role = "scratch"  # the solver's own, shown but not changed through here
+        self._buffers["joint_pos_limits"].role = "scratch"  # it follows the model field 'jnt_range'
+        constant = self.runtime.buffers.constant
+        rest: list[Any] = [constant(part.joints).array, constant(part.joint_references, float).array, soft_factor]
+        rest += [self.data.joint_pos_limits.array, self.data.soft_joint_pos_limits.array]
+        self.fields.followers["jnt_range"] = lambda ranges: wp.launch(_follow_ranges, rest[-1].shape, [ranges, *rest])
         self._allocate("joint_vel_before", [self.num_joints], role="scratch", tier=None)
         for field in ("joint_stiffness", "joint_damping"):
             self._keep_default(field, self._buffers[field])

@@ -11,6 +11,7 @@ from workbench.runtime.context import Runtime, scoped
 from workbench.sim.assets import writes
 from workbench.sim.assets.controls import Controls
 from workbench.sim.assets.data import Data
+from workbench.sim.assets.fields import ModelFields
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.tiers import derived_buffers
 from workbench.sim.assets.wrenches import WrenchComposer, apply_wrenches
@@ -78,6 +79,7 @@ class RigidObject:
         self._buffers: dict[str, Buffer] = {}
         self._bind_bodies()
         self._bind_root()
+        self.fields = ModelFields(runtime, physics, changes, name, self._buffers)
         self._controls = Controls(runtime, physics, name, self._buffers)
         self.actuator_names = list(self._controls.names)
         self._buffers |= derived_buffers(runtime, name, self._buffers)
@@ -125,13 +127,16 @@ class RigidObject:
             )
             self._keep_default(field, buffer)
         if self._part.model.ngeom:
-            friction = self._physics.friction.values[:, self._physics.friction.columns[self.name]]
-            self._adopt("shape_friction", friction, role="parameter", on_write=self._changes.marker(Changed.FRICTION))
+            friction = self._physics.friction.values[:, self._physics.friction.columns[self.name], 0]
+            shapes = [[self._part.model.geom(geom).name for geom in range(self._part.model.ngeom)]]
+            rubbed = self._changes.marker(Changed.FRICTION)
+            self._adopt("shape_friction", friction, role="parameter", labels=shapes, on_write=rubbed)
             self._buffers["shape_body"] = self.runtime.buffers.constant(self._part.model.geom_bodyid - 1)
         gravity, pulled = self._physics.gravity, self._changes.marker(Changed.GRAVITY, moved=True)
         # All assets show the same arrays, and the first one owns them.
         about: dict[str, Any] = {"role": "parameter", "frame": "world", "alias": self._place.bodies.start > 0}
         self._adopt("gravity_w", gravity.vector, unit="m/s²", on_write=pulled, **about)
+        self._buffers["default_gravity_w"] = self.runtime.buffers.constant(gravity.vector.numpy(), float)
         self._adopt("gravity_direction_w", gravity.direction, **about)
 
     def _keep_default(self, field: str, buffer: Buffer) -> None:
@@ -162,7 +167,13 @@ class RigidObject:
         ids = names.find(name_keys, self.body_names, "body", preserve_order)
         return ids, [self.body_names[index] for index in ids]
 
+    def model_field(self, name: str) -> Buffer:
+        """Each env's values of a field of MuJoCo's model, such as 'dof_damping'. Write to it with `assign`."""
+        return self.fields.buffer(name)
+
     def require_base(self, action: str, *bases: str) -> None:
+        if self._part.static:
+            raise ConfigError(f"Cannot {action} of '{self.name}', which is static. Give it motion='kinematic'.")
         if self.base not in bases:
             raise ConfigError(f"Cannot {action} of '{self.name}': its base is {self.base}, not {' or '.join(bases)}.")
 

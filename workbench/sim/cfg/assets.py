@@ -9,6 +9,7 @@ from workbench.utils.config import Config, configclass
 
 # One value for all joints, or a dict of name pattern to value.
 PerJoint = float | dict[str, float]
+Source = str | Path | Callable[[], str | Path]
 
 
 @configclass
@@ -29,6 +30,7 @@ class ActuatorCfg(Config):
 
     A given `stiffness` or `damping` replaces the file's actuators on the joint, and its passive spring or damper.
     Targets reach the drive `min_delay` to `max_delay` physics steps late, drawn per env and episode.
+    The solver holds a joint to `velocity_limit_sim`. Only the DC motor and the terms read `velocity_limit`.
     """
 
     joint_names_expr: str | list[str] = ".*"
@@ -40,6 +42,7 @@ class ActuatorCfg(Config):
     friction: PerJoint | None = None
     min_delay: int = 0
     max_delay: int = 0
+    velocity_limit_sim: PerJoint | None = None
 
 
 @configclass
@@ -104,12 +107,42 @@ class ArticulationCfg(Config):
 
 
 @configclass
-class RigidObjectCfg(Config):
-    """A free body. `size` is a box's three edges, a sphere's (radius,) or a capsule's (radius, length)."""
+class ObjectCfg(Config):
+    """What all rigid objects share.
+
+    A 'dynamic' one is free. A 'kinematic' one stays where its pose is written, and a 'static' one where it starts.
+    A list in place of a size, source, scale, mass, friction or colour gives variants, which the envs have in turn.
+    """
+
+    init_state: InitialStateCfg = InitialStateCfg()
+    motion: str = "dynamic"
+    # Red, green and blue, from 0 to 1.
+    color: Vec3 | list[Vec3] | None = None
+    frames: dict[str, FrameCfg] = {}
+
+
+@configclass
+class RigidObjectCfg(ObjectCfg):
+    """A primitive shape.
+
+    `size` is the three widths of a box or an ellipsoid, a sphere's (radius,), or the (radius, length) of a capsule or
+    a cylinder.
+    """
 
     shape: str = "box"
-    size: tuple[float, ...] = (0.1, 0.1, 0.1)
-    mass: float = 1.0
-    friction: float = 1.0
-    init_state: InitialStateCfg = InitialStateCfg()
-    frames: dict[str, FrameCfg] = {}
+    size: tuple[float, ...] | list[tuple[float, ...]] = (0.1, 0.1, 0.1)
+    mass: float | list[float] = 1.0
+    friction: float | list[float] = 1.0
+
+
+@configclass
+class FileObjectCfg(ObjectCfg):
+    """A mesh file, or an MJCF or URDF file without moving joints. A value left at None is the file's.
+
+    A mesh collides as its convex hull, has the density of water by default, and is the only kind that takes a `scale`.
+    """
+
+    source: Source | list[Source]
+    scale: float | list[float] = 1.0
+    mass: float | list[float] | None = None
+    friction: float | list[float] | None = None

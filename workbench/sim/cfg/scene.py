@@ -1,6 +1,6 @@
 """The config of a scene."""
 
-from workbench.sim.cfg.assets import ArticulationCfg, RigidObjectCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ObjectCfg
 from workbench.sim.cfg.sensors import SensorBaseCfg
 from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.utils.config import Config, configclass
@@ -13,5 +13,5 @@ class SceneCfg(Config):
     num_envs: int | None = None
     env_spacing: float = 4.0
     terrain: TerrainCfg | None = TerrainCfg()
-    assets: dict[str, ArticulationCfg | RigidObjectCfg] = {}
+    assets: dict[str, ArticulationCfg | ObjectCfg] = {}
     sensors: dict[str, SensorBaseCfg] = {}

@@ -55,6 +55,13 @@ class HeightScanSensorCfg(SensorCfg):
 
 
 @configclass
+class MjcfSensorCfg(SensorBaseCfg):
+    """Sensors that the asset's MJCF file defines, by patterns of their names. MuJoCo works them out."""
+
+    sensor_names: str | list[str] = ".*"
+
+
+@configclass
 class ImuCfg(SensorCfg):
     """An accelerometer and a gyroscope, at `offset` on one body."""
 

@@ -42,7 +42,7 @@ def capacities(cfg: SimCfg, parts: Iterable[Part]) -> tuple[int, int]:
         points += 4 * len(pairs) + model.nflexvert
         of_floor = [part.floor.material["condim"], *(pair["condim"] for _, pair in pairs)] if part.floor else []
         dimensions = max(dimensions, *model.geom_condim[shapes], *model.pair_dim, *of_floor, 3)
-        fixed_rows += 2 * (model.nv + model.ntendon) + 6 * model.neq + model.nflexedge
+        fixed_rows += 2 * (model.nv + model.ntendon + len(part.drives.speed_limits)) + 6 * model.neq + model.nflexedge
     contacts = min(points + points // 4, 160) + 8 if cfg.contacts else 1
     if cfg.max_contacts is not None:
         contacts = checks.integer("sim.max_contacts", cfg.max_contacts, at_least=1, at_most=100_000)

@@ -13,6 +13,7 @@ from workbench.sim.engines.branches import Branches
 from workbench.sim.engines.capacity import Overflow
 from workbench.sim.engines.numbers import Numbers, numbers
 from workbench.sim.engines.touches import Touch
+from workbench.sim.model.fields import Derived
 from workbench.sim.model.parts import Part
 from workbench.sim.terrain.ground import Terrain
 
@@ -36,6 +37,8 @@ class Sensing:
     touches: dict[Touch, int] = field(default_factory=dict)
     # Whether they need the wrench that each body takes from its parent.
     wrenches: bool = False
+    # Whether they read sensors that the assets' files define.
+    of_files: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Setting:
 class Engine(ABC):
     """Steps `model` in every env. `arrays` holds `STATE`, the outputs and `PARAMETERS`, each as (envs, numbers).
 
-    An array without numbers is left out. Addresses never change.
+    An array without numbers is left out. `expand` adds more, and no address changes.
     """
 
     name: str
@@ -66,12 +69,12 @@ class Engine(ABC):
     overrides: list[str]
     # The size of its arrays that Warp has not allocated.
     host_bytes = 0
-    # Kernels set an env's flag when they change one of its masses, centres of mass or inertias.
-    changed_inertia: wp.array
+    # Kernels set an env's flag when they change a field of its model that MuJoCo derives constants from.
+    changed_model: wp.array
 
     def __init__(self, setting: Setting, cfg: SimCfg) -> None:
         self.setting, self.cfg, self.envs = setting, cfg, setting.runtime.num_envs
-        self.changed_inertia = wp.zeros(self.envs, dtype=wp.bool)
+        self.changed_model = wp.zeros(self.envs, dtype=wp.bool)
 
     def __getitem__(self, name: str) -> Numbers:
         return numbers(self.arrays.get(name))
@@ -84,8 +87,16 @@ class Engine(ABC):
         """Launch one physics step, and `then` once the state is the new one. Only the `last` need give wrenches."""
 
     @abstractmethod
-    def follow_inertia(self) -> None:
-        """Launch what brings MuJoCo's derived constants up to date by the next step."""
+    def sense(self) -> None:
+        """Launch what makes `sensordata` fit the present state, for the sensors that do not depend on forces."""
+
+    @abstractmethod
+    def expand(self, name: str, derived: Derived) -> None:
+        """Give each env its own values of a field of the model, in `arrays`, and of the constants that follow it."""
+
+    @abstractmethod
+    def follow(self, derived: Derived) -> None:
+        """Launch what brings these constants up to date by the next step."""
 
     def scratch(self) -> Iterator[tuple[str, wp.array, bool]]:
         """The engine's working arrays, for the inspector: name, array, and whether all envs share it."""

@@ -1,24 +1,24 @@
 """One asset as a MuJoCo spec that is ready to be attached, with the names and numbers that address it afterwards."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg.assets import ArticulationCfg, RigidObjectCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ObjectCfg
 from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.files import RobotFile, read_robot
+from workbench.sim.model.files.sensors import choose_sensors, release_floor
 from workbench.sim.model.floors import Floor, find_floor, remove_floor
 from workbench.sim.model.frames import Frame, resolve_frames
 from workbench.sim.model.messages import refusals
+from workbench.sim.model.objects import join_variants, object_files
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
 from workbench.sim.model.structure import ONLY_SLIDES, arrange, exclude_contacts, joints_in_order
-from workbench.utils import checks
-from workbench.utils.errors import ConfigError, lookup
-
-_SHAPE_SIZES = {"box": 3, "sphere": 1, "capsule": 2}
+from workbench.utils.errors import ConfigError
 
 
 @dataclass
@@ -40,8 +40,20 @@ class Part:
     floor: Floor | None
     overrides: list[str]
     frames: list[Frame]
-    # False for a rigid object, whose XML is ours.
+    # The names of the file's sensors that were asked for. Those that named its floor come again with 'obj' or 'ref'.
+    wanted_sensors: list[str]
+    floor_sensors: list[tuple[str, str]]
+    # False for a rigid object, whose file has no say in the scene's options.
     is_file: bool = True
+    static: bool = False
+    # For an object that differs by env: each variant's own model, and the ids that its geoms' meshes have in `model`.
+    variants: list[Any] = field(default_factory=list)
+    variant_meshes: np.ndarray | None = None
+
+    @property
+    def models(self) -> list[Any]:
+        """Env i has the one at i modulo their count."""
+        return self.variants or [self.model]
 
     @property
     def body_names(self) -> list[str]:
@@ -96,23 +108,34 @@ def _body_names(file: RobotFile, model: Any) -> list[str]:
     return [file.body_names.get(name, name) for name in names]
 
 
-def load_part(cfg: ArticulationCfg | RigidObjectCfg, on_ground: bool) -> Part:
-    """`on_ground` says that the scene has a terrain, which takes the place of the file's floor."""
-    if isinstance(cfg, RigidObjectCfg):
-        part = load_part(
-            ArticulationCfg(source=_object_xml(cfg), init_state=cfg.init_state, frames=cfg.frames), on_ground
-        )
-        return replace(part, is_file=False)
-    if not isinstance(cfg, ArticulationCfg):
-        raise ConfigError(f"An asset must be an ArticulationCfg or a RigidObjectCfg, got {cfg!r}.")
-    file = read_robot(cfg.source)
+def load_part(cfg: ArticulationCfg | ObjectCfg, on_ground: bool, sensors: Sequence[Any] = ()) -> Part:
+    """`on_ground` says that the scene has a terrain, which takes the place of the file's floor.
+
+    `sensors` are patterns for those of the file's sensors that stay.
+    """
+    if isinstance(cfg, ArticulationCfg):
+        return _load(read_robot(cfg.source), cfg, on_ground, sensors)
+    if not isinstance(cfg, ObjectCfg):
+        raise ConfigError(f"An asset must be an ArticulationCfg, a RigidObjectCfg or a FileObjectCfg, got {cfg!r}.")
+    like = ArticulationCfg(source="", init_state=cfg.init_state, frames=cfg.frames, fix_base=cfg.motion != "dynamic")
+    parts = [_load(file, like, on_ground, sensors) for file in object_files(cfg)]
+    part = replace(parts[0], is_file=False, overrides=[], static=cfg.motion == "static")
+    if len(parts) > 1:
+        with refusals(f"MuJoCo cannot join the variants of '{part.file.name}'"):
+            part.variants, part.variant_meshes = [each.model for each in parts], join_variants(part.spec, parts)
+            part.model = part.spec.compile()
+    return part
+
+
+def _load(file: RobotFile, cfg: ArticulationCfg, on_ground: bool, sensors: Sequence[Any]) -> Part:
     with refusals(f"MuJoCo cannot compile '{file.name}'"):
-        return _build(file, cfg, on_ground)
+        return _build(file, cfg, on_ground, sensors)
 
 
-def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool) -> Part:
+def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool, sensors: Sequence[Any]) -> Part:
     spec, keyframe, overrides = file.spec(False), Keyframe(), list(file.overrides)
-    overrides += _drop_what_is_not_simulated(spec)
+    overrides += choose_sensors(spec, sensors) + _drop_what_is_not_simulated(spec)
+    wanted, on_floor = [sensor.name for sensor in spec.sensors], []
     if file.kind == "mjcf":
         model = spec.compile()
         keyframe = read_keyframe(spec, model)
@@ -129,6 +152,7 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool) -> Part:
         overrides.append(f"self_collisions=False keeps {pairs} pairs of its bodies from touching.")
     floor = find_floor(model) if on_ground else None
     if floor:
+        on_floor = release_floor(spec, floor.name)
         remove_floor(spec, floor)
         overrides.append(f"The scene's terrain, with its own friction, takes the place of the floor '{floor.name}'.")
     if cfg.gravity_compensation:
@@ -143,18 +167,16 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool) -> Part:
     model = spec.compile()
     start = start_state(model, joints, base, keyframe, cfg.init_state, floor.height if floor else 0.0, drives.kept)
     frames = resolve_frames(model, _body_names(file, model), cfg.frames)
-    return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides, frames)
+    return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides, frames, wanted, on_floor)
 
 
 def _drop_what_is_not_simulated(spec: Any) -> list[str]:
     notes, sleep = [], mujoco.mjtEnableBit.mjENBL_SLEEP
-    if spec.sensors:
-        notes.append(f"The file's {len(spec.sensors)} sensors are left out. The scene's sensors come from its config.")
     if spec.compiler.fusestatic:
         notes.append("The file's fusestatic is not applied. merge_fixed_joints does the same.")
     if spec.option.enableflags & sleep:
         notes.append("Bodies never sleep, although the file lets them.")
-    for element in (*spec.sensors, *spec.tuples, *spec.cameras, *spec.lights):
+    for element in (*spec.tuples, *spec.lights):
         spec.delete(element)
     for body in spec.bodies:
         body.sleep = mujoco.mjtSleepPolicy.mjSLEEP_AUTO
@@ -171,12 +193,3 @@ def _fix_derived_values(spec: Any, model: Any) -> None:
     for key in spec.keys:
         spec.delete(key)
     spec.nkey = 0
-
-
-def _object_xml(cfg: RigidObjectCfg) -> str:
-    size = checks.vector(f"The size of a {cfg.shape}", cfg.size, lookup("shape", cfg.shape, _SHAPE_SIZES))
-    checks.number("size", min(size), above=0.0)
-    halves = [edge if index == 0 and cfg.shape != "box" else edge / 2.0 for index, edge in enumerate(size)]
-    mass, friction = checks.number("mass", cfg.mass, above=0.0), checks.number("friction", cfg.friction, above=0.0)
-    geom = f'<geom type="{cfg.shape}" size="{" ".join(map(str, halves))}" mass="{mass}" friction="{friction}"/>'
-    return f'<mujoco><worldbody><body name="object"><freejoint/>{geom}</body></worldbody></mujoco>'

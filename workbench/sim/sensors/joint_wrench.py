@@ -11,6 +11,7 @@ from workbench.sim.engines.engine import WRENCH_OUTPUTS, Sensing
 from workbench.sim.engines.numbers import Numbers, get_vector
 from workbench.sim.model.parts import Part
 from workbench.sim.sensors.base import BodySensor
+from workbench.sim.state.arrays import Joints
 
 
 @wp.kernel
@@ -18,7 +19,10 @@ def _to_joint_frame(
     due: wp.array[wp.bool],
     # For each sensed body: its index in the asset, MuJoCo's id for it, and that for its root.
     bodies: wp.array[wp.vec3i],
-    anchors: wp.array[wp.transform],
+    # Where it is measured: at the anchor of the joint with this id, or else at the pose on the body.
+    joint_ids: wp.array[int],
+    poses_b: wp.array[wp.transform],
+    joints: Joints,
     pose: wp.array2d[wp.transform],
     com: wp.array2d[wp.vec3],
     cfrc_int: Numbers,
@@ -36,9 +40,12 @@ def _to_joint_frame(
     arm = get_vector(subtree_com, i, 3 * bodies[k][2]) - get_vector(xipos, i, 3 * bodies[k][1])
     twist = get_vector(cfrc_int, i, 6 * bodies[k][1]) + wp.cross(arm, pull)
     linear = wm.to_body(pose[i, body], pull)
-    angular = wm.to_body(pose[i, body], twist) + wp.cross(com[i, body] - anchors[k].p, linear)
-    force[i, k] = wp.quat_rotate_inv(anchors[k].q, linear)
-    torque[i, k] = wp.quat_rotate_inv(anchors[k].q, angular)
+    anchor = poses_b[k].p
+    if joint_ids[k] >= 0:
+        anchor = joints.anchor[i, joint_ids[k]]
+    angular = wm.to_body(pose[i, body], twist) + wp.cross(com[i, body] - anchor, linear)
+    force[i, k] = wp.quat_rotate_inv(poses_b[k].q, linear)
+    torque[i, k] = wp.quat_rotate_inv(poses_b[k].q, angular)
 
 
 class JointWrenchSensor(BodySensor):
@@ -57,14 +64,13 @@ class JointWrenchSensor(BodySensor):
         part, model = self._physics.parts[self._asset.name], self._physics.engine.model
         bodies = np.array(part.carriers)[self._bodies]
         ids = self._physics.places[self._asset.name].body + bodies
-        anchors = np.tile([0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0], (part.model.nbody - 1, 1))
-        jointed = np.flatnonzero(part.model.body_jntnum[1:])
-        anchors[jointed, :3] = part.model.jnt_pos[part.model.body_jntadr[1:][jointed]]
-        anchors = np.array([*anchors, *(frame.pose for frame in part.frames)])[self._bodies]
+        poses = [(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)] * (part.model.nbody - 1) + [frame.pose for frame in part.frames]
         self._tables = [
             self.due,
             self.runtime.buffers.constant(np.column_stack([bodies, ids, model.body_rootid[ids]]), wp.vec3i).array,
-            self.runtime.buffers.constant(anchors, wp.transform).array,
+            self.runtime.buffers.constant(np.where(bodies == self._bodies, model.body_jntadr[ids], -1)).array,
+            self.runtime.buffers.constant(np.array(poses)[self._bodies], wp.transform).array,
+            self._physics.joints,
         ]
 
     def update(self) -> None:

@@ -11,6 +11,7 @@ from workbench.sim.cfg.sensors import (
     HeightScanSensorCfg,
     ImuCfg,
     JointWrenchSensorCfg,
+    MjcfSensorCfg,
 )
 from workbench.sim.engines.engine import Sensing
 from workbench.sim.model.parts import Part
@@ -21,6 +22,7 @@ from workbench.sim.sensors.frame_transformer import FrameTransformer
 from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.imu import Imu
 from workbench.sim.sensors.joint_wrench import JointWrenchSensor
+from workbench.sim.sensors.mjcf import MjcfSensor
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, about, lookup
 
@@ -28,6 +30,7 @@ _KINDS: dict[type, type[Sensor]] = {
     JointWrenchSensorCfg: JointWrenchSensor,
     ContactSensorCfg: ContactSensor,
     HeightScanSensorCfg: HeightScanSensor,
+    MjcfSensorCfg: MjcfSensor,
     ImuCfg: Imu,
     FrameTransformerCfg: FrameTransformer,
 }
@@ -46,6 +49,11 @@ class Suite:
     def __init__(self, cfgs: Mapping[str, Any]) -> None:
         self._wanted = {name: (_kind_of(name, cfg), cfg) for name, cfg in cfgs.items()}
         self.sensors: dict[str, Any] = {}
+
+    def wanted_from_file(self, asset: str) -> list[Any]:
+        """The patterns that name sensors of the asset's own file."""
+        wanted = self._wanted.values()
+        return [cfg.sensor_names for kind, cfg in wanted if kind is MjcfSensor and cfg.asset_name == asset]
 
     def check(self, parts: Mapping[str, Part], has_terrain: bool) -> Sensing:
         """Refuse a wrong config, and return what the sensors need from the engine."""

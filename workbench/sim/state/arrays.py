@@ -52,8 +52,9 @@ class Joints:
     coord: wp.array[int]
     dof: wp.array[int]
     reference: wp.array[wp.float64]
-    anchor: wp.array[wp.vec3]
-    axis: wp.array[wp.vec3]
+    # [env, joint]. All envs share one row until they are given their own.
+    anchor: wp.array2d[wp.vec3]
+    axis: wp.array2d[wp.vec3]
 
 
 @dataclass(frozen=True)
@@ -75,20 +76,27 @@ def addresses_of(parts: Mapping[str, Part], places: Mapping[str, Place]) -> Addr
 
 
 def joint_table(runtime: Runtime, model: Any, addresses: Addresses, columns: np.ndarray) -> Joints:
-    table, qpos = Joints(), model.jnt_qposadr
+    table, qpos, count = Joints(), model.jnt_qposadr, len(addresses.coords)
     for name, values in {
         "kind": model.jnt_type,
-        "body": columns[model.jnt_bodyid],
+        "body": columns[model.jnt_bodyid[:count]],
         "qpos": qpos,
         "qvel": model.jnt_dofadr,
         "coord": addresses.coords,
         "dof": addresses.dofs,
         "reference": model.qpos0[qpos],
-        "anchor": model.jnt_pos,
-        "axis": model.jnt_axis,
     }.items():
-        setattr(table, name, runtime.buffers.constant(values, Joints.vars[name].type.dtype).array)  # type: ignore[attr-defined]
+        setattr(table, name, runtime.buffers.constant(values[:count], Joints.vars[name].type.dtype).array)  # type: ignore[attr-defined]
+    table.anchor, table.axis = (shared_row(runtime, each[:count], wp.vec3) for each in (model.jnt_pos, model.jnt_axis))
     return table
+
+
+def shared_row(runtime: Runtime, values: np.ndarray, dtype: Any) -> wp.array:
+    """A read-only array with a row for each env, all at one address."""
+    row = runtime.buffers.constant(values, dtype).array
+    return wp.array(
+        ptr=row.ptr, dtype=dtype, shape=(runtime.num_envs, row.size), strides=(0, *row.strides), device=row.device
+    )
 
 
 def allocate_state(runtime: Runtime, parts: Mapping[str, Part]) -> State:

@@ -14,6 +14,7 @@ from workbench.runtime.context import Runtime
 from workbench.sim.engines import numbers as nb
 from workbench.sim.engines.engine import STATE, Engine
 from workbench.sim.engines.numbers import Numbers
+from workbench.sim.model.drives.speed_limits import CLOCK, CLOCK_SPEED
 from workbench.sim.model.parts import Part
 from workbench.sim.state.arrays import BALL, FREE, Joints, State
 
@@ -176,7 +177,10 @@ def _restart(
 def _defaults(model: Any, parts: Mapping[str, Part]) -> np.ndarray:
     """A row for each array that `_restart` fills, in its order."""
     data = mujoco.MjData(model)
-    data.qpos, data.act = (np.concatenate([getattr(p.start, name) for p in parts.values()]) for name in ("qpos", "act"))
+    qpos, data.act = (np.concatenate([getattr(p.start, name) for p in parts.values()]) for name in ("qpos", "act"))
+    data.qpos[: len(qpos)] = qpos
+    if any(part.drives.speed_limits for part in parts.values()):
+        data.joint(CLOCK).qvel = CLOCK_SPEED
     mocap = np.concatenate([part.start.mocap for part in parts.values()])
     data.mocap_pos[: len(mocap)], data.mocap_quat[: len(mocap)] = mocap[:, :3], mocap[:, 3:]
     rows = [np.ravel(getattr(data, name)) for name in _RESET]
@@ -186,7 +190,7 @@ def _defaults(model: Any, parts: Mapping[str, Part]) -> np.ndarray:
 
 class Exchange:
     def __init__(self, runtime: Runtime, engine: Engine, joints: Joints, state: State) -> None:
-        self._state, self._shape = state, (runtime.num_envs, engine.model.njnt + state.mocap_q.shape[1])
+        self._state, self._shape = state, (runtime.num_envs, joints.kind.size + state.mocap_q.shape[1])
         self._arguments = [joints, state, *(engine[name] for name in ("qpos", "qvel", "mocap_pos", "mocap_quat"))]
         self._defaults = runtime.buffers.constant(_defaults(engine.model, engine.setting.parts), wp.float64).array
         self._restarted = [engine[name] for name in _RESET]

@@ -1,4 +1,4 @@
-"""Each env's sliding frictions, handed from Tier 1 to the engine."""
+"""Each env's frictions, handed from Tier 1 to the engine."""
 
 from collections.abc import Mapping
 
@@ -13,36 +13,35 @@ from workbench.sim.engines.numbers import Numbers
 
 @wp.kernel
 def _publish_shapes(
-    geoms: wp.array[int], exact: wp.array[wp.float64], friction: wp.array2d[float], geom_friction: Numbers
+    geoms: wp.array[int], exact: wp.array2d[wp.float64], friction: wp.array3d[float], geom_friction: Numbers
 ) -> None:
-    env, shape = wp.tid()
-    nb.put_exact(geom_friction, env, 3 * geoms[shape], nb.unless_default(friction[env, shape], exact[shape]))
+    env, shape, k = wp.tid()
+    nb.put_exact(geom_friction, env, 3 * geoms[shape] + k, nb.unless_default(friction[env, shape, k], exact[shape, k]))
 
 
 @wp.kernel
 def _publish_pairs(
     shapes: wp.array2d[int],
-    exact: wp.array[wp.float64],
+    exact: wp.array2d[wp.float64],
     pair_exact: wp.array2d[wp.float64],
-    friction: wp.array2d[float],
+    friction: wp.array3d[float],
     pair_friction: Numbers,
 ) -> None:
     """A <pair> has a friction of its own. It takes that of its shapes once one of them has been changed."""
-    env, pair = wp.tid()
+    env, pair, axis = wp.tid()
+    k = wp.clamp(axis - 1, 0, 2)  # a pair has two numbers each for sliding and for rolling
     changed = float(-1.0)
     for side in range(2):
         shape = shapes[pair, side]
         if shape >= 0:
-            if friction[env, shape] != float(exact[shape]):
-                changed = wp.max(changed, friction[env, shape])
-    for axis in range(2):
-        nb.put_exact(
-            pair_friction, env, 5 * pair + axis, wp.where(changed < 0.0, pair_exact[pair, axis], wp.float64(changed))
-        )
+            if friction[env, shape, k] != float(exact[shape, k]):
+                changed = wp.max(changed, friction[env, shape, k])
+    value = wp.where(changed < 0.0, pair_exact[pair, axis], wp.float64(changed))
+    nb.put_exact(pair_friction, env, 5 * pair + axis, value)
 
 
 class Friction:
-    """`values` has a column for each geom of each asset, and `columns` says which are whose."""
+    """`values` is [env, geom, sliding or torsional or rolling], and `columns` says which geoms are whose."""
 
     def __init__(self, runtime: Runtime, engine: Engine) -> None:
         self._constant, self.columns, geoms = runtime.buffers.constant, dict[str, slice](), list[int]()
@@ -51,8 +50,8 @@ class Friction:
             self.columns[name] = slice(len(geoms), len(geoms) + len(own))
             geoms += own
         self._shapes: Mapping[int, int] = {geom: shape for shape, geom in enumerate(geoms)}
-        exact = engine.model.geom_friction[geoms, 0]
-        self.values = wp.array(np.tile(exact, (runtime.num_envs, 1)), dtype=float)
+        exact = engine.model.geom_friction[geoms]
+        self.values = wp.array(np.tile(exact, (runtime.num_envs, 1, 1)), dtype=float)
         self._geoms, self._exact = self._constant(np.array(geoms, int)).array, self._constant(exact, wp.float64).array
 
     def publish(self, engine: Engine) -> None:
@@ -65,5 +64,5 @@ class Friction:
             ]
             tables = [self._constant(shapes).array, self._exact, self._constant(model.pair_friction, wp.float64).array]
             wp.launch(
-                _publish_pairs, (self.values.shape[0], model.npair), [*tables, self.values, engine["pair_friction"]]
+                _publish_pairs, (self.values.shape[0], model.npair, 5), [*tables, self.values, engine["pair_friction"]]
             )

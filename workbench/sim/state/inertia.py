@@ -79,7 +79,7 @@ def _publish(
         _set(body_iquat, env, 4 * at + k, wp.where(as_in_file, file[7 + k], wp.float64(axes[(k + 3) % 4])), changed)
 
 
-def _tensor(moments: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def inertia_tensor(moments: np.ndarray, axes: np.ndarray) -> np.ndarray:
     frame = np.zeros(9)
     mujoco.mju_quat2Mat(frame, axes)
     return frame.reshape(3, 3) * moments @ frame.reshape(3, 3).T
@@ -91,7 +91,7 @@ class Inertia:
     def __init__(self, runtime: Runtime, model: Any, columns: np.ndarray, com: wp.array) -> None:
         own, self._shape = slice(1, len(columns)), (com.shape[0], len(columns) - 1)
         mass, centres, moments, axes = (getattr(model, name)[own] for name in _FIELDS)
-        tensors = np.array([*map(_tensor, moments, axes)])
+        tensors = np.array([*map(inertia_tensor, moments, axes)])
         self.mass, self.com, self.tensor = wp.zeros(com.shape), com, wp.zeros(com.shape, dtype=wp.mat33)
         for array, values in ((self.mass, mass), (self.com, centres), (self.tensor, tensors)):
             view = wp.to_torch(array)
@@ -104,6 +104,5 @@ class Inertia:
         ]
 
     def publish(self, engine: Engine) -> None:
-        outputs = [*(engine[name] for name in _FIELDS), engine.changed_inertia]
+        outputs = [*(engine[name] for name in _FIELDS), engine.changed_model]
         wp.launch(_publish, self._shape, [*self._file, self.mass, self.com, self.tensor, *outputs])
-        engine.follow_inertia()

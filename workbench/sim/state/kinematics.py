@@ -12,8 +12,9 @@ import warp as wp
 
 from workbench.runtime.context import Runtime
 from workbench.sim.composition import body_columns, places_of
+from workbench.sim.engines.numbers import Numbers, numbers
 from workbench.sim.model.parts import Part
-from workbench.sim.state.arrays import BALL, FREE, HINGE, SLIDE, Joints, State
+from workbench.sim.state.arrays import BALL, FREE, HINGE, SLIDE, Joints, State, shared_row
 
 
 @wp.struct
@@ -24,7 +25,9 @@ class _Bodies:
     mocap: wp.array[int]
     first_joint: wp.array[int]
     joint_count: wp.array[int]
-    offset: wp.array[wp.transform]
+    # [env, body]: its pose on its parent, with MuJoCo's order of a quaternion.
+    position: wp.array2d[wp.vec3]
+    turn: wp.array2d[wp.vec4]
 
 
 @wp.kernel
@@ -55,10 +58,11 @@ def _walk(bodies: _Bodies, joints: Joints, state: State) -> None:
             to_com = wp.quat_rotate(turn, state.body_com[env, parent])
             linear = wp.spatial_top(state.body_qd[env, parent]) - wp.cross(angular, to_com)
         previous = body
-        reach = wp.quat_rotate(turn, bodies.offset[body].p)
+        reach = wp.quat_rotate(turn, bodies.position[env, body])
         position += reach
         linear += wp.cross(angular, reach)
-        turn = turn * bodies.offset[body].q
+        own = bodies.turn[env, body]
+        turn = turn * wp.quat(own[1], own[2], own[3], own[0])
         if bodies.mocap[body] >= 0:
             position = state.mocap_q[env, bodies.mocap[body]].p
             turn = state.mocap_q[env, bodies.mocap[body]].q
@@ -66,7 +70,7 @@ def _walk(bodies: _Bodies, joints: Joints, state: State) -> None:
             kind = joints.kind[joint]
             c = joints.coord[joint]
             d = joints.dof[joint]
-            axis = wp.quat_rotate(turn, joints.axis[joint])
+            axis = wp.quat_rotate(turn, joints.axis[env, joint])
             if kind == FREE:
                 position = wp.vec3(q[c], q[c + 1], q[c + 2])
                 turn = wp.quat(q[c + 3], q[c + 4], q[c + 5], q[c + 6])
@@ -77,15 +81,15 @@ def _walk(bodies: _Bodies, joints: Joints, state: State) -> None:
                 position += axis * q[c]
                 linear += axis * qd[d] + wp.cross(angular, axis * q[c])
             else:
-                before = wp.quat_rotate(turn, joints.anchor[joint])
+                before = wp.quat_rotate(turn, joints.anchor[env, joint])
                 linear += wp.cross(angular, before)
                 if kind == HINGE:
                     angular += axis * qd[d]
-                    turn = turn * wp.quat_from_axis_angle(joints.axis[joint], q[c])
+                    turn = turn * wp.quat_from_axis_angle(joints.axis[env, joint], q[c])
                 if kind == BALL:
                     angular += wp.quat_rotate(turn, wp.vec3(qd[d], qd[d + 1], qd[d + 2]))
                     turn = turn * wp.quat(q[c], q[c + 1], q[c + 2], q[c + 3])
-                after = wp.quat_rotate(turn, joints.anchor[joint])
+                after = wp.quat_rotate(turn, joints.anchor[env, joint])
                 position += before - after
                 linear -= wp.cross(angular, after)
         if bodies.walks.shape[0] == 1 or body == walk:
@@ -121,8 +125,27 @@ class Kinematics:
             ("walks", "parent", "mocap", "first_joint", "joint_count"), (walks, *table.T), strict=True
         ):
             setattr(bodies, name, runtime.buffers.constant(values).array)
-        bodies.offset = runtime.buffers.constant(offsets, wp.transform).array
+        bodies.position = shared_row(runtime, offsets[:, :3], wp.vec3)
+        bodies.turn = shared_row(runtime, np.roll(offsets[:, 3:], 1, axis=1), wp.vec4)
+        self._columns, self._own = columns, dict[str, Numbers]()
+        self._places = {
+            "body_pos": (bodies, "position"),
+            "body_quat": (bodies, "turn"),
+            "jnt_pos": (joints, "anchor"),
+            "jnt_axis": (joints, "axis"),
+        }
         self._shape, self._arguments = (runtime.num_envs, len(walks)), [bodies, joints, state]
+
+    def own_copy(self, field: str, ids: list[int]) -> tuple[Any, Numbers] | None:
+        """If it depends on that field of the model: its rows for MuJoCo's `ids`, and the array that they are in."""
+        if field not in self._places:
+            return None
+        if field not in self._own:
+            shared = getattr(*self._places[field])
+            array = wp.array(shared.numpy().copy(), dtype=shared.dtype)
+            setattr(*self._places[field], array)
+            self._own[field] = numbers(array.view(float).reshape((array.shape[0], -1)))
+        return self._columns[ids] if field.startswith("body_") else ids, self._own[field]
 
     def __call__(self) -> None:
         wp.launch(_walk, self._shape, self._arguments)

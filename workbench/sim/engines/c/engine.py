@@ -15,6 +15,7 @@ from workbench.sim.engines.c.contacts import add_contact_sensors, address_table,
 from workbench.sim.engines.c.host_call import HostCall
 from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, note_overflow
 from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
+from workbench.sim.model.fields import Derived
 from workbench.sim.model.messages import no_log
 from workbench.utils.errors import WorkbenchError
 
@@ -102,7 +103,7 @@ class CEngine(Engine):
         self.arrays = {name: _view(array.reshape(self.envs, -1)) for name, array in host.items() if array.size}
         self.host_bytes = batch.state.nbytes + sum(array.nbytes for name, array in host.items() if name not in STATE)
         self._terrain = host["mocap_pos"][:, -1] if setting.terrain.tiles else None
-        self._frames, self._changed = setting.frames.numpy(), self.changed_inertia.numpy()
+        self._frames, self._changed = setting.frames.numpy(), self.changed_model.numpy()
         self._sound = wp.zeros(self.envs, dtype=wp.bool)
         self._steppable, self._ctrl, self._warnings = self._sound.numpy(), host["ctrl"], _view(batch.warning)
         self._addresses = address_table(self.model, sensors)
@@ -120,6 +121,7 @@ class CEngine(Engine):
         then()
 
     def _advance(self, substeps: int) -> None:
+        """With no `substeps`, only the sensors of positions and velocities are worked out."""
         with np.errstate(all="ignore"):  # MuJoCo can crash on a number that is not finite
             np.isfinite(self._batch.state.sum(axis=1), out=self._steppable)
         np.clip(self._ctrl, -_LARGEST, _LARGEST, out=self._ctrl)
@@ -128,7 +130,11 @@ class CEngine(Engine):
         if self._changed.any():
             changed, self._changed[:] = self._changed.copy(), False
             self._run(self._batch.set_const, changed)
-        self._run(self._batch.step, self._steppable, substeps)
+        if substeps:
+            self._run(self._batch.step, self._steppable, substeps)
+        else:  # a step would first check that the state is not huge
+            usable = np.abs(self._batch.state).max(axis=1) < mujoco.mjMAXVAL
+            self._run(self._batch.forward, usable, mujoco.mjtStage.mjSTAGE_VEL)
 
     def _run(self, call: Callable[..., None], *arguments: Any) -> None:
         """An env in which MuJoCo fails counts as blown up. The others have been served."""
@@ -140,7 +146,16 @@ class CEngine(Engine):
             if any("memory" in self._batch.error(env) for env in error.ids):
                 raise WorkbenchError(f"MuJoCo ran out of memory. Raise sim.max_constraints. It said: {error}") from None
 
-    def follow_inertia(self) -> None:
+    def sense(self) -> None:
+        self._call.launch(0)
+
+    def expand(self, name: str, derived: Derived) -> None:
+        if name not in self.arrays:
+            host = self._batch.expand(name)
+            self.arrays[name] = _view(host.reshape(self.envs, -1))
+            self.host_bytes += host.nbytes
+
+    def follow(self, derived: Derived) -> None:
         """The next step does it, for the envs whose flag is set."""
 
     def check(self) -> None:

@@ -19,6 +19,7 @@ from workbench.sim.engines.mjwarp.contacts import ContactSums
 from workbench.sim.engines.mjwarp.pipeline import Pipeline
 from workbench.sim.model.drives.file_actuators import is_disabled
 from workbench.sim.model.enums import BIAS, GAIN
+from workbench.sim.model.fields import Derived
 from workbench.utils.errors import ConfigError
 
 _FULL = mjw.OverflowType
@@ -30,6 +31,14 @@ _OTHER = int(_FULL.ALL & ~(_FULL.ITERATIONS | _FULL.LS_ITERATIONS | _FULL.BADQAC
 _OTHER &= ~(_CONTACTS | _CONSTRAINTS | _HEIGHT_FIELD | _CONVEX)
 # What `set_const` derives from the masses.
 _DERIVED = ("body_subtreemass", "body_invweight0", "dof_invweight0", "tendon_invweight0", "actuator_acc0")
+_FOLLOWERS = {Derived.BOUNDS: ("geom_aabb", "geom_rbound"), Derived.REFERENCES: ("tendon_length0", "eq_data")}
+# MuJoCo Warp leaves out the work for these fields unless its model has that flag.
+_SWITCHES = {
+    "geom_surfacevel": "flg_surfacevel",
+    **dict.fromkeys(("geom_adhesion", "pair_adhesion"), "flg_adhesion"),
+    **dict.fromkeys(("opt.wind", "opt.density", "opt.viscosity"), "has_fluid"),
+}
+_SPRINGS = ("tendon_stiffness", "tendon_damping")
 _MOST_DENSE_DOFS = 60
 
 
@@ -55,6 +64,11 @@ def _gather_overflows(
     note_overflow(flags, any_flags, env, found)
 
 
+def _rows(array: wp.array) -> wp.array:
+    """As (envs, numbers)."""
+    return (array if array.dtype in (wp.float32, wp.int32) else array.view(wp.float32)).reshape((array.shape[0], -1))
+
+
 def _switch_off_disabled_actuators(model: Any) -> None:
     """MuJoCo Warp takes no notice of `actuatorgroupdisable`."""
     off = [index for index in range(model.nactuator) if is_disabled(model, index)]
@@ -69,7 +83,7 @@ class WarpEngine(Engine):
         super().__init__(setting, cfg)
         scene = compose(cfg, setting.parts, setting.terrain, windowed=True)
         self.model, self.overrides = model, _ = scene.compile(), scene.overrides
-        model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+        model.opt.disableflags |= 0 if setting.sensing.of_files else int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         model.opt.jacobian = mujoco.mjtJacobian.mjJAC_AUTO  # which changes no result, and has other limits here
         _switch_off_disabled_actuators(model)
         contacts, constraints = capacities(cfg, setting.parts.values())
@@ -89,13 +103,11 @@ class WarpEngine(Engine):
                 f"The engine 'warp' cannot simulate this scene: {error} The engine 'c', on a CPU, has all of MuJoCo."
             ) from None
         m.opt.gravity = wp.full(self.envs, wp.vec3(*cfg.gravity))
-        arrays = {name: getattr(d, name, None) for name in (*STATE, *OUTPUTS, *WRENCH_OUTPUTS)}
+        arrays = {name: getattr(d, name, None) for name in (*STATE, *OUTPUTS, *WRENCH_OUTPUTS, "sensordata")}
         arrays |= {name: attrgetter(name)(m) for name in PARAMETERS}
-        self.arrays = {
-            name: (array if array.dtype == wp.float32 else array.view(wp.float32)).reshape((self.envs, -1))
-            for name, array in arrays.items()
-            if array is not None and array.size
-        }
+        self.arrays = {name: _rows(array) for name, array in arrays.items() if array is not None and array.size}
+        # A graph may still read the arrays that `expand` has replaced.
+        self._replaced: list[wp.array] = []
         tiles, moving = setting.terrain.tiles, None
         if tiles is not None and scene.windows:
             moving = ground.MovingGround(model, m, d, setting.terrain, tiles, scene.windows, setting.frames)
@@ -118,8 +130,27 @@ class WarpEngine(Engine):
                 final and last and self.setting.sensing.wrenches, sense, then if final else self.prepare
             )
 
-    def follow_inertia(self) -> None:
-        mjw.set_const(self.m, self.d, mjw.SetConstGroup.FIXED | mjw.SetConstGroup.INERT0, restore=False)
+    def sense(self) -> None:
+        self._pipeline.sense()
+
+    def expand(self, name: str, derived: Derived) -> None:
+        m = self.m
+        if name in _SPRINGS and m.opt.integrator == mjw.IntegratorType.DISCRETE and not getattr(m, f"has_{name}"):
+            raise ConfigError(f"With the integrator 'discrete', the engine 'warp' needs a {name} in the file to vary.")
+        for each in (name, *(field for kind, fields in _FOLLOWERS.items() if kind in derived for field in fields)):
+            holder, field = (m.opt, each.removeprefix("opt.")) if each.startswith("opt.") else (m, each)
+            if (shared := getattr(holder, field)).shape[0] != self.envs and shared.size:
+                self._replaced.append(shared)
+                setattr(holder, field, wp.array(shared.numpy().repeat(self.envs, axis=0), dtype=shared.dtype))
+        self.arrays[name] = _rows(attrgetter(name)(m))
+        if name in _SWITCHES:
+            setattr(m, _SWITCHES[name], True)
+
+    def follow(self, derived: Derived) -> None:
+        groups = mjw.SetConstGroup.FIXED
+        groups |= mjw.SetConstGroup.INERT0 if Derived.WEIGHTS in derived else 0
+        groups |= mjw.SetConstGroup.KIN0 if Derived.REFERENCES in derived else 0
+        mjw.set_const(self.m, self.d, groups, restore=False)
 
     def scratch(self) -> Iterator[tuple[str, wp.array, bool]]:
         for prefix, holder in (("", self.d), ("contact.", self.d.contact), ("efc.", self.d.efc)):

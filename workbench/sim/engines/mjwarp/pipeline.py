@@ -30,13 +30,32 @@ class Pipeline:
 
     def __init__(self, m: Any, d: Any, branches: Branches, ground: MovingGround | None, counted: Work) -> None:
         self._m, self._d, self._together, self._ground, self._counted = m, d, branches.run, ground, counted
-        # With these the branches would depend on each other, or the integrator repeats the whole pipeline.
-        entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody
-        self._in_one_piece = entangled or m.opt.integrator not in _INTEGRATORS
+        self._senses_constraints = bool(m.nsensorcollision or m.sensor_limitpos_adr.size or m.sensor_limitvel_adr.size)
         self._qvel_before = wp.empty_like(d.qvel)
         if branches.spare is not None:  # MuJoCo Warp forks too, onto a stream that must be as independent as ours
             device = d.qpos.device
             internals.SIDE_STREAMS.setdefault((device.alias, device.stream.cuda_stream), branches.spare)
+
+    @property
+    def _in_one_piece(self) -> bool:
+        """With these the branches would depend on each other, or the integrator repeats the whole pipeline."""
+        m = self._m
+        entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody or m.nsensor
+        return bool(entangled) or m.opt.integrator not in _INTEGRATORS
+
+    def sense(self) -> None:
+        """Work out the sensors of positions and velocities for the present state."""
+        m, d = self._m, self._d
+        if self._senses_constraints:
+            mjw.fwd_position(m, d, factorize=False)
+        else:
+            mjw.fwd_kinematics(m, d)
+            mjw.crb(m, d)  # for the kinetic energy
+            mjw.transmission(m, d)
+        d.sensordata.zero_()
+        mjw.sensor_pos(m, d)
+        mjw.fwd_velocity(m, d)
+        mjw.sensor_vel(m, d)
 
     def kinematics(self) -> None:
         """It has to precede each substep."""

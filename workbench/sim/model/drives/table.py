@@ -17,6 +17,7 @@ IMPLICIT, EXPLICIT, CUSTOM = 0, 1, 2
 # What Tier 1 shows where there is no limit, and what MuJoCo is given there.
 NO_LIMIT, _UNBOUNDED = 1e6, 1e30
 _MAX_DELAY = 1000
+_OF_THE_TABLE = ("stiffness", "damping", "effort_limit", "velocity_limit", "saturation_effort")
 
 
 @dataclass
@@ -36,6 +37,8 @@ class DriveTable:
     # The spec's actuators: first those of the file that stay, then a PD drive for each joint listed in `added`.
     kept: list[FileActuator]
     added: list[int] = field(default_factory=list)
+    # The limits that the solver holds joints' speeds to, by the joints' indices.
+    speed_limits: dict[int, float] = field(default_factory=dict)
     custom: dict[str, tuple[Any, list[int]]] = field(default_factory=dict)
     overrides: list[str] = field(default_factory=list)
 
@@ -94,9 +97,9 @@ def configure_drives(
 def _given(cfg: ActuatorCfg, joints: dict[str, int]) -> dict[str, dict[int, float]]:
     """For each setting, the values that the config gives, by joint index."""
     given = {}
-    for name in ("stiffness", "damping", "effort_limit", "velocity_limit", "saturation_effort", "armature", "friction"):
+    for name in (*_OF_THE_TABLE, "velocity_limit_sim", "armature", "friction"):
         values = names.per_name(getattr(cfg, name, None), list(joints), [None] * len(joints))
-        bound: dict[str, Any] = {"above" if name.endswith(("limit", "effort")) else "at_least": 0.0}
+        bound: dict[str, Any] = {"above" if name.endswith(("limit", "effort", "sim")) else "at_least": 0.0}
         pairs = zip(joints.values(), values, strict=True)
         given[name] = {index: checks.number(name, value, **bound) for index, value in pairs if value is not None}
     return given
@@ -105,7 +108,10 @@ def _given(cfg: ActuatorCfg, joints: dict[str, int]) -> dict[str, dict[int, floa
 def _apply(
     cfg: ActuatorCfg, number: int, ids: list[int], given: dict[str, dict[int, float]], table: DriveTable
 ) -> None:
-    for name in ("stiffness", "damping", "effort_limit", "velocity_limit", "saturation_effort"):
+    table.speed_limits |= given["velocity_limit_sim"]
+    for index, value in given["velocity_limit_sim"].items():
+        table.velocity_limit[index] = value
+    for name in _OF_THE_TABLE:
         for index, value in given[name].items():
             getattr(table, name.removesuffix("_effort"))[index] = value
     least = checks.integer("min_delay", cfg.min_delay)

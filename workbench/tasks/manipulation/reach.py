@@ -1,66 +1,20 @@
 """Arms that move their hand to a commanded pose."""
 
 import math
-from dataclasses import dataclass
 
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.simulation import SimCfg
-from workbench.tasks.robots import Menagerie
-from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
-from workbench.terms.cfg import CurriculumTermCfg, ObservationGroupCfg
+from workbench.tasks.manipulation.arms import Arm
+from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out, weight_after
+from workbench.terms.cfg import ObservationGroupCfg
 
 COMMAND = "ee_pose"
 
 
-@dataclass(frozen=True)
-class Arm:
-    source: Menagerie
-    pose: dict[str, float]
-    hand: str
-    # The roll and pitch at which the hand points down.
-    down: tuple[float, float]
-    stiffness: float
-    damping: float
-
-
-ARMS = {
-    "Franka": Arm(
-        Menagerie("franka_emika_panda", "panda.xml"),
-        {f"joint{n}": angle for n, angle in enumerate((0.0, -0.569, 0.0, -2.81, 0.0, 3.037, 0.741), 1)},
-        hand="hand",
-        down=(0.0, math.pi),
-        stiffness=400.0,
-        damping=40.0,
-    ),
-    "UR10e": Arm(
-        Menagerie("universal_robots_ur10e", "ur10e.xml"),
-        {
-            "shoulder_pan_joint": 0.0,
-            "shoulder_lift_joint": -1.7,
-            "elbow_joint": 2.3,
-            "wrist_1_joint": -2.171,
-            "wrist_2_joint": -1.571,
-            "wrist_3_joint": 0.0,
-        },
-        hand="wrist_3_link",
-        down=(-math.pi / 2.0, 0.0),
-        stiffness=800.0,
-        damping=80.0,
-    ),
-}
-
-
 def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
     driven, hand, (roll, pitch) = list(arm.pose), bodies(arm.hand), arm.down
-    robot = ArticulationCfg(
-        source=arm.source,
-        init_state=InitialStateCfg(rot=(0.0, 0.0, 0.0, 1.0), joint_pos=arm.pose),
-        actuators={"arm": ImplicitActuatorCfg(joint_names_expr=driven, stiffness=arm.stiffness, damping=arm.damping)},
-        gravity_compensation=True,
-    )
     goals = mdp.UniformPoseCommandCfg.Ranges(
         pos_x=(0.35, 0.65),
         pos_y=(-0.2, 0.2),
@@ -86,7 +40,7 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
         decimation=4,
         episode_length_s=12.0,
         sim=SimCfg(substeps=2, contacts=False),
-        scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": robot}),
+        scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": arm.robot()}),
         commands={COMMAND: command},
         actions={"arm": mdp.JointPositionActionCfg(joint_names=driven, scale=0.5)},
         observations={"policy": ObservationGroupCfg(terms=dict(observed), enable_corruption=True)},
@@ -109,9 +63,6 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
             )
         },
         curriculum={
-            name: CurriculumTermCfg(
-                func=mdp.modify_reward_weight, params={"term_name": name, "weight": weight, "num_steps": 4500}
-            )
-            for name, weight in (("action_rate", -0.005), ("joint_vel", -0.001))
+            name: weight_after(4500, name, weight) for name, weight in (("action_rate", -0.005), ("joint_vel", -0.001))
         },
     ).replace()

@@ -1,0 +1,45 @@
+"""The sensors of an MJCF file. A scene simulates only those that its config names."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+
+from workbench.utils import names
+from workbench.utils.errors import ConfigError
+
+_OBJECT = mujoco.mjtObj
+
+
+def choose_sensors(spec: Any, patterns: Sequence[Any]) -> list[str]:
+    """Delete the sensors that none of `patterns` matches, and the cameras that no sensor needs. Says what went."""
+    known = [sensor.name for sensor in spec.sensors]
+    if patterns and not known:
+        raise ConfigError("A sensor of its file is asked for, but the file has none.")
+    kept = {known[index] for each in patterns for index in names.find(each, known, "sensor of the file")}
+    for sensor in [sensor for sensor in spec.sensors if sensor.name not in kept]:
+        spec.delete(sensor)
+    needed = {name for sensor in spec.sensors for kind, name in _ends(sensor).values() if kind == _OBJECT.mjOBJ_CAMERA}
+    for camera in [camera for camera in spec.cameras if camera.name not in needed]:
+        spec.delete(camera)
+    left_out = len(known) - len(kept)
+    return [f"{left_out} of the file's sensors are left out, as no MjcfSensorCfg names them."] * bool(left_out)
+
+
+def _ends(sensor: Any) -> dict[str, tuple[Any, str]]:
+    return {end: (getattr(sensor, f"{end}type"), getattr(sensor, f"{end}name")) for end in ("obj", "ref")}
+
+
+def point_at(sensor: Any, end: str, kind: Any, name: str) -> None:
+    setattr(sensor, f"{end}type", kind)
+    setattr(sensor, f"{end}name", name)
+
+
+def release_floor(spec: Any, floor: str) -> list[tuple[str, str]]:
+    """Let the sensors that name the floor name the world's body for now. Returns each one's name and 'obj' or 'ref'."""
+    found = []
+    for sensor in spec.sensors:
+        for end in (end for end, target in _ends(sensor).items() if target == (_OBJECT.mjOBJ_GEOM, floor)):
+            point_at(sensor, end, _OBJECT.mjOBJ_BODY, "world")
+            found.append((sensor.name, end))
+    return found

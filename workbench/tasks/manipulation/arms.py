@@ -1,0 +1,61 @@
+"""The robots of the arms' tasks."""
+
+import math
+from dataclasses import dataclass
+
+from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
+from workbench.tasks.robots import Menagerie
+
+# Each arm's frame at its tool centre point.
+TOOL = "tcp"
+
+
+@dataclass(frozen=True)
+class Arm:
+    source: Menagerie
+    pose: dict[str, float]
+    hand: str
+    # The roll and pitch at which the hand points down.
+    down: tuple[float, float]
+    stiffness: float
+    damping: float
+    tool: FrameCfg
+
+    def robot(self) -> ArticulationCfg:
+        drive = ImplicitActuatorCfg(joint_names_expr=list(self.pose), stiffness=self.stiffness, damping=self.damping)
+        return ArticulationCfg(
+            source=self.source,
+            init_state=InitialStateCfg(rot=(0.0, 0.0, 0.0, 1.0), joint_pos=self.pose),
+            actuators={"arm": drive},
+            gravity_compensation=True,
+            frames={TOOL: self.tool},
+        )
+
+
+ARMS = {
+    "Franka": Arm(
+        Menagerie("franka_emika_panda", "panda.xml"),
+        {f"joint{n}": angle for n, angle in enumerate((0.0, -0.569, 0.0, -2.81, 0.0, 3.037, 0.741), 1)},
+        hand="hand",
+        down=(0.0, math.pi),
+        stiffness=400.0,
+        damping=40.0,
+        tool=FrameCfg(body="hand", pos=(0.0, 0.0, 0.1034)),
+    ),
+    "UR10e": Arm(
+        Menagerie("universal_robots_ur10e", "ur10e.xml"),
+        {
+            "shoulder_pan_joint": 0.0,
+            "shoulder_lift_joint": -1.7,
+            "elbow_joint": 2.3,
+            "wrist_1_joint": -2.171,
+            "wrist_2_joint": -1.571,
+            "wrist_3_joint": 0.0,
+        },
+        hand="wrist_3_link",
+        down=(-math.pi / 2.0, 0.0),
+        stiffness=800.0,
+        damping=80.0,
+        tool=FrameCfg(site="attachment_site"),
+    ),
+}
