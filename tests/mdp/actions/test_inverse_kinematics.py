@@ -122,7 +122,10 @@ def test_the_modes_agree_and_a_reset_puts_the_goal_at_the_hand(make, exact):
 
 def test_the_3d_view_is_given_the_goal(device, tmp_path):
     bench = wb.Workbench(
-        arm_cfg(arm=ik("position").replace(offset=(0.3, 0.1, 0.5))), num_envs=2, device=device, output_dir=tmp_path
+        arm_cfg(arm=ik("position").replace(scale=0.0, offset=(0.3, 0.1, 0.5))),
+        num_envs=2,
+        device=device,
+        output_dir=tmp_path,
     )
     try:
         bench.step(1)

@@ -139,7 +139,7 @@ def step_towards_goal(
         drift += column * wp.float64(_away_from_limits(settings, joint_pos[env, columns[k]], limits[env, columns[k]]))
     pull = _pull(settings, gram, wp.cw_mul(weights, mx.widened(pose_error(pose[env], goal[env]))), rank)
     if settings[_AVOIDANCE_GAIN] > 0.0:
-        pull -= mx.least_squares(mx.block(gram, 0), drift, 0.0)
+        pull -= mx.least_squares(mx.block(gram, 0, 3), drift, 0.0)
     pull = wp.cw_mul(weights, pull)
     for k in range(columns.shape[0]):
         j = columns[k]

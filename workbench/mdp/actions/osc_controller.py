@@ -149,15 +149,14 @@ def _inverse_inertia(arm: Arm, env: int) -> Matrix:
 def _inertia_times(settings: Floats, inverse: Matrix, acceleration: Vector) -> Vector:
     lower = wp.float64(settings[at.THRESHOLDS])
     upper = wp.float64(settings[at.THRESHOLDS + 1])
-    if settings[at.DECOUPLING] == at.DECOUPLED:
-        return mx.conditioned_solve(inverse, acceleration, lower, upper)
+    size = wp.where(settings[at.DECOUPLING] == at.PARTLY_DECOUPLED, 3, 6)
     force = Vector()
-    for first in range(0, 6, 3):
-        # The other block gets the mean eigenvalue of this one, which changes neither the least nor the largest.
-        part = mx.block(inverse, first)
-        other = wp.get_diag(mx.block(wp.diag(Vector(wp.float64(1.0))), 3 - first))
-        part += wp.diag(other * (wp.trace(part) / wp.float64(3.0)))
-        force += mx.conditioned_solve(part, acceleration - wp.cw_mul(other, acceleration), lower, upper)
+    for first in range(0, 6, size):
+        # The rest of the diagonal gets the block's mean eigenvalue, which changes neither the least nor the largest.
+        part = mx.block(inverse, first, size)
+        inside = wp.get_diag(mx.block(wp.diag(Vector(wp.float64(1.0))), first, size))
+        part += wp.diag((Vector(wp.float64(1.0)) - inside) * (wp.trace(part) / wp.float64(size)))
+        force += mx.conditioned_solve(part, wp.cw_mul(inside, acceleration), lower, upper)
     return force
 
 

@@ -3,12 +3,14 @@
 They are products of a Jacobian with its transpose, which squares its condition number. So they are in float64.
 """
 
+from typing import TypeAlias
+
 import warp as wp
 
-Vector = wp.spatial_vectord
-Matrix = wp.spatial_matrixd
+Vector: TypeAlias = wp.spatial_vectord
+Matrix: TypeAlias = wp.spatial_matrixd
 
-_MOST_SWEEPS = 12
+_PAIRS, _MOST_SWEEPS = 15, 12
 # A singular value this far below the largest is lost in the rounding of a float32 Jacobian.
 _RESOLUTION = 1e-6
 
@@ -35,12 +37,13 @@ def narrowed(vector: Vector) -> wp.spatial_vector:
 
 
 @wp.func
-def block(matrix: Matrix, first: int) -> Matrix:
-    """The 3 x 3 block that starts at row and column `first`, with zeros around it."""
+def block(matrix: Matrix, first: int, size: int) -> Matrix:
+    """The square block that starts at row and column `first`, with zeros around it."""
     kept = Matrix()
-    for i in range(first, first + 3):
-        for j in range(first, first + 3):
-            kept[i, j] = matrix[i, j]
+    for i in range(6):
+        for j in range(6):
+            if min(i, j) >= first and max(i, j) < first + size:
+                kept[i, j] = matrix[i, j]
     return kept
 
 
@@ -63,34 +66,45 @@ def solve(matrix: Matrix, right: Vector) -> Vector:
 
 
 @wp.func
-def _turn_rows(matrix: Matrix, i: int, j: int, cos: wp.float64, sin: wp.float64) -> Matrix:
-    turned = Matrix(matrix)
-    turned[i] = cos * matrix[i] - sin * matrix[j]
-    turned[j] = sin * matrix[i] + cos * matrix[j]
-    return turned
-
-
-@wp.func
 def eigen(matrix: Matrix) -> tuple[Vector, Matrix]:
     """The eigenvalues in no order, and their vectors as rows, by Jacobi's method."""
     one = wp.float64(1.0)
     rest = Matrix(matrix)
     axes = wp.diag(Vector(one))
     negligible = wp.trace(matrix) * wp.float64(1e-15)
-    turns = int(1)
-    sweeps = int(0)
-    while turns > 0 and sweeps < _MOST_SWEEPS:
-        turns = 0
-        sweeps += 1
-        for j in range(6):
-            for i in range(j):
-                if wp.abs(rest[i, j]) > negligible:
-                    gap = wp.float64(0.5) * (rest[j, j] - rest[i, i])
-                    tan = wp.sign(gap) * rest[i, j] / (wp.abs(gap) + wp.sqrt(gap * gap + rest[i, j] * rest[i, j]))
-                    cos = one / wp.sqrt(one + tan * tan)
-                    rest = _turn_rows(wp.transpose(_turn_rows(rest, i, j, cos, cos * tan)), i, j, cos, cos * tan)
-                    axes = _turn_rows(axes, i, j, cos, cos * tan)
-                    turns += 1
+    # One loop goes round the pairs i < j until none needs a turn. Nested ones get unrolled, and compile slowly on CUDA.
+    i = int(0)
+    j = int(1)
+    visits = int(0)
+    settled = int(0)
+    while settled < _PAIRS and visits < _MOST_SWEEPS * _PAIRS:
+        visits += 1
+        settled += 1
+        coupling = rest[i, j]
+        if wp.abs(coupling) > negligible:
+            settled = 0
+            gap = wp.float64(0.5) * (rest[j, j] - rest[i, i])
+            tan = wp.sign(gap) * coupling / (wp.abs(gap) + wp.sqrt(gap * gap + coupling * coupling))
+            cos = one / wp.sqrt(one + tan * tan)
+            sin = cos * tan
+            first = cos * rest[i] - sin * rest[j]
+            second = sin * rest[i] + cos * rest[j]
+            first[i] = rest[i, i] - tan * coupling
+            first[j] = wp.float64(0.0)
+            second[i] = wp.float64(0.0)
+            second[j] = rest[j, j] + tan * coupling
+            rest[i] = first
+            rest[j] = second
+            for k in range(6):
+                rest[k, i] = first[k]
+                rest[k, j] = second[k]
+            turned = cos * axes[i] - sin * axes[j]
+            axes[j] = sin * axes[i] + cos * axes[j]
+            axes[i] = turned
+        i += 1
+        if i == j:
+            i = 0
+            j = j % 5 + 1
     return wp.get_diag(rest), axes
 
 
