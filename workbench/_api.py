@@ -3,6 +3,8 @@
 from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
+from workbench.mdp.actions.ik_controller import DifferentialIKControllerCfg
+from workbench.mdp.actions.osc_settings import OperationalSpaceControllerCfg
 from workbench.sim.cfg.assets import (
     ArticulationCfg,
     CustomActuatorCfg,
@@ -65,6 +67,7 @@ __all__ = [
     "CurriculumTermCfg",
     "CustomActuatorCfg",
     "DCMotorCfg",
+    "DifferentialIKControllerCfg",
     "DirectEnv",
     "DirectEnvCfg",
     "EventTermCfg",
@@ -90,6 +93,7 @@ __all__ = [
     "ObservationGroupCfg",
     "ObservationTermCfg",
     "OffsetCfg",
+    "OperationalSpaceControllerCfg",
     "RecorderTermCfg",
     "RewardTermCfg",
     "RigidObjectCfg",

@@ -78,12 +78,35 @@ JOINT_ACTION = (
     {"joint_names": ["joint_3", "joint_1", "joint_2", "joint_4"], "preserve_order": True},
     {"scale": {"joint_3": 2.0}, "offset": 0.1, "clip": (-1.0, 0.8)},
 )
+GRIPPER = (
+    {"joint_names": "joint_[12]", "open_command_expr": 0.4, "close_command_expr": 0.0},
+    {"open_command_expr": {"joint_1": 0.2, "joint_2": 0.9}, "close_command_expr": -0.1, "clip": (-1.0, 0.8)},
+)
+TO_LIMITS = {"scale": {"joint_3": 2.0}, "clip": (-1.0, 0.8)}
+IK = wb.DifferentialIKControllerCfg(command_type="pose", use_relative_mode=True, ik_method="dls")
+OSC = wb.OperationalSpaceControllerCfg(target_types=["pose_rel"])
+# An action takes the place of one of the same width. That is 'second' unless its name has one of these words.
+PLACES = {"Binary": "gripper", "Tendon": "gripper", "Kinematics": "tool", "Operational": "tool"}
 TIMES = {"resampling_time_range": (0.5, 1.0)}
 # For terms that are config classes: their fields, and the edit.
 FIELDS = {
     "ActuatorControlActionCfg": (
         {"asset_name": "gadget", "actuator_names": ["d", "a", "c", "b"], "preserve_order": True},
         {"scale": {"d": 2.0}, "offset": 0.1, "clip": (-1.0, 0.8)},
+    ),
+    "BinaryJointPositionActionCfg": GRIPPER,
+    "BinaryJointVelocityActionCfg": GRIPPER,
+    "AbsBinaryJointPositionActionCfg": (GRIPPER[0], {**GRIPPER[1], "threshold": -0.3}),
+    "JointPositionToLimitsActionCfg": (JOINT_ACTION[0], TO_LIMITS),
+    "EMAJointPositionToLimitsActionCfg": (JOINT_ACTION[0], {**TO_LIMITS, "alpha": 0.3}),
+    "FixedTendonPositionActionCfg": ({"asset_name": "pulley"}, {"scale": 2.0, "offset": 0.1, "clip": (-1.0, 0.8)}),
+    "DifferentialInverseKinematicsActionCfg": (
+        {"joint_names": "joint_[01]", "body_name": "body_1", "controller": IK},
+        {"scale": 0.1, "controller": IK.replace(ik_params={"lambda_val": 0.2})},
+    ),
+    "OperationalSpaceControllerActionCfg": (
+        {"asset_name": "pulley", "joint_names": "free", "body_name": "wheel", "controller_cfg": OSC},
+        {"position_scale": 0.1, "controller_cfg": OSC.replace(motion_stiffness_task=30.0, gravity_compensation=True)},
     ),
     "UniformVelocityCommandCfg": (
         {**TIMES, "heading_command": True, "ranges": VELOCITY(heading=(0.0, 0.0))},
@@ -132,7 +155,8 @@ def configs(name, item):
         pair = [cfg_type(func=item, params=params_of(name, item, which), **extra) for which in (0, 1)]
     if kind == "modifier":
         return "observation", "policy/term", [Obs(func=mdp.joint_vel, modifiers=[cfg]) for cfg in (pair[1], pair[1])]
-    return kind, {"observation": "policy/term", "action": "second"}.get(kind, "term"), pair
+    place = next((place for word, place in PLACES.items() if word in name), "second")
+    return kind, {"observation": "policy/term", "action": place}.get(kind, "term"), pair
 
 
 @pytest.fixture(scope="module")
@@ -142,12 +166,23 @@ def shared_env(device):
     body = '<body pos="0 0 9"><joint name="turn" ref="20"/><geom size="0.1"/></body>'
     source = f"<mujoco><worldbody>{body}</worldbody><actuator>{servos}</actuator></mujoco>"
     cfg.scene.assets["gadget"] = wb.ArticulationCfg(source=source)
+    wheel = (
+        '<body name="wheel" pos="0 9 9"><joint name="free"/><joint name="held" axis="1 0 0"/><geom size="0.1"/></body>'
+    )
+    cord = '<tendon><fixed name="cord"><joint joint="held" coef="2"/></fixed></tendon>'
+    source = f'<mujoco><worldbody>{wheel}</worldbody>{cord}<actuator><position tendon="cord"/></actuator></mujoco>'
+    cfg.scene.assets["pulley"] = wb.ArticulationCfg(source=source)
+    cfg.actions["gripper"] = mdp.JointVelocityActionCfg(joint_names="joint_0")
+    cfg.actions["tool"] = mdp.DifferentialInverseKinematicsActionCfg(
+        joint_names="joint_4", body_name="body_3", controller=IK
+    )
     cfg.commands["ee_pose"].position_success_threshold = 7.0
     cfg.commands["ee_pose"].orientation_success_threshold = 2.5
     cfg.observations = group(z=Obs(func=mdp.base_pos_z))
     cfg.rewards["height"] = wb.RewardTermCfg(func=mdp.base_height_l2, weight=1.0, params={"target_height": 0.0})
     cfg.terminations = {name: Done(func=scripted_done, params={"name": name}) for name in ("fall", "slip")}
     with wb.make(cfg, num_envs=32, device=device) as env:
+        env.scene["robot"].data.soft_joint_pos_limits.assign((-2.0, 2.0))
         yield env, env.snapshot()
 
 
@@ -175,7 +210,7 @@ def test_a_replayed_term_agrees_with_its_torch_form(shared_env, name):
     manager.set_term_cfg(term_name, edited)
     assert env.internals.versions.program == epoch, "a numeric parameter must be editable without a recapture"
     scramble(env, 1)
-    env.buffers["action/input"].assign(torch.randn(32, 5))
+    env.buffers["action/input"].assign(torch.randn(32, env.action_dim))
     start = env.snapshot()
     replayed = outcome(replay)
     assert (env.modes[owner].effective, env.internals.versions.program) == ("captured", epoch)

@@ -6,11 +6,13 @@ import numpy as np
 import torch
 
 from workbench import math
+from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.live.session.live_session import Session
 from workbench.live.session.steering import Steering
 from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
+from workbench.mdp.actions.task_space import TaskSpaceAction
 from workbench.sim.geometry import SCENERY, SCENERY_POSITION
 from workbench.utils import checks
 
@@ -40,7 +42,7 @@ def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
 def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
     """Arrows for velocity commands and for what the robot does, and frames for pose targets, in the world."""
     values, env = viewer.moment.values, viewer.selected_env
-    markers: dict[str, list[Any]] = {"arrows": [], "turns": [], "targets": []}
+    markers: dict[str, list[Any]] = {"arrows": [], "turns": [], "targets": _action_goals(viewer)}
     for name, labels in _commands(viewer).items():
         found = [values(buffer) for buffer in (name, f"{robot}/root_link_pose_w", f"{robot}/root_com_vel_w")]
         command, pose, velocity = (None if tensor is None else tensor[env].cpu() for tensor in found)
@@ -55,6 +57,23 @@ def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
             position = pose[:3] + math.quat_apply(pose[3:], command[:3])
             markers["targets"].append([*position.tolist(), *math.quat_mul(pose[3:], command[3:]).tolist()])
     return markers
+
+
+def _action_goals(viewer: Viewer) -> list[list[float]]:
+    """The poses, in the world, to which task-space actions are taking their bodies."""
+    if not isinstance(viewer, Session) or not isinstance(viewer.env, ManagerBasedEnv):
+        return []
+    values, env, goals = viewer.moment.values, viewer.selected_env, []
+    for term in viewer.env.action_manager.terms.values():
+        if isinstance(term.instance, TaskSpaceAction):
+            asset = viewer.env.scene[term.cfg.asset_name]
+            goal, root = values(f"{term.prefix}goal"), values(f"{asset.name}/root_link_pose_w")
+            if goal is not None and root is not None:
+                base = root[env].split([3, 4])
+                if asset.base == "jointed":
+                    base = viewer.env.scene.env_origins[env], goal.new_tensor([0.0, 0.0, 0.0, 1.0])
+                goals.append(torch.cat(math.combine_frame_transforms(*base, *goal[env].split([3, 4]))).tolist())
+    return goals
 
 
 def _contacts(viewer: Viewer) -> np.ndarray:
