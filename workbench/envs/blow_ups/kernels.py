@@ -11,7 +11,7 @@ OVERFLOW_SLOT, COUNT_ROW = SLOTS, SLOTS + 1
 EMPTY = 2**62
 _EMPTY = wp.constant(wp.int64(EMPTY))
 # A place is (source, env, column, flags) in one number, so that an atomic minimum picks the first.
-ENVS, COLUMNS, FLAGS = 2**24, 2**18, 8
+ENVS, COLUMNS, FLAGS = 2**24, 2**22, 8
 FINITE, UNWEIGHTED, CONTAINED = 1, 2, 4
 
 
@@ -21,7 +21,8 @@ def _note(
 ) -> None:
     before = wp.atomic_cas(table, slot, 0, _EMPTY, step)
     if before == _EMPTY or before == step:  # noqa: SIM109 - a kernel has no `in`
-        place = (wp.int64(source) * wp.int64(ENVS) + wp.int64(env)) * wp.int64(COLUMNS) + wp.int64(column)
+        place = (wp.int64(source) * wp.int64(ENVS) + wp.int64(env)) * wp.int64(COLUMNS)
+        place += wp.int64(wp.min(column, COLUMNS - 1))
         wp.atomic_min(table, slot, 1, place * wp.int64(FLAGS) + wp.int64(flags))
 
 

@@ -7,13 +7,14 @@ import torch
 
 from workbench import math
 from workbench.envs.manager_based import ManagerBasedEnv
+from workbench.live.drawing import images, marks, own_shapes
 from workbench.live.session.live_session import Session
 from workbench.live.session.steering import Steering
 from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
 from workbench.mdp.actions.task_space import TaskSpaceAction
-from workbench.sim.geometry import SCENERY, SCENERY_POSITION
+from workbench.sim.geometry import SCENERY, SCENERY_POSITION, per_env_names
 from workbench.utils import checks
 
 _VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
@@ -23,7 +24,17 @@ _MAX_CONTACTS = 64
 
 @topic("geometry")
 def geometry(runner: Runner) -> dict[str, Any]:
-    return runner.viewer.cached("geometry", None, runner.viewer.geometry)
+    viewer = runner.viewer
+    varied = per_env_names(viewer.env.scene) if isinstance(viewer, Session) else None
+    return viewer.cached("geometry", varied, viewer.geometry)
+
+
+@topic("cameras")
+def cameras(runner: Runner) -> dict[str, Any]:
+    """The selected env's images. A camera has None in their place if those of the step on show are not kept."""
+    viewer = runner.viewer
+    found = images.of_cameras(geometry(runner).get("sensors", {}), viewer.moment, viewer.selected_env)
+    return {"env": viewer.selected_env, "step": viewer.moment.step, "cameras": found}
 
 
 def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
@@ -91,9 +102,10 @@ def _contacts(viewer: Viewer) -> np.ndarray:
 
 
 @topic("scene", "smooth_scene")
-def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
+def poses(runner: Runner, neighbours: int = 8, sensors: bool = False) -> dict[str, Any]:
     """The selected env comes first, and then those whose robots are nearest to its robot."""
-    viewer, assets = runner.viewer, list(geometry(runner)["assets"])
+    viewer, scene = runner.viewer, geometry(runner)
+    assets = list(scene["assets"])
     count = min(checks.integer("neighbours", neighbours, at_most=24) + 1, viewer.num_envs)
     bodies = [viewer.moment.values(f"{name}/body_link_pose_w") for name in assets if name != SCENERY]
     if SCENERY in assets and (origins := viewer.moment.values(SCENERY_POSITION)) is not None:
@@ -107,6 +119,8 @@ def poses(runner: Runner, neighbours: int = 8) -> dict[str, Any]:
     return {
         "envs": envs.tolist(),
         "poses": shown,
+        "own_shapes": own_shapes.of_envs(scene["assets"], viewer.moment, envs),
+        "marks": marks.of_env(scene, viewer.moment, viewer.selected_env) if sensors else None,
         "contacts": _contacts(viewer),
         "kind": viewer.moment.kind,
         **_markers(viewer, assets[0]),

@@ -12,7 +12,8 @@ from workbench.probes.travel.tape import Segment, Track
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.bundle import BufferBundle, BundleEntry, element, present
 from workbench.runtime.capture.program import Stage
-from workbench.sim.geometry import SCENERY_POSITION, scenery_geoms
+from workbench.sim.appearance import scenery_shapes
+from workbench.sim.geometry import MARKED_FIELDS, SCENERY_POSITION, per_env_names, sensor_marks
 
 # With these, every Tier-2 value of a past step can be derived.
 _OF_ASSETS = (
@@ -29,6 +30,8 @@ _OF_ENV = (
     "env/steps_lived",
     "env/blown_up",
 )
+# In a scene with a camera, an observation group that is this wide holds images, and would crowd out the other steps.
+_IMAGE_WIDTH = 1024
 
 
 @wp.kernel
@@ -45,7 +48,12 @@ class StepCollector:
     def __init__(self, env: Env) -> None:
         self.env, self._attachment = env, Attachment(env)
         self._buffers: list[list[Buffer]] = []
-        self._has_scenery = bool(scenery_geoms(env.scene))
+        marks = sensor_marks(env.scene)
+        self._drawn = [
+            f"{name}/{field}" for name, mark in marks.items() for field in MARKED_FIELDS.get(mark["kind"], ())
+        ]
+        self._drawn += [SCENERY_POSITION] if scenery_shapes(env.scene.physics.engine.model) else []
+        self._has_camera = any(mark["kind"] == "camera" for mark in marks.values())
         self._fit()
         self._attachment.add(post_step=partial(self._stages, 0), post_observation=partial(self._stages, 1))
 
@@ -53,8 +61,10 @@ class StepCollector:
         env, entries, prefix = self.env, self.env.buffers.entries, self._attachment.prefix
         names = [*_OF_ENV, *(f"{asset}/{field}" for asset in env.scene.assets for field in _OF_ASSETS)]
         names += [name for name in entries if name.startswith("command/") and name.endswith("/published")]
-        names += [SCENERY_POSITION] if self._has_scenery else []
-        buffers = [present(env.buffers, names), list(observation_buffers(env.buffers).values())]
+        names += [*self._drawn, *per_env_names(env.scene)]
+        groups = observation_buffers(env.buffers).values()
+        kept = [group for group in groups if not (self._has_camera and group.shape[1] >= _IMAGE_WIDTH)]
+        buffers = [present(env.buffers, names), kept]
         if buffers != self._buffers:
             first = BufferBundle(buffers[0])
             self._buffers, self._sources = buffers, (first, BufferBundle(buffers[1], first.end))

@@ -5,7 +5,9 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { useAnswer, useApp, useKept, useStatus, useTopic } from "../app";
 import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
+import { Cameras } from "./Cameras";
 import { MARKER_COLORS } from "./markers";
+import { legendOf } from "./sensors";
 import type { Geometry } from "./shapes";
 import { inSoftware, type Poses, Stage } from "./stage";
 
@@ -18,11 +20,14 @@ export function Picture(): VNode {
     Follow: true,
     Neighbours: true,
     Forces: true,
+    Sensors: true,
+    Images: true,
     "Collision shapes": false,
   });
   const { data: geometry, failed } = useAnswer<Geometry>("geometry");
   const frame = useTopic<Poses>(inSoftware() ? "scene" : "smooth_scene", {
     neighbours: on.Neighbours ? NEIGHBOURS : 0,
+    sensors: on.Sensors,
   });
   const box = useRef<HTMLDivElement>(null);
   const [stage, setStage] = useState<Stage | "no WebGL" | null>(null);
@@ -47,7 +52,13 @@ export function Picture(): VNode {
     [ready, geometry, frame, on, dark],
   );
 
-  const hasMeshes = Object.values(geometry?.assets ?? {}).some((asset) => asset.visual.length);
+  const [assets, sensors] = [Object.values(geometry?.assets ?? {}), Object.values(geometry?.sensors ?? {})];
+  const offered: Partial<typeof on> = {
+    Sensors: sensors.length > 0 || assets.some((asset) => asset.frames),
+    Images: sensors.some((sensor) => sensor.kind === "camera"),
+    "Collision shapes": assets.some((asset) => asset.visual.length),
+  };
+  const marks = frame?.marks;
   const keys = [
     ...(frame?.arrows.length
       ? [
@@ -58,6 +69,7 @@ export function Picture(): VNode {
     ...(on.Forces && geometry?.floor && moment.kind === "live"
       ? [{ name: "contact force, log scale", color: MARKER_COLORS.contact }]
       : []),
+    ...(marks ? legendOf(marks) : []),
   ];
   return (
     <div
@@ -67,6 +79,11 @@ export function Picture(): VNode {
       data-root={frame?.poses.slice(0, 3).join(" ")}
       data-turns={frame?.turns.map(([, rate]) => rate.toFixed(2)).join(" ")}
       data-markers={frame && `${frame.arrows.length} ${frame.targets.length} ${frame.contacts.length / 6}`}
+      data-sensors={
+        marks
+          ? `${marks.axes.length / 7} ${marks.links.length / 6} ${marks.points.length / 3} ${marks.frusta.length / 9}`
+          : ""
+      }
     >
       <div ref={box} class="fill" />
       {stage === "no WebGL" ? (
@@ -76,17 +93,25 @@ export function Picture(): VNode {
       )}
       <div class="over upper">
         {(Object.keys(on) as (keyof typeof on)[])
-          .filter((name) => hasMeshes || name !== "Collision shapes")
+          .filter((name) => offered[name] ?? true)
           .map((name) => (
             <Check checked={on[name]} onChange={(checked) => setOn({ ...on, [name]: checked })}>
               {name}
             </Check>
           ))}
       </div>
+      {offered.Images && on.Images && <Cameras />}
       <div class="over bottom">
         <b>Env {frame?.envs[0]}</b>
         <Legend lines={keys} />
-        {!!frame?.targets.length && <span class="muted">Axes: the target pose</span>}
+        {!!frame?.targets.length && (
+          <span class="muted">{marks?.axes.length ? "Large axes" : "Axes"}: the target pose</span>
+        )}
+        {!!marks?.not_kept.length && (
+          <span class="muted" data-name="not-kept">
+            Not kept for this step: {marks.not_kept.join(", ")}
+          </span>
+        )}
         <span class="muted hint">Drag to orbit, click a robot to select it. Grid: 1 m.</span>
       </div>
     </div>

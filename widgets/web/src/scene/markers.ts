@@ -11,11 +11,15 @@ const HEAD = new THREE.ConeGeometry(2.6, 1, 12).translate(0, 0.5, 0);
 export class Markers extends THREE.Group {
   private readonly materials = new Map<string, THREE.Material>();
 
+  constructor(private readonly look: THREE.MeshBasicMaterialParameters = {}) {
+    super();
+  }
+
   /** `tip` is the length of its head. */
   arrow(from: THREE.Vector3, vector: THREE.Vector3, radius: number, color: string, tip?: number): void {
     const length = vector.length();
     if (!(length > radius && length < Infinity)) return;
-    if (!this.materials.has(color)) this.materials.set(color, new THREE.MeshBasicMaterial({ color }));
+    if (!this.materials.has(color)) this.materials.set(color, new THREE.MeshBasicMaterial({ ...this.look, color }));
     const [shaft, head] = [SHAFT, HEAD].map((part) => new THREE.Mesh(part, this.materials.get(color)));
     tip ??= Math.min(7 * radius, length / 2);
     head.visible = tip > 0;

@@ -11,8 +11,21 @@ export interface Shape {
   color: [number, number, number];
 }
 
+/** The optional fields are missing from recordings of release 1. */
+export interface Asset {
+  bodies: string[];
+  /** How many of the last `bodies` are frames. */
+  frames?: number;
+  is_object?: boolean;
+  collision: Shape[];
+  visual: Shape[];
+  /** If it has this, each frame brings its shapes. */
+  per_env?: object;
+}
+
 export interface Geometry {
-  assets: Record<string, { bodies: string[]; collision: Shape[]; visual: Shape[] }>;
+  sensors?: Record<string, { kind: string }>;
+  assets: Record<string, Asset>;
   meshes: { vertices: Float32Array; indices: Int32Array }[];
   floor: boolean;
   field: { heights: Float32Array; shape: [number, number]; half: [number, number] } | null;

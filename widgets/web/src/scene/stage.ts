@@ -4,12 +4,17 @@ import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { ACCENT } from "../theme";
 import { MARKER_COLORS, Markers } from "./markers";
-import { type Geometry, grid, poseMatrix, solid, terrain } from "./shapes";
+import { OwnShapes } from "./own";
+import { type Marks, SensorMarks } from "./sensors";
+import { type Asset, type Geometry, grid, poseMatrix, type Shape, solid, terrain } from "./shapes";
 
 export interface Poses {
   envs: number[];
   /** (envs, bodies, 7) */
   poses: Float32Array;
+  /** For each asset whose shapes differ by env. */
+  own_shapes: Record<string, Float32Array>;
+  marks: Marks | null;
   /** (contacts, position and force) */
   contacts: Float32Array;
   arrows: ["command" | "velocity", number[]][];
@@ -36,6 +41,14 @@ export function inSoftware(): boolean {
   return (software = /swiftshader|llvmpipe|software/i.test(name ?? ""));
 }
 
+/** A file's visual shapes and every object have their own colours. A robot's collision shapes have one. */
+function colorOf(shape: Shape, asset: Asset, first: boolean, dark: boolean): THREE.Color {
+  const painted = shape.color.some((share) => share !== 0.5) && (asset.is_object || !!asset.per_env || !first);
+  if (!painted && !asset.visual.includes(shape)) return new THREE.Color(first ? ACCENT : "#f97316");
+  const color = new THREE.Color().setRGB(...shape.color, THREE.SRGBColorSpace);
+  return dark ? color.lerp(new THREE.Color("#ffffff"), asset.visual.length ? 0.15 : 0.03) : color; // or black vanishes
+}
+
 export class Stage {
   private readonly plain = inSoftware();
   private readonly renderer = new THREE.WebGLRenderer({ antialias: !this.plain });
@@ -45,6 +58,8 @@ export class Stage {
   private readonly robots = new THREE.Group();
   private readonly ground = new THREE.Group();
   private readonly markers = new Markers();
+  private readonly own = new OwnShapes();
+  private readonly sensors = new SensorMarks();
   private readonly orbit: OrbitControls;
   private readonly sizes: ResizeObserver;
   private parts: { mesh: THREE.InstancedMesh; body: number; color: THREE.Color }[] = [];
@@ -64,7 +79,7 @@ export class Stage {
     this.sun.shadow.mapSize.set(2048, 2048);
     const sky = new THREE.HemisphereLight("#ffffff", "#7d8796", 1.7);
     sky.position.set(0, 0, 1);
-    this.scene.add(sky, this.sun, this.sun.target, this.robots, this.ground, this.markers);
+    this.scene.add(sky, this.sun, this.sun.target, this.robots, this.own, this.ground, this.markers, this.sensors);
     this.camera.up.set(0, 0, 1);
     this.orbit = new OrbitControls(this.camera, canvas);
     this.orbit.addEventListener("change", () => this.redraw());
@@ -90,10 +105,12 @@ export class Stage {
       this.camera,
     );
     this.parts.forEach(({ mesh }) => mesh.computeBoundingSphere());
-    return this.envs[ray.intersectObjects(this.robots.children)[0]?.instanceId ?? -1];
+    const [hit] = ray.intersectObjects([...this.robots.children, ...this.own.children.filter((mesh) => mesh.visible)]);
+    return this.envs[hit?.instanceId ?? hit?.object.userData.slot ?? -1];
   }
 
   private empty(): void {
+    this.own.empty();
     for (const child of [...this.robots.children, ...this.ground.children] as THREE.Mesh[]) {
       child.geometry.dispose();
       (child.material as THREE.Material).dispose();
@@ -104,26 +121,23 @@ export class Stage {
   build(geometry: Geometry, collision: boolean, dark: boolean): void {
     this.empty();
     [this.parts, this.bodies] = [[], 0];
-    for (const asset of Object.values(geometry.assets)) {
-      const own = !collision && asset.visual.length > 0;
+    for (const [name, asset] of Object.entries(geometry.assets)) {
+      const [own, first] = [!collision && asset.visual.length > 0, !this.bodies];
+      const few = asset.visual.length < (asset.bodies.length - (asset.frames ?? 0)) / 2;
       // A body that has nothing else to show is drawn by its collision shapes.
       const bare = asset.collision.filter(
-        (shape) =>
-          !own ||
-          (asset.visual.length < asset.bodies.length / 2 && !asset.visual.some((other) => other.body === shape.body)),
+        (shape) => !own || (few && !asset.visual.some((other) => other.body === shape.body)),
       );
-      for (const shape of [...(own ? asset.visual : []), ...bare]) {
+      const paint = (shape: Shape): THREE.Color => colorOf(shape, asset, first, dark);
+      if (asset.per_env) this.own.include(name, geometry, this.bodies, paint);
+      for (const shape of asset.per_env ? [] : [...(own ? asset.visual : []), ...bare]) {
         const mesh = new THREE.InstancedMesh(
           solid(shape, geometry),
           new THREE.MeshLambertMaterial({ flatShading: shape.mesh !== null }),
           MAX_ENVS,
         );
         Object.assign(mesh, { castShadow: true, frustumCulled: false, count: 0 });
-        const color = bare.includes(shape)
-          ? new THREE.Color(this.bodies ? "#f97316" : ACCENT)
-          : new THREE.Color().setRGB(...shape.color, THREE.SRGBColorSpace);
-        if (dark && !bare.includes(shape)) color.lerp(new THREE.Color("#ffffff"), 0.15); // or a black robot vanishes
-        this.parts.push({ mesh, body: this.bodies + shape.body, color });
+        this.parts.push({ mesh, body: this.bodies + shape.body, color: paint(shape) });
         this.robots.add(mesh);
       }
       this.bodies += asset.bodies.length;
@@ -174,16 +188,18 @@ export class Stage {
       });
       mesh.instanceMatrix.needsUpdate = mesh.instanceColor!.needsUpdate = true;
     }
+    this.own.show(frame.own_shapes, shown, (k, body) => poseMatrix(frame.poses, 7 * (k * this.bodies + body)), faded);
     if (Number.isFinite(root.length())) this.aim(frame, root, look.follow);
     this.envs = shown.map((k) => frame.envs[k]);
     this.mark(frame, root, look.forces);
+    this.sensors.show(frame.marks, this.size);
     this.redraw();
   }
 
   private aim(frame: Poses, root: THREE.Vector3, follow: boolean): void {
     const { target } = this.orbit;
     if (!this.size) {
-      const bounds = new THREE.Box3().expandByPoint(root);
+      const bounds = this.own.bounds().expandByPoint(root);
       for (const { mesh, body } of this.parts) {
         mesh.geometry.computeBoundingBox();
         bounds.union(mesh.geometry.boundingBox!.clone().applyMatrix4(poseMatrix(frame.poses, 7 * body)));
@@ -262,6 +278,7 @@ export class Stage {
     this.sizes.disconnect();
     this.orbit.dispose();
     this.empty();
+    this.sensors.show(null, 0);
     this.renderer.dispose();
     this.renderer.forceContextLoss();
     this.renderer.domElement.remove();
