@@ -102,18 +102,24 @@ def mjcf_sensor_values(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     return data_of(env, sensor_cfg).values.torch
 
 
+# A ray that hits nothing counts as ground this far below the sensor [m].
+_MISSED_DROP = 10.0
+
+
 @wp.kernel
 def _height_scan(pos_w: Vectors, ray_hits_w: BodyVectors, offset: Floats, out: Table) -> None:
     i, k = wp.tid()
-    out[i, k] = pos_w[i][2] - ray_hits_w[i, k][2] - offset[0]
+    ground = ray_hits_w[i, k][2]
+    out[i, k] = wp.where(wp.isinf(ground), _MISSED_DROP, pos_w[i][2] - ground) - offset[0]
 
 
 @io_descriptor(units="m")
 @warp_form(_height_scan, over="out")
 def height_scan(env: Env, sensor_cfg: SceneEntityCfg, offset: float = 0.5) -> Tensor:
-    """The scanning body's height above each ground point, less `offset`."""
+    """The scanning body's height above each ground point, less `offset`. For a ray that misses, that is 10 m."""
     data = data_of(env, sensor_cfg)
-    return data.pos_w.torch[:, 2:] - data.ray_hits_w.torch[..., 2] - offset
+    ground = data.ray_hits_w.torch[..., 2]
+    return torch.where(ground.isinf(), _MISSED_DROP, data.pos_w.torch[:, 2:] - ground) - offset
 
 
 @io_descriptor("action")

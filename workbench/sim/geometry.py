@@ -10,6 +10,7 @@ from workbench.sim.appearance import Shape, Triangles
 from workbench.sim.model.enums import GEOM
 from workbench.sim.model.parts import Part
 from workbench.sim.scene import Scene
+from workbench.sim.sensors.contact import ContactSensor
 from workbench.sim.sensors.frame_transformer import FrameTransformer
 from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.imu import Imu
@@ -24,11 +25,13 @@ _PLANE = (10.0, 0.001)
 SCENERY, SCENERY_POSITION = "terrain", "solver/frame"
 # The sensors that are drawn, each with the name of its kind of mark.
 _MARKS = {Imu: "imu", FrameTransformer: "links", HeightScanSensor: "hits", RayCaster: "hits", Camera: "camera"}
-# What a mark is drawn from, apart from rays' hits and images. Those are too large to keep for every step.
+# What each kind of mark is drawn from.
 MARKED_FIELDS = {
     "imu": ("pos_w", "quat_w", "lin_acc_b"),
     "links": ("source_pose_w", "target_pose_w"),
     "camera": ("pos_w", "quat_w_ros"),
+    "hits": ("ray_hits_w",),
+    "forces": ("force_matrix_w",),
 }
 
 Meshes = dict[tuple[bytes, bytes], dict[str, np.ndarray]]
@@ -69,13 +72,23 @@ def _asset(part: Part, per_env: dict[str, Any], meshes: Meshes) -> dict[str, Any
 
 
 def sensor_marks(scene: Scene) -> dict[str, dict[str, Any]]:
-    """For each sensor that is drawn, its `kind` of mark. A camera also says how far it opens and what it gives."""
+    """For each sensor that is drawn, its `kind` of mark.
+
+    A camera also says how far it opens and what it gives, and a filtered contact sensor which bodies it is on.
+    """
     marks: dict[str, dict[str, Any]] = {}
     for name, sensor in scene.sensors.items():
         if type(sensor) in _MARKS:
             marks[name] = {"kind": _MARKS[type(sensor)]}
         if isinstance(sensor, Camera):
             marks[name] |= {"half_view": sensor.half_view, "images": list(sensor.data.output), "labels": sensor.labels}
+        if isinstance(sensor, ContactSensor) and sensor.data.find("force_matrix_w") is not None:
+            asset = sensor.cfg.asset_name
+            marks[name] = {
+                "kind": "forces",
+                "asset": asset,
+                "bodies": scene[asset].find_bodies(sensor.cfg.body_names)[0],
+            }
     return marks
 
 

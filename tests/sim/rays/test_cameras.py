@@ -22,7 +22,9 @@ DEPTH = {"sensor_cfg": wb.SceneEntityCfg("camera")}
 def camera(**fields):
     """Its focal length is 16 pixels."""
     lens = wb.PinholeCameraCfg(focal_length=10.0, horizontal_aperture=10.0, clipping_range=(0.01, 50.0))
-    return wb.CameraCfg(**{"width": 16, "height": 12, "spawn": lens, "offset": AHEAD, "data_types": ["depth"], **fields})
+    return wb.CameraCfg(
+        **{"width": 16, "height": 12, "spawn": lens, "offset": AHEAD, "data_types": ["depth"], **fields}
+    )
 
 
 def image(env, data_type="depth", name="camera"):
@@ -164,7 +166,9 @@ def test_the_image_terms_normalise_as_in_isaac_lab_and_stay_finite(make, mode, d
 def test_a_users_term_that_reads_some_pixels_is_compiled(make):
     def middle(env):
         output = env.scene["camera"].data.output
-        return torch.cat([output["depth"].torch[:, 5, 8], output["semantic_segmentation"].torch[:, 5, 8].float()], dim=1)
+        return torch.cat(
+            [output["depth"].torch[:, 5, 8], output["semantic_segmentation"].torch[:, 5, 8].float()], dim=1
+        )
 
     env = make(scene_cfg({"camera": camera(data_types=EVERYTHING)}, WALL, observations=group(middle=Obs(func=middle))))
     close(step(env, 2)[0]["policy"], [2.0, 3.0])

@@ -44,7 +44,8 @@ def test_a_lidar_and_a_grid_hit_what_rays_in_mujoco_hit(make, engine, terrain):
             hit, data = expected <= 30.0, env.scene[name].data
             assert {"terrain", "zoo/wheel", "zoo/rim"} <= set(bodies)
             close(data.ray_distances.numpy()[index], np.where(hit, expected, np.inf), atol=3e-4)
-            close(data.ray_hits_w.numpy()[index, hit], (starts + expected[:, None] * directions)[hit], atol=3e-4)
+            points = starts + np.where(hit, expected, 0.0)[:, None] * directions
+            close(data.ray_hits_w.numpy()[index, hit], points[hit], atol=3e-4)
             assert (data.ray_hits_w.numpy()[index, ~hit] == np.inf).all()
 
 

@@ -12,19 +12,24 @@ from workbench.sim.geometry import MARKED_FIELDS
 
 # Of each sensor. A denser pattern is thinned out evenly.
 _MAX_POINTS = 8192
+_KINDS = ("axes", "links", "accelerations", "forces", "points", "frusta")
 
 
 def of_env(geometry: dict[str, Any], moment: Moment, env: int) -> dict[str, Any]:
-    """Flat rows: `axes` are poses, `links` two points, `accelerations` a point and a vector, and `frusta` a camera's
-    pose with the tangents of half its view. `not_kept` names the sensors of which this moment has no reading.
+    """Flat rows: `axes` are poses, `links` two points, `accelerations` and `forces` a point and a vector, and
+    `frusta` a camera's pose with the tangents of half its view.
+
+    `not_kept` names the sensors of which this moment has no reading.
     """
-    rows: dict[str, list[torch.Tensor]] = {name: [] for name in ("axes", "links", "accelerations", "points", "frusta")}
+    rows: dict[str, list[torch.Tensor]] = {name: [] for name in _KINDS}
     not_kept = []
     for name, asset in geometry["assets"].items():
         if asset.get("frames") and (poses := moment.values(f"{name}/body_link_pose_w")) is not None:
             rows["axes"].append(poses[env].reshape(-1, 7)[-asset["frames"] :].cpu())
     for name, mark in geometry.get("sensors", {}).items():
-        fields = [moment.values(f"{name}/{field}") for field in MARKED_FIELDS.get(mark["kind"], ["ray_hits_w"])]
+        fields = [moment.values(f"{name}/{field}") for field in MARKED_FIELDS[mark["kind"]]]
+        if mark["kind"] == "forces":
+            fields.append(moment.values(f"{mark['asset']}/body_link_pose_w"))
         values = [field[env].flatten().cpu() for field in fields if field is not None]
         if len(values) < len(fields):
             not_kept.append(name)
@@ -44,6 +49,10 @@ def _drawn(mark: dict[str, Any], values: list[torch.Tensor]) -> dict[str, torch.
         source, targets = values[0], values[1].reshape(-1, 7)
         links = torch.cat([source[:3].expand(len(targets), 3), targets[:, :3]], dim=1)
         return {"axes": torch.cat([source[None], targets]), "links": links}
+    if mark["kind"] == "forces":
+        forces = values[0].reshape(len(mark["bodies"]), -1, 3)
+        places = values[1].reshape(-1, 7)[mark["bodies"], None, :3].expand_as(forces)
+        return {"forces": torch.cat([places, forces], dim=2)[forces.any(dim=2)]}
     if mark["kind"] == "camera":
         return {"frusta": torch.cat([*values, torch.tensor(mark["half_view"])])[None]}
     points = values[0].reshape(-1, 3)

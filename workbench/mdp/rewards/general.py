@@ -86,20 +86,30 @@ def flat_orientation_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
 @wp.kernel
 def _base_height_l2(root_link_pose_w: Poses, target_height: Floats, ray_hits_w: BodyVectors, out: Floats) -> None:
     i = wp.tid()
-    ground = float(0.0)
+    total, hits = float(0.0), float(0.0)
     for k in range(ray_hits_w.shape[1]):
-        ground += ray_hits_w[i, k][2] / float(ray_hits_w.shape[1])
-    error = root_link_pose_w[i][2] - ground - target_height[0]
-    out[i] = error * error
+        if not wp.isinf(ray_hits_w[i, k][2]):
+            total += ray_hits_w[i, k][2]
+            hits += 1.0
+    error = root_link_pose_w[i][2] - total / wp.max(hits, 1.0) - target_height[0]
+    out[i] = wp.where(hits > 0.0 or ray_hits_w.shape[1] == 0, error * error, 0.0)
 
 
 @warp_form(_base_height_l2)
 def base_height_l2(
     env: Env, target_height: float, asset_cfg: SceneEntityCfg = ROBOT, sensor_cfg: SceneEntityCfg | None = None
 ) -> Tensor:
-    """The squared error of the root's height, above the mean of a height scan if one is given."""
-    ground = 0.0 if sensor_cfg is None else data_of(env, sensor_cfg).ray_hits_w.torch[..., 2].mean(dim=1)
-    return (data_of(env, asset_cfg).root_pos_w.torch[:, 2] - ground - target_height).square()
+    """The squared error of the root's height, above the mean of a height scan if one is given.
+
+    Rays that miss are left out. If all miss, the error is 0.
+    """
+    error = data_of(env, asset_cfg).root_pos_w.torch[:, 2] - target_height
+    if sensor_cfg is None:
+        return error.square()
+    heights = data_of(env, sensor_cfg).ray_hits_w.torch[..., 2]
+    hits = (~heights.isinf()).sum(dim=1)
+    ground = heights.masked_fill(heights.isinf(), 0.0).sum(dim=1) / hits.clamp(min=1)
+    return torch.where(hits > 0, error - ground, 0.0).square()
 
 
 def body_lin_acc_l2(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:

@@ -30,6 +30,8 @@ _OF_ENV = (
     "env/steps_lived",
     "env/blown_up",
 )
+# Of the sensors in the 3D view, those that take only a few numbers to draw.
+_KEPT_MARKS = ("imu", "links", "camera")
 # In a scene with a camera, an observation group that is this wide holds images, and would crowd out the other steps.
 _IMAGE_WIDTH = 1024
 
@@ -49,9 +51,8 @@ class StepCollector:
         self.env, self._attachment = env, Attachment(env)
         self._buffers: list[list[Buffer]] = []
         marks = sensor_marks(env.scene)
-        self._drawn = [
-            f"{name}/{field}" for name, mark in marks.items() for field in MARKED_FIELDS.get(mark["kind"], ())
-        ]
+        small = {name: mark["kind"] for name, mark in marks.items() if mark["kind"] in _KEPT_MARKS}
+        self._drawn = [f"{name}/{field}" for name, kind in small.items() for field in MARKED_FIELDS[kind]]
         self._drawn += [SCENERY_POSITION] if scenery_shapes(env.scene.physics.engine.model) else []
         self._has_camera = any(mark["kind"] == "camera" for mark in marks.values())
         self._fit()

@@ -11,11 +11,12 @@ from workbench.runtime.buffers.buffer import Buffer
 
 @wp.struct
 class BundleEntry:
-    """One of the three arrays is set. `start` counts the numbers per env in the sources before."""
+    """One of the four arrays is set. `start` counts the numbers per env in the sources before."""
 
     floats: wp.array3d[float]
     flags: wp.array3d[wp.bool]
     counts: wp.array3d[wp.int64]
+    ids: wp.array3d[int]
     start: int
     size: int
     inner: int
@@ -28,10 +29,12 @@ def element(source: BundleEntry, env: int, index: int) -> float:
         return source.floats[env, a, b]
     if source.flags:
         return wp.where(source.flags[env, a, b], 1.0, 0.0)
+    if source.ids:
+        return float(source.ids[env, a, b])
     return float(source.counts[env, a, b])
 
 
-_FIELDS = {torch.float32: "floats", torch.bool: "flags", torch.int64: "counts"}
+_FIELDS = {torch.float32: "floats", torch.bool: "flags", torch.int64: "counts", torch.int32: "ids"}
 
 
 class BufferBundle:

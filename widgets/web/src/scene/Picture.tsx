@@ -7,7 +7,7 @@ import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
 import { Cameras } from "./Cameras";
 import { MARKER_COLORS } from "./markers";
-import { legendOf } from "./sensors";
+import { countsOf, legendOf } from "./sensors";
 import type { Geometry } from "./shapes";
 import { inSoftware, type Poses, Stage } from "./stage";
 
@@ -79,11 +79,7 @@ export function Picture(): VNode {
       data-root={frame?.poses.slice(0, 3).join(" ")}
       data-turns={frame?.turns.map(([, rate]) => rate.toFixed(2)).join(" ")}
       data-markers={frame && `${frame.arrows.length} ${frame.targets.length} ${frame.contacts.length / 6}`}
-      data-sensors={
-        marks
-          ? `${marks.axes.length / 7} ${marks.links.length / 6} ${marks.points.length / 3} ${marks.frusta.length / 9}`
-          : ""
-      }
+      data-sensors={marks ? countsOf(marks) : ""}
     >
       <div ref={box} class="fill" />
       {stage === "no WebGL" ? (

@@ -8,6 +8,10 @@ const VERTICAL = new THREE.Vector3(0, 0, 1);
 const SHAFT = new THREE.CylinderGeometry(1, 1, 1, 8).translate(0, 0.5, 0);
 const HEAD = new THREE.ConeGeometry(2.6, 1, 12).translate(0, 0.5, 0);
 
+/** On a log scale: 1,000 N is as long as the robot's radius, `size`. */
+export const forceArrow = (force: THREE.Vector3, size: number): THREE.Vector3 =>
+  force.setLength((size * Math.log10(1 + force.length())) / 3);
+
 export class Markers extends THREE.Group {
   private readonly materials = new Map<string, THREE.Material>();
 

@@ -1,7 +1,7 @@
 // The selected env's frames and sensors. Axes and lines show through the bodies that they sit in.
 
 import * as THREE from "three";
-import { Markers } from "./markers";
+import { forceArrow, Markers } from "./markers";
 
 /** Flat rows, in the world. */
 export interface Marks {
@@ -11,14 +11,22 @@ export interface Marks {
   links: Float32Array;
   /** A point, and what an IMU reads there. */
   accelerations: Float32Array;
+  /** A body's position, and the force on it from one of a contact sensor's filters. */
+  forces: Float32Array;
   points: Float32Array;
   /** The pose of a camera that looks along z with y down, and the tangents of half its view. */
   frusta: Float32Array;
   not_kept: string[];
 }
 
-const COLORS = { points: "#a06be8", links: "#d4a106", accelerations: "#e85fb0", frusta: "#0fb5cc" };
-const NAMES = { points: "ray hits", links: "transforms", accelerations: "IMU acceleration", frusta: "camera" };
+const COLORS = { points: "#a06be8", links: "#d4a106", accelerations: "#e85fb0", forces: "#84b818", frusta: "#0fb5cc" };
+const NAMES = {
+  points: "ray hits",
+  links: "transforms",
+  accelerations: "IMU acceleration",
+  forces: "filtered force",
+  frusta: "camera",
+};
 const GRAVITY = 9.81;
 
 export const legendOf = (marks: Marks): { name: string; color: string }[] =>
@@ -26,8 +34,17 @@ export const legendOf = (marks: Marks): { name: string; color: string }[] =>
     .filter((kind) => marks[kind].length)
     .map((kind) => ({ name: NAMES[kind], color: COLORS[kind] }));
 
-const rowsOf = (flat: Float32Array, width: number): number[][] =>
-  Array.from({ length: flat.length / width }, (_, k) => [...flat.subarray(width * k, width * (k + 1))]);
+const WIDTHS = { axes: 7, links: 6, accelerations: 6, forces: 6, points: 3, frusta: 9 };
+type Kind = keyof typeof WIDTHS;
+
+/** Such as "axes 2, links 1", for tests. */
+export const countsOf = (marks: Marks): string =>
+  (Object.keys(WIDTHS) as Kind[]).map((kind) => `${kind} ${marks[kind].length / WIDTHS[kind]}`).join(", ");
+
+function rowsOf(marks: Marks, kind: Kind): number[][] {
+  const [flat, width] = [marks[kind], WIDTHS[kind]];
+  return Array.from({ length: flat.length / width }, (_, k) => [...flat.subarray(width * k, width * (k + 1))]);
+}
 
 /** The edges of a pyramid with its tip at the camera, and a gable on the side that is up in the image. */
 function frustum(row: number[], reach: number): THREE.Vector3[][] {
@@ -64,14 +81,16 @@ export class SensorMarks extends THREE.Group {
     const line = (from: THREE.Vector3, to: THREE.Vector3, color: string): void =>
       lines.arrow(from, to.clone().sub(from), scale / 220, color, 0);
     const point = (row: number[], at: number): THREE.Vector3 => new THREE.Vector3().fromArray(row, at);
-    for (const row of rowsOf(marks.links, 6)) line(point(row, 0), point(row, 3), COLORS.links);
-    for (const row of rowsOf(marks.frusta, 9))
+    for (const row of rowsOf(marks, "links")) line(point(row, 0), point(row, 3), COLORS.links);
+    for (const row of rowsOf(marks, "frusta"))
       for (const [from, to] of frustum(row, scale / 2)) line(from, to, COLORS.frusta);
-    for (const row of rowsOf(marks.accelerations, 6)) {
+    for (const row of rowsOf(marks, "accelerations")) {
       // Gravity alone is drawn 0.4 of the robot's radius long, and an impact at most four times that.
       const vector = point(row, 3).clampLength(0, 4 * GRAVITY);
       lines.arrow(point(row, 0), vector.multiplyScalar((0.4 * scale) / GRAVITY), scale / 90, COLORS.accelerations);
     }
-    for (const pose of rowsOf(marks.axes, 7)) lines.frame(pose, scale / 7);
+    for (const row of rowsOf(marks, "forces"))
+      lines.arrow(point(row, 0), forceArrow(point(row, 3), size), scale / 90, COLORS.forces);
+    for (const pose of rowsOf(marks, "axes")) lines.frame(pose, scale / 7);
   }
 }

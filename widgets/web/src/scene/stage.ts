@@ -3,7 +3,7 @@
 import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { ACCENT } from "../theme";
-import { MARKER_COLORS, Markers } from "./markers";
+import { forceArrow, MARKER_COLORS, Markers } from "./markers";
 import { OwnShapes } from "./own";
 import { type Marks, SensorMarks } from "./sensors";
 import { type Asset, type Geometry, grid, poseMatrix, type Shape, solid, terrain } from "./shapes";
@@ -253,7 +253,7 @@ export class Stage {
       const force = new THREE.Vector3().fromArray(contacts, at + 3);
       markers.arrow(
         new THREE.Vector3().fromArray(contacts, at),
-        force.setLength((this.size * Math.log10(1 + force.length())) / 3),
+        forceArrow(force, this.size),
         radius,
         MARKER_COLORS.contact,
       );

@@ -107,8 +107,7 @@ class Camera(Sensor):
         cfg = self.cfg
         self._lens, self._offset, self._body = _lens(cfg), _offset(cfg), None
         if cfg.asset_name is not None:
-            asset = self._assets[cfg.asset_name]
-            self._body = asset.data.body_link_pose_w.array[:, asset.find_bodies(cfg.body_names)[0][0]]
+            self._body = self._asset.data.body_link_pose_w.array[:, self._asset.find_bodies(cfg.body_names)[0][0]]
         self.image_shape = height, width = self._lens.height, self._lens.width
         self.runtime.require_memory(3 * height * width * len(set(cfg.data_types)))
         self._pose = [self._allocate("pos_w", [], wp.vec3, frame="world", unit="m").array]

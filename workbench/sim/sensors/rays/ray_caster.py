@@ -31,9 +31,9 @@ class _Mount:
     origins: wp.array[wp.vec3]
     turns_of_starts: wp.array[wp.quat]
     turns_of_rays: wp.array[wp.quat]
-    # [env, 0] is the sensor's drift, and [env, 1] that of its rays. `drawn` is False at the start of an episode.
+    # [env, 0] is the sensor's drift, and [env, 1] that of its rays. `drawn` is 0 at the start of an episode.
     drifts: wp.array2d[wp.vec3]
-    drawn: wp.array[wp.bool]
+    drawn: wp.array[float]
 
 
 @wp.kernel
@@ -50,15 +50,16 @@ def _follow(
     env = wp.tid()
     if not due[env]:
         return
-    if not mount.drawn[env]:
+    if mount.drawn[env] == 0.0:
         key = draw(rng, env)
         for which in range(2):
             drift = wp.vec3()
             for axis in range(3):
                 drift[axis] = uniform(key, 3 * which + axis, drift_ranges[which, axis][0], drift_ranges[which, axis][1])
             mount.drifts[env, which] = drift
-        mount.drawn[env] = True
-    position, turn = poses[env].p + mount.drifts[env, 0], poses[env].q
+        mount.drawn[env] = 1.0
+    position = poses[env].p + mount.drifts[env, 0]
+    turn = poses[env].q
     pos_w[env] = position
     quat_w[env] = turn
     if alignment != _BASE:
@@ -143,7 +144,7 @@ class RayCaster(BodySensor):
         for field, dtype in (("origins", wp.vec3), ("turns_of_starts", wp.quat), ("turns_of_rays", wp.quat)):
             setattr(mount, field, allocate(f"{self.name}/{field}", envs, dtype, role="scratch", frame="world").array)
         mount.drifts = allocate(f"{self.name}/drift", (envs, 2), wp.vec3, labels=[("sensor", "rays")], unit="m").array
-        self.zeroed_on_reset.append(drawn := allocate(f"{self.name}/drift_drawn", envs, bool))
+        self.zeroed_on_reset.append(drawn := allocate(f"{self.name}/drift_drawn", envs))
         mount.drawn = drawn.array
         return mount
 

@@ -95,9 +95,13 @@ def place(
         return
     shape = first + k
     numbers = shapes.numbers[shape]
-    geom, mesh = numbers[GEOM], numbers[OWN_MESH]
-    position, turn = shapes.poses[shape].p, shapes.poses[shape].q
-    size, color = shapes.sizes[shape], shapes.colors[shape]
+    # One at a time: Warp unpacks a tuple into references, which cannot be assigned to.
+    geom = numbers[GEOM]
+    mesh = numbers[OWN_MESH]
+    position = shapes.poses[shape].p
+    turn = shapes.poses[shape].q
+    size = shapes.sizes[shape]
+    color = shapes.colors[shape]
     if own.geom_size:
         size = _three(own.geom_size, env, geom)
     if own.geom_pos:
