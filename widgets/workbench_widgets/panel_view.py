@@ -24,3 +24,7 @@ class PanelView(AnyWidgetComponent):
     def __init__(self, answer: Answer, **params: Any) -> None:
         super().__init__(**{"sizing_mode": "stretch_width", "margin": 0, "channel": uuid.uuid4().hex, **params})
         self.param.watch(lambda event: setattr(self, "reply", reply_to(event.new, answer)), "request")
+
+    def _get_properties(self, doc: Any) -> dict[str, Any]:
+        # Unless the script counts as a bundle, the page compiles it again as TypeScript, which garbles minified code.
+        return super()._get_properties(doc) | {"bundle": f"workbench-views-{len(self._esm)}"}
