@@ -39,7 +39,11 @@ def _sensors(cfg: wb.ManagerBasedEnvCfg, is_arm: bool) -> dict[str, Any]:
         "depth 64 x 64, observed": _camera("depth", mount),
         "colour 64 x 64": _camera("rgb", mount),
         "grid of 187 rays": wb.RayCasterCfg(
-            body_names=body, pattern_cfg=grid, offset=above(pos=(0.0, 0.0, 20.0)), ray_alignment="yaw"
+            body_names=body,
+            pattern_cfg=grid,
+            offset=above(pos=(0.0, 0.0, 20.0)),
+            ray_alignment="yaw",
+            targets=everything[0],
         ),
         "lidar of 2,880 rays": wb.RayCasterCfg(
             body_names=body, pattern_cfg=lidar, offset=above(pos=(0.0, 0.0, 0.15)), targets=everything

@@ -25,7 +25,7 @@ def _image(env: Env, params: dict[str, Any], kinds: Sequence[str]) -> Buffer:
     name, data_type = params["sensor_cfg"].name, params["data_type"]
     cameras = {name: sensor for name, sensor in env.scene.sensors.items() if isinstance(sensor, Camera)}
     require_choice("data type", data_type, kinds)
-    images = lookup("camera", name, cameras).data.output
+    images = lookup("camera", name, cameras).output
     if data_type not in images:
         raise ConfigError(f"The camera '{name}' has no '{data_type}'. Its data_types are: {', '.join(images)}.")
     return images[data_type]

@@ -81,7 +81,7 @@ def sensor_marks(scene: Scene) -> dict[str, dict[str, Any]]:
         if type(sensor) in _MARKS:
             marks[name] = {"kind": _MARKS[type(sensor)]}
         if isinstance(sensor, Camera):
-            marks[name] |= {"half_view": sensor.half_view, "images": list(sensor.data.output), "labels": sensor.labels}
+            marks[name] |= {"half_view": sensor.half_view, "images": list(sensor.output), "labels": sensor.labels}
         if isinstance(sensor, ContactSensor) and sensor.data.find("force_matrix_w") is not None:
             asset = sensor.cfg.asset_name
             marks[name] = {

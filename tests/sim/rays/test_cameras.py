@@ -39,6 +39,7 @@ def test_depth_and_segmentation_are_what_rays_in_mujoco_hit(make, engine):
     env = make(scene_cfg(sensors, {"zoo": wb.ArticulationCfg(source=ZOO)}, ROUGH, engine), 3)
     stir(env)
     step(env, 6)
+    assert not env.scene["riding"].due.numpy().any()  # the kinematics after the resets find nothing new to render
     close(env.scene["fixed"].data.pos_w.torch - env.scene.env_origins, above.pos)
     close(env.scene["riding"].data.quat_w_world, env.scene["robot"].data.root_quat_w.torch)
     rows, columns = np.mgrid[:30, :45].reshape(2, -1) + 0.5
@@ -118,6 +119,7 @@ def test_images_follow_writes_resets_and_snapshots_in_every_mode(make, mode):
     close(ahead(), [2.2, 1.7])
     step(env)
     close(ahead(), [2.0, 1.8])
+    assert env.scene["camera"].due.numpy().tolist() == [True, False]  # only the env that was reset is rendered twice
     env.restore(start)
     close(ahead(), [2.2, 1.7])
 
@@ -230,3 +232,20 @@ def test_an_image_term_names_what_the_camera_lacks(make):
     ):
         with pytest.raises(wb.ConfigError, match=message):
             env.observation_manager.add_term("policy/image", Obs(func=func, params=DEPTH | params))
+
+
+def test_the_timeline_and_a_recording_keep_no_images_for_each_step_and_a_replay_brings_them_back(make, tmp_path):
+    observations = group(z=Obs(func=mdp.base_pos_z))
+    observations["vision"] = wb.ObservationGroupCfg(terms={"depth": Obs(func=mdp.image_depth, params=DEPTH)})
+    sensors = {"camera": camera(width=64, height=64, data_types=["distance_to_image_plane"])}
+    env = make(scene_cfg(sensors, WALL, observations=observations), 32)
+    env.scene["wall"].write_root_velocity_to_sim_index(root_velocity=[1.0, 0.0, 0.0, 0.0, 0.0, 0.0])
+    timeline, frame = wb.Timeline(env), 32 * 64 * 64 * 4
+    step(env, 40)
+    # The one snapshot has the image and the observation.
+    assert timeline.stores("observation/policy.output") and timeline.nbytes < 4 * frame
+    with timeline.replay(20).visit() as there:
+        close(image(there, "distance_to_image_plane")[:, 31, 31], 2.2)
+    assert timeline.save(tmp_path / "run.h5").stat().st_size < 4 * frame
+    reading = wb.inspect_buffers(env, "camera/")["camera/distance_to_image_plane"]
+    assert reading.non_finite > 0 and 2.0 < reading.minimum < reading.maximum <= 50.0

@@ -10,8 +10,9 @@ SLOTS = 256
 OVERFLOW_SLOT, COUNT_ROW = SLOTS, SLOTS + 1
 EMPTY = 2**62
 _EMPTY = wp.constant(wp.int64(EMPTY))
-# A place is (source, env, column, flags) in one number, so that an atomic minimum picks the first.
-ENVS, COLUMNS, FLAGS = 2**24, 2**22, 8
+# A place is (source, env, column, flags) in one number, so that an atomic minimum picks the first. In an image
+# with more numbers than COLUMNS, those past it count as that last one.
+ENVS, COLUMNS, FLAGS = 2**24, 2**20, 8
 FINITE, UNWEIGHTED, CONTAINED = 1, 2, 4
 
 

@@ -118,9 +118,10 @@ class Camera(Sensor):
         self._images = self._allocate_images()
         # The tangents of half its field of view, across and down.
         self.half_view, self.labels = (width / 2.0 / fx, height / 2.0 / fy), _labels(self._physics.parts)
+        self.output = {name: self._buffers[name] for name in cfg.data_types}
         vars(self.data).update(
             image_shape=self.image_shape,
-            output={name: self._buffers[name] for name in cfg.data_types},
+            output=self.output,
             info={name: _info(name, self.labels) for name in cfg.data_types},
         )
         cones = _cones(self._lens)

@@ -100,7 +100,9 @@ class _Layout:
 
     def _allocate(self, envs: int, bundles: int, count: int) -> None:
         each = {"poses": wp.transform, "sizes": wp.vec3, "spheres": wp.vec4, "colors": wp.vec3, "mesh_ids": int}
-        fields = {field: ((envs, count), dtype) for field, dtype in each.items()}
+        fields: dict[str, tuple[tuple[int, ...], Any]] = {
+            field: ((envs, count), dtype) for field, dtype in each.items()
+        }
         fields["in_the_way"] = (envs, bundles, math.ceil(count / tracing.BITS)), int
         for field, (shape, dtype) in fields.items():
             setattr(self.view, field, self._buffers.allocate(self._prefix + field, shape, dtype, role="scratch").array)

@@ -166,6 +166,11 @@ class Hit:
 
 
 @wp.func
+def _hit(distance: float, shape: int, normal: wp.vec3) -> Hit:
+    return Hit(distance, shape, normal)  # type: ignore[call-arg]
+
+
+@wp.func
 def _nearer(hit: Hit, view: View, env: int, shape: int, start: wp.vec3, direction: wp.vec3, near: float) -> Hit:
     pose, size, kind = view.poses[env, shape], view.sizes[env, shape], view.numbers[shape, KIND]
     own_start, own_direction = wp.quat_rotate_inv(pose.q, start - pose.p), wp.quat_rotate_inv(pose.q, direction)
@@ -180,14 +185,14 @@ def _nearer(hit: Hit, view: View, env: int, shape: int, start: wp.vec3, directio
     else:
         distance = solids.enter_solid(kind, size, own_start, own_direction)
     if distance >= near and distance < hit.distance:
-        return Hit(distance, shape, normal)
+        return _hit(distance, shape, normal)
     return hit
 
 
 @wp.func
 def trace(view: View, env: int, bundle: int, start: wp.vec3, direction: wp.vec3, near: float, far: float) -> Hit:
     """The first thing between `near` and `far`. `start` is measured from the sensor's origin."""
-    hit = Hit(wp.min(far, 0.5 * NEVER), NOTHING, wp.vec3())
+    hit = _hit(wp.min(far, 0.5 * NEVER), NOTHING, wp.vec3())
     start_w = view.origins[env] + start
     # After a blow-up. Such a ray would visit every box of a tree.
     if not (wp.isfinite(start_w) and wp.isfinite(direction)):
@@ -195,7 +200,7 @@ def trace(view: View, env: int, bundle: int, start: wp.vec3, direction: wp.vec3,
     if view.has_plane:
         distance = solids.enter_solid(PLANE, wp.vec3(), start_w, direction)
         if distance >= near and distance < hit.distance:
-            hit = Hit(distance, GROUND, wp.vec3(0.0, 0.0, 1.0))
+            hit = _hit(distance, GROUND, wp.vec3(0.0, 0.0, 1.0))
     for word in range(view.in_the_way.shape[2]):
         bits = view.in_the_way[env, bundle, word]
         while bits != 0:
@@ -205,7 +210,7 @@ def trace(view: View, env: int, bundle: int, start: wp.vec3, direction: wp.vec3,
     if view.has_tiles:
         found = solids.enter_mesh(view.tiles, start_w, direction, wp.vec2(near, hit.distance), True)
         if found[3] < hit.distance:
-            hit = Hit(found[3], GROUND, wp.vec3(found[0], found[1], found[2]))
+            hit = _hit(found[3], GROUND, wp.vec3(found[0], found[1], found[2]))
     return hit
 
 
