@@ -18,8 +18,6 @@ from workbench.utils.errors import ConfigError, lookup, require_choice
 
 __all__ = ["image_depth", "image_rgb", "image_segmentation"]
 
-_CAMERA = SceneEntityCfg("tiled_camera")
-
 
 def _image(env: Env, params: dict[str, Any], kinds: Sequence[str]) -> Buffer:
     name, data_type = params["sensor_cfg"].name, params["data_type"]
@@ -93,7 +91,7 @@ class image_rgb(ManagerTermBase):
     def __call__(
         self,
         env: Env,
-        sensor_cfg: SceneEntityCfg = _CAMERA,
+        sensor_cfg: SceneEntityCfg,
         data_type: str = "rgb",
         normalize: bool = True,
         mean: float | None = None,
@@ -150,7 +148,7 @@ class image_depth(ManagerTermBase):
     def __call__(
         self,
         env: Env,
-        sensor_cfg: SceneEntityCfg = _CAMERA,
+        sensor_cfg: SceneEntityCfg,
         data_type: str = "distance_to_image_plane",
         normalize: bool = True,
         invalid_value: float = 0.0,
@@ -184,7 +182,7 @@ class image_segmentation(ManagerTermBase):
     def __call__(
         self,
         env: Env,
-        sensor_cfg: SceneEntityCfg = _CAMERA,
+        sensor_cfg: SceneEntityCfg,
         data_type: str = "semantic_segmentation",
         channel_first: bool = False,
     ) -> Tensor:

@@ -100,7 +100,7 @@ def check_structure(cfg: Config, path: str) -> None:
         kinds = tuple(get_origin(kind) or kind for kind in kinds)
         nested = all(isinstance(kind, type) and issubclass(kind, dict | Config | NoneType) for kind in kinds)
         if nested and not isinstance(value, kinds):
-            raise ConfigError(f"{where} must be a {kinds[0].__name__}, got {value!r}.")
+            raise ConfigError(f"{where} must be a {kinds[0].__qualname__}, got {value!r}.")
         for key, item in value.items() if isinstance(value, dict) else [(None, value)]:
             if isinstance(item, Config):
                 check_structure(item, where if key is None else f"{where}[{key!r}]")
