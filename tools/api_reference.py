@@ -77,9 +77,11 @@ def _data() -> Iterator[str]:
         "contact_sensor": wb.ContactSensorCfg(),
         "height_scan": wb.HeightScanSensorCfg(body_names="torso"),
         "joint_wrench": wb.JointWrenchSensorCfg(),
+        "ray_caster": wb.RayCasterCfg(body_names="torso", pattern_cfg=wb.GridPatternCfg(resolution=1.0, size=(0, 0))),
+        "camera": wb.CameraCfg(body_names="torso", width=1, height=1),
     }
     with wb.make(cfg, num_envs=1, device="cpu") as env:
-        for owner in ("robot", "contact_sensor", "height_scan", "joint_wrench"):
+        for owner in ("robot", "contact_sensor", "height_scan", "joint_wrench", "ray_caster", "camera"):
             for name in dir(data := env.scene[owner].data):
                 if (buffer := data.find(name)) is not None and (buffer.tier or name.startswith("default_")):
                     about = [

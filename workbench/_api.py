@@ -16,6 +16,7 @@ from workbench.sim.cfg.assets import (
     InitialStateCfg,
     RigidObjectCfg,
 )
+from workbench.sim.cfg.rays import CameraCfg, GridPatternCfg, LidarPatternCfg, PinholeCameraCfg, RayCasterCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import (
     ContactSensorCfg,
@@ -58,6 +59,7 @@ __all__ = [
     "ActionTerm",
     "ActionTermCfg",
     "ArticulationCfg",
+    "CameraCfg",
     "CaptureUnsafeError",
     "CommandTerm",
     "CommandTermCfg",
@@ -75,12 +77,14 @@ __all__ = [
     "FrameCfg",
     "FrameTransformerCfg",
     "GaussianNoiseCfg",
+    "GridPatternCfg",
     "HeightScanSensorCfg",
     "IdealPDActuatorCfg",
     "ImplicitActuatorCfg",
     "ImuCfg",
     "InitialStateCfg",
     "JointWrenchSensorCfg",
+    "LidarPatternCfg",
     "ManagerBasedEnv",
     "ManagerBasedEnvCfg",
     "ManagerTermBase",
@@ -94,6 +98,8 @@ __all__ = [
     "ObservationTermCfg",
     "OffsetCfg",
     "OperationalSpaceControllerCfg",
+    "PinholeCameraCfg",
+    "RayCasterCfg",
     "RecorderTermCfg",
     "RewardTermCfg",
     "RigidObjectCfg",

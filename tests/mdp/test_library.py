@@ -48,6 +48,9 @@ SAMPLES = {
     "mass_distribution_params": ((1.0, 1.0), (0.5, 2.0)),
     "stiffness_distribution_params": (None, (0.5, 2.0)),
     "damping_distribution_params": ((1.0, 1.0), (0.7, 1.3)),
+    "mean": (None, 0.5),
+    "invalid_value": (0.0, 3.0),
+    "max_depth": (None, 4.0),
     "static_friction_range": ((1.0, 1.0), (0.3, 0.9)),
 }
 FIXED = {
@@ -69,6 +72,7 @@ SPECIAL = {
     "body_incoming_wrench": {"sensor_cfg": wb.SceneEntityCfg("joint_wrench_sensor", **FEET)},
     "height_scan": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
     "base_height_l2": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
+    **{f"image_{kind}": {"sensor_cfg": wb.SceneEntityCfg("camera")} for kind in ("rgb", "depth", "segmentation")},
     "modify_term_param": {"value": 0.4},
     **{name: {"threshold": 2.0} for name in ("illegal_contact", "undesired_contacts", "desired_contacts")},
     **{name: {"velocity_range": SIX} for name in ("reset_root_state_uniform", "push_by_setting_velocity")},
@@ -176,9 +180,12 @@ def shared_env(device):
     cfg.actions["tool"] = mdp.DifferentialInverseKinematicsActionCfg(
         joint_names="joint_4", body_name="body_3", controller=IK
     )
+    images = ["rgb", "distance_to_image_plane", "semantic_segmentation"]
+    cfg.scene.sensors["camera"] = wb.CameraCfg(body_names="body_0", width=4, height=3, data_types=images)
     cfg.commands["ee_pose"].position_success_threshold = 7.0
     cfg.commands["ee_pose"].orientation_success_threshold = 2.5
     cfg.observations = group(z=Obs(func=mdp.base_pos_z))
+    cfg.observations["policy"].concatenate_terms = False  # for the images
     cfg.rewards["height"] = wb.RewardTermCfg(func=mdp.base_height_l2, weight=1.0, params={"target_height": 0.0})
     cfg.terminations = {name: Done(func=scripted_done, params={"name": name}) for name in ("fall", "slip")}
     with wb.make(cfg, num_envs=32, device=device) as env:

@@ -91,6 +91,8 @@ def scalar_type(dtype: Any) -> Any:
 def scalar_rows(array: wp.array) -> wp.array:
     """An array of numbers, vectors or transforms as (rows, numbers), without copying."""
     scalar = scalar_type(array.dtype)
+    if array.ndim == 4:  # Warp has no fifth axis for the components
+        array = array.reshape((array.shape[0], -1))
     flat = array if array.dtype == scalar else array.view(scalar)
     return flat if flat.ndim == 2 else flat.reshape((flat.shape[0], -1))
 

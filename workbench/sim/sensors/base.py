@@ -23,11 +23,15 @@ class Sensor:
     updates: ClassVar[str] = "last"
     # Whether it pays to find out which envs have moved, and to take readings only there.
     costly: ClassVar[bool] = False
+    # If not, its `asset_name` may be None.
+    needs_asset: ClassVar[bool] = True
 
     def __init__(
         self, runtime: Runtime, physics: Physics, assets: Mapping[str, RigidObject], name: str, cfg: Any
     ) -> None:
-        self.runtime, self._physics, self._assets, self._asset = runtime, physics, assets, assets[cfg.asset_name]
+        self.runtime, self._physics, self._assets = runtime, physics, assets
+        if cfg.asset_name is not None:
+            self._asset = assets[cfg.asset_name]
         self.name, self.cfg, self._terrain = name, cfg, physics.setting.terrain
         self._buffers: dict[str, Buffer] = {}
         self.data = Data(runtime, self._buffers)

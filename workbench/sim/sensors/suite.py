@@ -5,6 +5,7 @@ from typing import Any
 
 from workbench.runtime.context import Runtime
 from workbench.sim.assets.rigid_object import RigidObject
+from workbench.sim.cfg.rays import CameraCfg, RayCasterCfg
 from workbench.sim.cfg.sensors import (
     ContactSensorCfg,
     FrameTransformerCfg,
@@ -23,6 +24,8 @@ from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.imu import Imu
 from workbench.sim.sensors.joint_wrench import JointWrenchSensor
 from workbench.sim.sensors.mjcf import MjcfSensor
+from workbench.sim.sensors.rays.camera import Camera
+from workbench.sim.sensors.rays.ray_caster import RayCaster
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, about, lookup
 
@@ -33,6 +36,8 @@ _KINDS: dict[type, type[Sensor]] = {
     MjcfSensorCfg: MjcfSensor,
     ImuCfg: Imu,
     FrameTransformerCfg: FrameTransformer,
+    RayCasterCfg: RayCaster,
+    CameraCfg: Camera,
 }
 
 
@@ -60,7 +65,8 @@ class Suite:
         sensing = Sensing()
         for name, (kind, cfg) in self._wanted.items():
             with about(f"Sensor '{name}'"):
-                lookup("asset", cfg.asset_name, parts)
+                if kind.needs_asset or cfg.asset_name is not None:
+                    lookup("asset", cfg.asset_name, parts)
                 checks.number("update_period", cfg.update_period, at_least=0.0)
                 kind.check(cfg, parts, has_terrain)
                 kind.ask(cfg, parts, sensing)
