@@ -1,30 +1,42 @@
-"""The fastest that a Go1 gets under random actions, anywhere on the default terrain: terrain_speeds.py [STEPS]
+"""The fastest that a robot gets under random actions, anywhere on a rough task's terrain.
 
 A false contact shows as a robot that is flung away. Each episode starts at a random spot of its tile.
 """
 
-import sys
+import argparse
 
 import torch
 
 import workbench as wb
 
 
-def main(steps: int = 2000) -> None:
-    cfg = wb.task_cfg("Velocity-Rough-Go1").replace(curriculum={})
-    cfg.scene.terrain.max_init_level = None
-    with wb.make(cfg, seed=0) as env:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("steps", nargs="?", type=int, default=2000)
+    parser.add_argument("--task", default="Velocity-Rough-Go1")
+    parser.add_argument("--kinds", nargs="+", help="in place of the task's own terrain")
+    parser.add_argument("--engine", default="auto")
+    parser.add_argument("--num-envs", type=int)
+    args = parser.parse_args()
+    cfg = wb.task_cfg(args.task).replace(curriculum={})
+    cfg.sim.engine, cfg.scene.terrain.max_init_level = args.engine, None
+    if args.kinds:
+        cfg.scene.terrain = wb.TerrainCfg(terrain_type="generator", kinds=args.kinds, num_cols=len(args.kinds))
+    with wb.make(cfg, seed=0, num_envs=args.num_envs) as env:
         env.reset()
-        robot, fastest = env.scene["robot"], torch.zeros(env.num_envs, device=env.device)
-        for _ in range(steps):
+        robot, fastest = env.scene["robot"], torch.zeros(env.num_envs, 2, device=env.device)
+        for _ in range(args.steps):
             _scatter_new_episodes(env)
             env.step(2.0 * torch.rand(env.num_envs, env.action_dim, device=env.device) - 1.0)
-            fastest = fastest.maximum(robot.data.root_lin_vel_w.torch.norm(dim=1))
+            velocity = robot.data.root_lin_vel_w.torch.clone()
+            speed = velocity.norm(dim=1)
+            velocity[:, 2].clamp_(min=0.0)  # a fall into a hole is no fault
+            fastest = fastest.maximum(torch.stack([speed, velocity.norm(dim=1)], dim=1))
         tiles = len(env.scene.env_origins.unique(dim=0))
-        print(f"{env.num_envs:,} envs on {tiles} tiles, {steps:,} steps, on {env.device}.")
-        print(
-            f"Top speed in m/s: median env {fastest.median():.2f}, fastest {fastest.max():.2f}.", *env.scene.overflows()
-        )
+        print(f"{args.task}: {env.num_envs:,} envs on {tiles} tiles, {args.steps:,} steps, on {env.device}.")
+        for name, speeds in zip(("Top speed", "Without falling"), fastest.T, strict=True):
+            print(f"{name}, in m/s: median env {speeds.median():.2f}, fastest {speeds.max():.2f}.")
+        print(*env.scene.overflows(), sep="\n")
 
 
 def _scatter_new_episodes(env: wb.ManagerBasedEnv) -> None:
@@ -32,9 +44,10 @@ def _scatter_new_episodes(env: wb.ManagerBasedEnv) -> None:
     pose = robot.data.root_link_pose_w.torch.clone()
     pose[:, :2] = env.scene.env_origins[:, :2] + 8.0 * (torch.rand_like(pose[:, :2]) - 0.5)
     robot.write_root_pose_to_sim_mask(pose, new)
-    pose[:, 2] = env.scene["scanner"].data.ray_hits_w.torch[:, :, 2].amax(dim=1) + 0.4
+    ground = env.scene["scanner"].data.ray_hits_w.torch[:, :, 2].amax(dim=1)
+    pose[:, 2] = ground + robot.data.default_root_pose.torch[:, 2] + 0.04
     robot.write_root_pose_to_sim_mask(pose, new)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -16,15 +16,19 @@ from workbench.mdp.common import (
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
+from workbench.utils.errors import ConfigError
 
 __all__ = [
     "apply_external_force_torque",
     "push_by_setting_velocity",
     "reset_joints_by_offset",
     "reset_joints_by_scale",
+    "reset_root_state_from_terrain",
     "reset_root_state_uniform",
     "reset_scene_to_default",
 ]
+
+_TURNS = SIX_AXES[3:]
 
 
 def reset_scene_to_default(env: Env, env_ids: Tensor, reset_joint_targets: bool = False) -> None:
@@ -71,6 +75,39 @@ def reset_root_state_uniform(
     orientation = math.quat_mul(default[:, 3:], math.quat_from_euler_xyz(*offset[:, 3:].T))
     asset.write_root_pose_to_sim_index(torch.cat([position, orientation], dim=1), env_ids)
     velocity = draw.uniform(6, *range_ends(env, velocity_range, SIX_AXES), start=6)
+    asset.write_root_velocity_to_sim_index(asset.data.default_root_vel.torch[env_ids] + velocity, env_ids)
+
+
+def _turns_on_patches(term: Term, name: str, value: Any) -> list[Range]:
+    if "init_pos" not in (patches := term.env.scene.terrain.flat_patches):
+        raise ConfigError(
+            f"The terrain needs flat patches named 'init_pos', and has {', '.join(patches) or 'none'}. "
+            "Ask for them in the flat_patch_sampling of its sub_terrains."
+        )
+    term.env.scene[term.params["asset_cfg"].name].require_base("set the root state", "floating", "fixed")
+    return axis_ranges(name, value, _TURNS)
+
+
+@live_settings(pose_range=_turns_on_patches, velocity_range=_root_ranges)
+def reset_root_state_from_terrain(
+    env: Env,
+    env_ids: Tensor,
+    pose_range: dict[str, Range],
+    velocity_range: dict[str, Range],
+    asset_cfg: SceneEntityCfg = ROBOT,
+) -> None:
+    """Put the root at its default offset from one of its tile's flat patches 'init_pos'.
+
+    `pose_range` takes roll, pitch and yaw, which replace the default orientation.
+    """
+    asset, terrain, draw = env.scene[asset_cfg.name], env.scene.terrain, env.random.stream().draw(env_ids)
+    patches = terrain.flat_patches["init_pos"]
+    choice = draw.uniform(1, 0.0, patches.shape[2])[:, 0].int().clamp(max=patches.shape[2] - 1)
+    patch = patches[terrain.terrain_levels.torch[env_ids], terrain.terrain_types.torch[env_ids], choice]
+    position = patch + asset.data.default_root_pose.torch[env_ids][:, :3]
+    orientation = math.quat_from_euler_xyz(*draw.uniform(3, *range_ends(env, pose_range, _TURNS), start=1).T)
+    asset.write_root_pose_to_sim_index(torch.cat([position, orientation], dim=1), env_ids)
+    velocity = draw.uniform(6, *range_ends(env, velocity_range, SIX_AXES), start=4)
     asset.write_root_velocity_to_sim_index(asset.data.default_root_vel.torch[env_ids] + velocity, env_ids)
 
 

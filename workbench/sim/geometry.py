@@ -1,6 +1,5 @@
 """A scene's shapes and sensors as plain data, for drawing."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ from workbench.sim.sensors.height_scan import HeightScanSensor
 from workbench.sim.sensors.imu import Imu
 from workbench.sim.sensors.rays.camera import Camera
 from workbench.sim.sensors.rays.ray_caster import RayCaster
+from workbench.sim.terrain.drawing import terrain_geometry
 
 _KINDS = {getattr(GEOM, kind.upper()): kind for kind in ("sphere", "capsule", "cylinder", "box", "ellipsoid")}
-_TERRAIN_SIDE = 600
 # Half the edge and half the thickness of the box that stands for an endless plane [m].
 _PLANE = (10.0, 0.001)
 # The files' scenery is drawn as an asset of this name, whose one body is at the position in this buffer.
@@ -115,16 +114,5 @@ def _solids(scene: Scene) -> dict[str, Any]:
     }
     if scenery := [_shape(shape, meshes) for shape in appearance.scenery_shapes(scene.physics.engine.model)]:
         assets[SCENERY] = {"bodies": ["scenery"], "collision": scenery, "visual": scenery}
-    terrain, field = scene.terrain, None
-    if terrain.generated:
-        heights = terrain.heights.numpy()
-        xs, ys = (
-            np.linspace(0, n - 1, math.ceil(n / math.ceil(n / _TERRAIN_SIDE))).round().astype(int)
-            for n in heights.shape
-        )
-        field = {
-            "heights": heights[np.ix_(xs, ys)],
-            "shape": [len(xs), len(ys)],
-            "half": list(map(float, terrain.half_extents)),
-        }
-    return {"assets": assets, "meshes": list(meshes.values()), "floor": terrain.cfg is not None, "field": field}
+    tiles = terrain_geometry(scene.terrain.tiles) if scene.terrain.tiles else None
+    return {"assets": assets, "meshes": list(meshes.values()), "floor": scene.terrain.cfg is not None, "tiles": tiles}

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+from workbench.sim.cfg.sub_terrains import SubTerrainBaseCfg
 from workbench.utils.config import Config, field_names
 from workbench.utils.errors import ConfigError, lookup
 
 # These say what runs or is read, so they belong to the task's Python and never to a file of values.
 _CODE = ("func", "class_type", "source")
+_CODE_OF_TERRAIN = (*_CODE, "function", "mesh_path")
 _OMIT = object()
 
 
@@ -21,10 +23,14 @@ class _Blank:
 BLANK = _Blank()
 
 
+def _code_fields(cfg: Config) -> tuple[str, ...]:
+    return _CODE_OF_TERRAIN if isinstance(cfg, SubTerrainBaseCfg) else _CODE
+
+
 def editable(value: Any) -> Any:
     """Numbers, flags and text, in dicts and lists. Whatever else a config holds is left out."""
     if isinstance(value, Config):
-        value = {name: getattr(value, name) for name in field_names(type(value)) if name not in _CODE}
+        value = {name: getattr(value, name) for name in field_names(type(value)) if name not in _code_fields(value)}
     if isinstance(value, dict):
         entries = {key: editable(item) for key, item in value.items() if isinstance(key, str)}
         return {key: item for key, item in entries.items() if item is not _OMIT}
@@ -56,10 +62,10 @@ class _Place:
     def child(self, key: Any) -> "_Place":
         parent, path = self.value, f"{self.path}.{key}".lstrip(".")
         if isinstance(parent, Config):
-            if key in _CODE:
+            if key in (code := _code_fields(parent)):
                 raise ConfigError(f"{path} can be set only in Python.")
             fields = {
-                name: field for name, field in getattr(parent, "__dataclass_fields__", {}).items() if name not in _CODE
+                name: field for name, field in getattr(parent, "__dataclass_fields__", {}).items() if name not in code
             }
             declared = str(lookup(self._kind, key, fields).type)
             return _Place(getattr(parent, key), path, declared)

@@ -1,5 +1,6 @@
 """The config of the ground."""
 
+from workbench.sim.cfg.sub_terrains import SubTerrainBaseCfg
 from workbench.utils.config import Config, configclass
 
 
@@ -25,3 +26,8 @@ class TerrainCfg(Config):
     max_noise: float = 0.06
     max_init_level: int | None = None
     seed: int = 0
+    # In place of `kinds` and its three maxima. Each gets its `proportion` of the columns, and None turns one off.
+    sub_terrains: dict[str, SubTerrainBaseCfg | None] = {}
+    difficulty_range: tuple[float, float] = (0.0, 1.0)
+    # If off, each tile has a random kind and a random difficulty.
+    curriculum: bool = True

@@ -10,7 +10,7 @@ from workbench import warp_math as wm
 from workbench.sim.cfg.sensors import HeightScanSensorCfg
 from workbench.sim.model.parts import Part
 from workbench.sim.sensors.base import BodySensor
-from workbench.sim.terrain.ground import Surface, ground_height
+from workbench.sim.terrain.surface import Surface, ground_height
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 

@@ -12,9 +12,9 @@ import numpy as np
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders
-from workbench.sim.terrain.tiles import Tiles
+from workbench.sim.terrain.tiles import Tiles, in_reach
 
-_MAX_CELLS, _LEAST_CELL = 400, 0.25
+_MAX_CELLS, _LEAST_CELL = 800, 0.25
 # A sliding joint with more travel than this starts a group of its own [m].
 _SHORT_SLIDE = 0.3
 # Joint limits are soft, and contacts begin at a margin [m].
@@ -59,34 +59,11 @@ def _groups(part: Part) -> dict[int, tuple[list[int], float]]:
     return {body: group for body, group in groups.items() if group[1]}
 
 
-def _in_reach(corners: list[np.ndarray], half: np.ndarray, cell: float, reach: float) -> np.ndarray:
-    shape = np.ceil(2.0 * half / cell).astype(int)
-    spans = [
-        tuple(
-            map(
-                slice,
-                np.maximum((low[:2] - reach + half) // cell, 0).astype(int),
-                1 + ((high[:2] + reach + half) // cell).astype(int),
-            )
-        )
-        for low, high in corners
-    ]
-    counts = np.zeros(shape, int)
-    for span in spans:
-        counts[span] += 1
-    table, counts = np.full((*shape, counts.max()), -1, np.int32), np.zeros(shape, int)
-    for index, span in enumerate(spans):
-        np.put_along_axis(table[span], counts[span][..., None], index, axis=2)
-        counts[span] += 1
-    return table
-
-
 def plan_windows(tiles: Tiles, parts: Mapping[str, Part]) -> list[Window]:
     cell, windows = max(_LEAST_CELL, 2.0 * float(tiles.half.max()) / _MAX_CELLS), []
-    outlines = [np.array([field.low, field.high]) for field in tiles.fields]
     for asset, part in parts.items():
         for bodies, reach in _groups(part).values():
             names = [f"{asset}/{part.model.body(body).name}" for body in bodies]
-            tables = (_in_reach(shapes, tiles.half, cell, reach + _SLACK) for shapes in (tiles.boxes, outlines))
+            tables = (in_reach(shapes, tiles.half, cell, reach + _SLACK) for shapes in tiles.outlines())
             windows.append(Window(names, float(reach) + _SLACK, cell, *tables))
     return windows

@@ -1,6 +1,7 @@
 // Python's description of a scene as three.js geometry. Both have z up.
 
 import * as THREE from "three";
+import type { Ground } from "./ground";
 
 export interface Shape {
   body: number;
@@ -23,12 +24,11 @@ export interface Asset {
   per_env?: object;
 }
 
-export interface Geometry {
+export interface Geometry extends Ground {
   sensors?: Record<string, { kind: string }>;
   assets: Record<string, Asset>;
   meshes: { vertices: Float32Array; indices: Int32Array }[];
   floor: boolean;
-  field: { heights: Float32Array; shape: [number, number]; half: [number, number] } | null;
 }
 
 const UNIT = new THREE.Vector3(1, 1, 1);
@@ -60,23 +60,6 @@ function outline({ kind, mesh, size: [x, y, z] }: Shape, geometry: Geometry): TH
 /** A shape in the frame of its body. */
 export const solid = (shape: Shape, geometry: Geometry): THREE.BufferGeometry =>
   outline(shape, geometry).applyMatrix4(poseMatrix(shape.pose));
-
-export function terrain({ heights, shape: [nx, ny], half }: NonNullable<Geometry["field"]>): THREE.BufferGeometry {
-  const plane = new THREE.PlaneGeometry(2 * half[0], 2 * half[1], nx - 1, ny - 1);
-  // The plane's rows run from +y to -y, and the heights are indexed [x, y].
-  for (let k = 0; k < nx * ny; k++)
-    plane.attributes.position.setZ(k, heights[(k % nx) * ny + ny - 1 - Math.floor(k / nx)]);
-  // Squares of a metre, in two shades, make the relief and the robot's motion visible.
-  const { position } = plane.attributes;
-  const shade = (k: number): number => ((Math.floor(position.getX(k)) + Math.floor(position.getY(k))) & 1 ? 1 : 0.8);
-  return plane.setAttribute(
-    "color",
-    new THREE.BufferAttribute(
-      Float32Array.from({ length: 3 * nx * ny }, (_, k) => shade(Math.floor(k / 3))),
-      3,
-    ),
-  );
-}
 
 /** Lines a metre apart, in pieces a metre long: fog on a long line comes out wrong in software. */
 export function grid(reach = 24): THREE.BufferGeometry {

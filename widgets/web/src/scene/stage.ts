@@ -3,10 +3,11 @@
 import * as THREE from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { ACCENT } from "../theme";
+import { terrain } from "./ground";
 import { forceArrow, MARKER_COLORS, Markers } from "./markers";
 import { OwnShapes } from "./own";
 import { type Marks, SensorMarks } from "./sensors";
-import { type Asset, type Geometry, grid, poseMatrix, type Shape, solid, terrain } from "./shapes";
+import { type Asset, type Geometry, grid, poseMatrix, type Shape, solid } from "./shapes";
 
 export interface Poses {
   envs: number[];
@@ -145,20 +146,15 @@ export class Stage {
     this.buildGround(geometry, dark);
   }
 
-  private buildGround({ floor, field }: Geometry, dark: boolean): void {
+  private buildGround(geometry: Geometry, dark: boolean): void {
     const [sky, lines, soil] = dark ? ["#12161c", "#343c49", "#39414e"] : ["#eef1f6", "#c3cbd7", "#c9cfd9"];
     this.scene.background = new THREE.Color(sky);
     this.scene.fog = new THREE.Fog(sky, 10, 40);
-    this.flat = !field;
-    if (field)
-      this.ground.add(
-        new THREE.Mesh(
-          terrain(field),
-          new THREE.MeshLambertMaterial({ color: soil, flatShading: true, vertexColors: true }),
-        ),
-      );
-    else this.ground.add(new THREE.LineSegments(grid(), new THREE.LineBasicMaterial({ color: lines })));
-    if (floor && !field && !this.plain)
+    const tiles = terrain(geometry, soil);
+    this.flat = !tiles.length;
+    tiles.forEach((mesh) => this.ground.add(mesh));
+    if (this.flat) this.ground.add(new THREE.LineSegments(grid(), new THREE.LineBasicMaterial({ color: lines })));
+    if (geometry.floor && this.flat && !this.plain)
       this.ground.add(
         new THREE.Mesh(
           new THREE.PlaneGeometry(100, 100),

@@ -10,15 +10,15 @@ from typing import Any
 import warp as wp
 
 from workbench.sim.model.enums import GEOM
-from workbench.sim.terrain.ground import Surface, ground_height, stairs_at
+from workbench.sim.terrain.surface import Surface, ground_height, slope_and_height
 
-_SPHERE, _CAPSULE = GEOM.SPHERE, GEOM.CAPSULE
+_SPHERE, _CAPSULE, _BOX = GEOM.SPHERE, GEOM.CAPSULE, GEOM.BOX
 # A contact whose normal has a smaller upward part than this is one with a side or an underside.
 _SIDEWAYS = 0.5
 # A contact may be this much deeper than the ground at its position explains, since the ground is not flat [m].
 _TOLERANCE = 0.015
-# The distance over which the ground's slope is measured [m].
-_BASE = 0.005
+# How far to either side of a face the ground is looked at [m].
+_BESIDE = 0.002
 
 
 @wp.func
@@ -29,6 +29,11 @@ def _extent(kind: int, centre: wp.vec3, half: wp.vec3, direction: wp.vec3) -> fl
     if kind == _CAPSULE:
         return half[0] + (half[2] - half[0]) * wp.abs(direction[2])
     return wp.dot(centre, direction) + wp.dot(half, wp.abs(direction))
+
+
+@wp.func
+def _clamped(point: wp.vec3, centre: wp.vec3, half: wp.vec3, margin: float) -> wp.vec3:
+    return wp.min(wp.max(point, centre - half - wp.vec3(margin)), centre + half + wp.vec3(margin))
 
 
 @wp.kernel
@@ -60,19 +65,24 @@ def _correct(
     if distances[contact] > -_TOLERANCE and not sideways:
         return
     env = envs[contact]
-    at = positions[contact] + frames[env]
-    across = push * (wp.abs(distances[contact]) + _TOLERANCE)
-    stairs = stairs_at(ground, at[0], at[1])
-    before = stairs_at(ground, at[0] + across[0], at[1] + across[1])[0]
-    if before != stairs[0] or stairs_at(ground, at[0] - across[0], at[1] - across[1])[0] != stairs[0]:
-        return  # a riser, which is a true side
-    height = ground_height(ground, at[0], at[1])
-    normal = wp.vec3(0.0, 0.0, 1.0)
-    if stairs[1] == 0.0:
-        rise_x = ground_height(ground, at[0] + _BASE, at[1]) - height
-        rise_y = ground_height(ground, at[0], at[1] + _BASE) - height
-        normal = wp.normalize(wp.vec3(-rise_x, -rise_y, _BASE))
-    on_ground = wp.vec3(positions[contact][0], positions[contact][1], height - frames[env][2])
+    piece, at = wp.max(geoms[contact]), positions[contact] + frames[env]
+    centre, half = geom_xpos[env, piece] + geom_aabb[env, piece, 0] + frames[env], geom_aabb[env, piece, 1]
+    is_box = geom_type[piece] == _BOX
+    if is_box and geom_xpos[env, shape][2] + frames[env][2] < centre[2] - half[2]:
+        return  # the shape is under a box that floats
+    top = wp.vec3(0.0, 0.0, centre[2] + half[2])
+    if not is_box:
+        inside = _clamped(at, centre, half, -_BESIDE)
+        top = slope_and_height(ground, inside[0], inside[1])
+    if sideways:
+        out = wp.normalize(wp.vec3(push[0], push[1], 0.0)) * (wp.abs(distances[contact]) + _TOLERANCE)
+        beside = _clamped(at + out, centre, half, _BESIDE)
+        if wp.abs(beside[0] - centre[0]) > half[0] or wp.abs(beside[1] - centre[1]) > half[1]:
+            below = ground_height(ground, beside[0], beside[1])
+            if top[2] - below > _TOLERANCE or (top[2] - below > _BESIDE and at[2] > below):
+                return  # the ground drops there, so this side is a true one
+    normal = wp.normalize(wp.vec3(-top[0], -top[1], 1.0))
+    on_ground = positions[contact] + normal * normal[2] * (top[2] - at[2])
     stored = geom_xquat[env, shape]  # with w first
     down = wp.quat_rotate_inv(wp.quat(stored[1], stored[2], stored[3], stored[0]), -normal)
     extent = _extent(geom_type[shape], geom_aabb[env, shape, 0], geom_aabb[env, shape, 1], down)

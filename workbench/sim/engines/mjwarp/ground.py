@@ -61,7 +61,7 @@ def _place(
     if slot < window.boxes.shape[2]:
         box = window.boxes[i, j, slot]
         if box >= 0:
-            extent = wp.vec3(window.reach + _OVERHANG, window.reach + _OVERHANG, 1e9)
+            extent = wp.vec3(window.reach + _OVERHANG)
             low = wp.max(shapes.boxes[box, 0] - frames[env], near - extent)
             high = wp.min(shapes.boxes[box, 1] - frames[env], near + extent)
             size = 0.5 * (high - low)
