@@ -171,7 +171,7 @@ The scene:
     articulations: Those with joints.
     rigid_objects: Those without.
     sensors: The sensors by name.
-    terrain: The ground. A generated one has the buffers `terrain_levels`, `terrain_types` and `tile_origins`.
+    terrain: The ground. A generated one has the buffers `terrain_levels`, `terrain_types` and `tile_origins`, and the tensors `flat_patches[name]`.
     env_origins:
     overflows:
     overrides:

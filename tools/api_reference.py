@@ -101,7 +101,12 @@ def _commands() -> Iterator[str]:
 
 def render() -> str:
     sections = {"Commands": list(_commands())}
-    for prefix, module in (("wb", wb), ("wb.math", wb.math), ("wb.warp_math", wb.warp_math)):
+    for prefix, module in (
+        ("wb", wb),
+        ("wb.math", wb.math),
+        ("wb.warp_math", wb.warp_math),
+        ("wb.terrains", wb.terrains),
+    ):
         names = [name for name in module.__all__ if not inspect.ismodule(getattr(module, name))]
         sections[f"`{prefix.replace('wb', 'workbench')}`"] = [
             _row(f"{prefix}.{name}", getattr(module, name)) for name in sorted(names)

@@ -1,6 +1,6 @@
 """Warp Workbench: see and change what a robot-learning environment does while it runs.
 
-The names here, in `workbench.mdp`, `workbench.math` and `workbench.warp_math` are public. The rest is not.
+The names here and in the submodules `mdp`, `terrains`, `math` and `warp_math` are public. The rest is not.
 """
 
 from importlib import import_module
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 __version__ = _VERSION
 
 # Everything loads on first use: `workbench --help` needs no torch, and a bare env no Panel or HDF5.
-_SUBMODULES = ("math", "mdp", "warp_math")
+_SUBMODULES = ("math", "mdp", "terrains", "warp_math")
 _MODULE_OF = {
     "Workbench": "apps.workbench",
     "attach": "apps.workbench",

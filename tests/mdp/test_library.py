@@ -74,6 +74,7 @@ SPECIAL = {
     "base_height_l2": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
     **{f"image_{kind}": {"sensor_cfg": wb.SceneEntityCfg("camera")} for kind in ("rgb", "depth", "segmentation")},
     "modify_term_param": {"value": 0.4},
+    "reset_root_state_from_terrain": {"pose_range": {"roll": (-1.0, 1.0), "yaw": (-3.0, 3.0)}, "velocity_range": SIX},
     **{name: {"threshold": 2.0} for name in ("illegal_contact", "undesired_contacts", "desired_contacts")},
     **{name: {"velocity_range": SIX} for name in ("reset_root_state_uniform", "push_by_setting_velocity")},
 }
@@ -166,6 +167,8 @@ def configs(name, item):
 @pytest.fixture(scope="module")
 def shared_env(device):
     cfg = scripted_cfg(json.loads((DATA / "isaaclab-3.0.0.json").read_text())["state"])
+    patches = {"init_pos": wb.terrains.FlatPatchSamplingCfg(num_patches=5, patch_radius=0.1)}
+    cfg.scene.terrain.sub_terrains["box"] = wb.terrains.MeshBoxTerrainCfg(flat_patch_sampling=patches)
     servos = "".join(f'<position name="{name}" joint="turn"/>' for name in "abcd")
     body = '<body pos="0 0 9"><joint name="turn" ref="20"/><geom size="0.1"/></body>'
     source = f"<mujoco><worldbody>{body}</worldbody><actuator>{servos}</actuator></mujoco>"

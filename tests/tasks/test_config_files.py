@@ -284,6 +284,7 @@ def test_a_version_1_config_opens_whole():
     assert (stored.pop("version"), stored["rewards"]["lin_vel_z_l2"]["weight"]) == (1, -3.0)
     loaded = editable(wb.load_config("Velocity-Rough-Go1", path))
     loaded["sim"] = {name: loaded["sim"][name] for name in stored["sim"]}  # which has more settings now
+    loaded["scene"]["terrain"] = {name: loaded["scene"]["terrain"][name] for name in stored["scene"]["terrain"]}
     assert {name: loaded[name] for name in stored} == stored
 
 

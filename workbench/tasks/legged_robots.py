@@ -4,8 +4,9 @@ from typing import Any
 
 from workbench.sim.cfg.assets import ActuatorCfg, ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
 from workbench.sim.cfg.simulation import SimCfg, Vec3
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.tasks.robots import AnymalD, Menagerie
-from workbench.tasks.velocity import Legged
+from workbench.tasks.velocity import Legged, Rough, mixed_terrain
 
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _BIPED_WEIGHTS = {
@@ -134,4 +135,12 @@ LEGGED = {
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder_.*|elbow)|torso",
         weights=_BIPED_WEIGHTS,
     ),
+}
+
+_SMALL_QUADRUPED = {"flat_orientation_l2": 0.0, "feet_air_time": 0.01}
+ROUGH = {
+    "AnymalC": Rough(mixed_terrain(), {"flat_orientation_l2": 0.0, "feet_air_time": 0.125}),
+    **dict.fromkeys(("G1", "H1"), Rough(mixed_terrain(), {"lin_vel_z_l2": 0.0, "feet_air_time": 0.25})),
+    "Go1": Rough(TerrainCfg(terrain_type="generator", max_init_level=5), _SMALL_QUADRUPED),
+    "Go2": Rough(mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06)), _SMALL_QUADRUPED),
 }

@@ -18,7 +18,7 @@ from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.modes import ModeSpec
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
-from workbench.tasks.legged_robots import LEGGED
+from workbench.tasks.legged_robots import LEGGED, ROUGH
 from workbench.tasks.manipulation.arms import ARMS
 from workbench.tasks.manipulation.lift import lift_cfg
 from workbench.tasks.manipulation.reach import reach_cfg
@@ -52,7 +52,12 @@ BUILT_IN = {
         f"Velocity-Flat-{name}": Task(partial(flat_cfg, robot), 12 + 3 * _JOINTS.get(name, 12), _JOINTS.get(name, 12))
         for name, robot in LEGGED.items()
     },
-    "Velocity-Rough-Go1": Task(partial(rough_cfg, LEGGED["Go1"]), 235, 12),
+    **{
+        f"Velocity-Rough-{name}": Task(
+            partial(rough_cfg, LEGGED[name], rough), 199 + 3 * _JOINTS.get(name, 12), _JOINTS.get(name, 12)
+        )
+        for name, rough in ROUGH.items()
+    },
     "Reach-Franka": Task(partial(reach_cfg, ARMS["Franka"]), 32, 7),
     "Reach-UR10e": Task(partial(reach_cfg, ARMS["UR10e"]), 25, 6),
     "Lift-Franka": Task(partial(lift_cfg, ik=False), 36, 8),

@@ -1,10 +1,12 @@
 """Legged robots that follow a velocity command, on flat or rough ground."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from workbench import mdp
+from workbench import mdp, terrains
 from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.mdp.common import Range
 from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SensorBaseCfg
@@ -158,11 +160,36 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     return cfg.replace()  # a copy, which shares nothing with `legged`
 
 
-def rough_cfg(legged: Legged) -> ManagerBasedEnvCfg:
+def mixed_terrain(steps: Range = (0.05, 0.23), boxes: Range = (0.05, 0.2), noise: Range = (0.02, 0.1)) -> TerrainCfg:
+    """Isaac Lab's rough terrain, with half as many columns. The ranges are heights in metres."""
+    stairs: dict[str, Any] = {"step_height_range": steps, "platform_width": 3.0, "border_width": 1.0}
+    slope: dict[str, Any] = {"platform_width": 2.0, "border_width": 0.25}
+    kinds: dict[str, terrains.SubTerrainBaseCfg | None] = {
+        "pyramid_stairs": terrains.MeshPyramidStairsTerrainCfg(proportion=0.2, **stairs),
+        "pyramid_stairs_inv": terrains.MeshInvertedPyramidStairsTerrainCfg(proportion=0.2, **stairs),
+        "boxes": terrains.MeshRandomGridTerrainCfg(proportion=0.2, grid_height_range=boxes, platform_width=2.0),
+        "random_rough": terrains.HfRandomUniformTerrainCfg(
+            proportion=0.2, noise_range=noise, noise_step=noise[0], border_width=0.25
+        ),
+        "hf_pyramid_slope": terrains.HfPyramidSlopedTerrainCfg(proportion=0.1, **slope),
+        "hf_pyramid_slope_inv": terrains.HfInvertedPyramidSlopedTerrainCfg(proportion=0.1, **slope),
+    }
+    return TerrainCfg(terrain_type="generator", max_init_level=5, sub_terrains=kinds)
+
+
+@dataclass(frozen=True)
+class Rough:
+    """What differs between the robots on rough ground. `weights` are laid over those of the flat task."""
+
+    terrain: TerrainCfg
+    weights: dict[str, float]
+
+
+def rough_cfg(legged: Legged, rough: Rough) -> ManagerBasedEnvCfg:
     """With a height scan, a terrain curriculum, and a critic that sees clean values and the feet's loads."""
-    cfg = flat_cfg(legged)
+    cfg = flat_cfg(replace(legged, weights=legged.weights | rough.weights))
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
-    cfg.scene.terrain = TerrainCfg(terrain_type="generator", max_init_level=5)
+    cfg.scene.terrain = rough.terrain
     cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
     cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.shins)
     terms = _observations(legged)
@@ -177,9 +204,10 @@ def rough_cfg(legged: Legged) -> ManagerBasedEnvCfg:
         "policy": ObservationGroupCfg(terms=terms, enable_corruption=True),
         "critic": ObservationGroupCfg(terms={**terms, **privileged}),
     }
-    for name, weight in (("flat_orientation_l2", 0.0), ("feet_air_time", 0.01)):
-        if term := cfg.rewards[name]:
-            term.weight = weight
+    if legged.quiet_joints is not None:
+        # A biped takes stairs forwards.
+        command = cfg.commands[COMMAND] = velocity_command()
+        command.ranges.lin_vel_x, command.ranges.lin_vel_y = (0.0, 1.0), (0.0, 0.0)
     cfg.terminations["out_of_bounds"] = TerminationTermCfg(func=mdp.terrain_out_of_bounds, time_out=True)
     cfg.curriculum["terrain_levels"] = CurriculumTermCfg(func=mdp.terrain_levels_vel)
     return cfg.replace()
