@@ -71,9 +71,8 @@ def _step_ms(cfg: wb.ManagerBasedEnvCfg, num_envs: int | None) -> float:
 
 
 def main(num_envs: int | None, tasks: list[str]) -> None:
-    arm = next(task for task in ("Lift-Franka", "Reach-Franka") if task in wb.list_tasks())
     print("| Task | Sensor | Step, ms | Added, ms |\n| --- | --- | --- | --- |")
-    for task in tasks or [arm, "Velocity-Flat-Go1", "Velocity-Rough-Go1"]:
+    for task in tasks or ["Lift-Franka", "Velocity-Flat-Go1", "Velocity-Rough-Go1"]:
         plain = _step_ms(wb.task_cfg(task), num_envs)
         print(f"| {task} | None | {plain:.2f} | |", flush=True)
         for name, sensor in _sensors(wb.task_cfg(task), "Franka" in task).items():

@@ -12,9 +12,9 @@ class _Bodies:
     mass: wp.array2d[float]
     inertia: wp.array2d[wp.mat33]
     gravity: wp.array[wp.vec3]
-    # The share of each body's weight that the engine cancels already. The world is body 0 here, as in MuJoCo.
-    compensated: wp.array3d[float]
-    armature: wp.array3d[float]
+    # The share of each body's weight that the engine cancels already.
+    compensated: wp.array2d[float]
+    armature: wp.array2d[float]
     # For each chosen joint: its column of `armature`, the bodies that it moves, and the chosen joints above it.
     dof: wp.array[int]
     carried: wp.array2d[wp.bool]
@@ -38,9 +38,9 @@ def _update(tree: Tree, bodies: _Bodies, matrix: wp.array3d[float], holding: wp.
             linear = bodies.mass[env, body] * (wp.spatial_top(own) + wp.cross(spin, arm))
             angular = wp.quat_rotate(pose.q, bodies.inertia[env, body] @ wp.quat_rotate_inv(pose.q, spin))
             momentum += wp.spatial_vector(linear, angular + wp.cross(arm, linear))
-            effort -= (1.0 - bodies.compensated[env, body + 1, 0]) * wp.dot(linear, bodies.gravity[env])
+            effort -= (1.0 - bodies.compensated[env, body]) * wp.dot(linear, bodies.gravity[env])
     holding[env, k] = effort
-    matrix[env, k, k] = wp.dot(own, momentum) + bodies.rotors[k, k] + bodies.armature[env, bodies.dof[k], 0]
+    matrix[env, k, k] = wp.dot(own, momentum) + bodies.rotors[k, k] + bodies.armature[env, bodies.dof[k]]
     # Of two joints on one chain, the lower one writes both entries. Those of other pairs never change.
     for other in range(matrix.shape[1]):
         if bodies.above[k, other]:
@@ -69,8 +69,8 @@ class MassMatrix:
             "mass": data.body_mass.array,
             "inertia": data.body_inertia.array,
             "gravity": data.gravity_w.array,
-            "compensated": tree.field("body_gravcomp"),
-            "armature": tree.field("dof_armature"),
+            "compensated": tree.asset.model_field("body_gravcomp").array,
+            "armature": tree.asset.model_field("dof_armature").array,
             "dof": buffers.constant(model.jnt_dofadr[tree.joints]).array,
             "carried": buffers.constant(carried, wp.bool).array,
             "above": buffers.constant(above, wp.bool).array,

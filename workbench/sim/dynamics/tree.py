@@ -26,6 +26,8 @@ class Tree:
     body: wp.array[int]
     coord: wp.array[int]
     last_of_body: wp.array[int]
+    # These are of the whole scene, in which the asset's joints start at `first`.
+    first: int
     axis: wp.array2d[wp.vec3]
     anchor: wp.array2d[wp.vec3]
 
@@ -54,29 +56,29 @@ def motion(tree: Tree, env: int, index: int, point: wp.vec3) -> wp.spatial_vecto
     for later in range(tree.last_of_body[joint], joint, -1):
         c = tree.coord[later]
         if tree.kind[later] == SLIDE:
-            position -= wp.quat_rotate(turn, tree.axis[env, later]) * q[c]
+            position -= wp.quat_rotate(turn, tree.axis[env, tree.first + later]) * q[c]
         else:
-            position += wp.quat_rotate(turn, tree.anchor[env, later])
+            position += wp.quat_rotate(turn, tree.anchor[env, tree.first + later])
             if tree.kind[later] == HINGE:
-                turn = turn * wp.quat_from_axis_angle(tree.axis[env, later], -q[c])
+                turn = turn * wp.quat_from_axis_angle(tree.axis[env, tree.first + later], -q[c])
             else:
                 turn = turn * wp.quat(-q[c], -q[c + 1], -q[c + 2], q[c + 3])
-            position -= wp.quat_rotate(turn, tree.anchor[env, later])
-    axis = wp.quat_rotate(turn, tree.axis[env, joint])
+            position -= wp.quat_rotate(turn, tree.anchor[env, tree.first + later])
+    axis = wp.quat_rotate(turn, tree.axis[env, tree.first + joint])
     if tree.kind[joint] == SLIDE:
         return wp.spatial_vector(axis, wp.vec3())
-    return wp.spatial_vector(wp.cross(position + wp.quat_rotate(turn, tree.anchor[env, joint]), axis), axis)
+    return wp.spatial_vector(wp.cross(position + wp.quat_rotate(turn, tree.anchor[env, tree.first + joint]), axis), axis)
 
 
 class JointTree:
-    """Some of an asset's joints, in rising order. `arrays` is what kernels take."""
+    """Some of an asset's joints, in rising order."""
 
     def __init__(self, physics: Physics, asset: RigidObject, joints: Sequence[int]) -> None:
         self.asset, self.part, self.buffers = asset, physics.parts[asset.name], physics.runtime.buffers
         self.indices, self.names = list(joints), [asset.joint_names[joint] for joint in joints]
         model, first = self.part.model, physics.places[asset.name].joint
         self.joints = np.array(self.part.joints)[self.indices]
-        self.arrays = tree = Tree()
+        self._arrays = tree = Tree()
         tree.body_pose, tree.joint_q = asset.data.body_link_pose_w.array, physics.state.joint_q
         tree.body_vel, tree.body_com = asset.data.body_com_vel_w.array, asset.data.body_com_pos_b.array
         tree.origin = physics.state.frames
@@ -90,14 +92,13 @@ class JointTree:
             "last_of_body": (model.body_jntadr + model.body_jntnum - 1)[model.jnt_bodyid],
         }.items():
             setattr(tree, name, self.buffers.constant(values).array)
-        tree.axis, tree.anchor = (self.field(name).view(wp.vec3) for name in ("jnt_axis", "jnt_pos"))
+        tree.first, self._table = first, physics.joints
 
-    def field(self, name: str) -> wp.array:
-        """Each env's values of a field of the model: (envs, elements, width)."""
-        values = getattr(self.part.model, name)
-        return self.buffers.constant(
-            np.tile(values.reshape(len(values), -1), (self.asset.num_instances, 1, 1)), float
-        ).array
+    @property
+    def arrays(self) -> Tree:
+        """What kernels take. Ask at each launch: the axes move to other arrays when each env first gets its own."""
+        self._arrays.axis, self._arrays.anchor = self._table.axis, self._table.anchor
+        return self._arrays
 
     def carried(self) -> np.ndarray:
         """[joint, body]: whether the joint moves that body of the file."""

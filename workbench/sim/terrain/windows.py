@@ -36,6 +36,8 @@ class Window:
 def _groups(part: Part) -> dict[int, tuple[list[int], float]]:
     """By its first body, each group's bodies and how far from that body's origin their shapes can get."""
     model, touching = part.model, colliders(part.model)
+    by_variant = [np.linalg.norm(each.geom_pos, axis=1) + each.geom_rbound + each.geom_margin for each in part.models]
+    extents = np.max(by_variant, axis=0)
     groups: dict[int, tuple[list[int], float]] = {}
     first: dict[int, int] = {}
     away: dict[int, float] = {}
@@ -53,9 +55,8 @@ def _groups(part: Part) -> dict[int, tuple[list[int], float]]:
                 away[parent] + np.linalg.norm(model.body_pos[body]) + swing + travel,
             )
         geoms = touching[model.geom_bodyid[touching] == body]
-        extents = np.linalg.norm(model.geom_pos[geoms], axis=1) + model.geom_rbound[geoms] + model.geom_margin[geoms]
         members, reach = groups[first[body]]
-        groups[first[body]] = [*members, body], max(reach, (away[body] + extents).max(initial=0.0))
+        groups[first[body]] = [*members, body], max(reach, (away[body] + extents[geoms]).max(initial=0.0))
     return {body: group for body, group in groups.items() if group[1]}
 
 
