@@ -48,6 +48,13 @@ SAMPLES = {
     "mass_distribution_params": ((1.0, 1.0), (0.5, 2.0)),
     "stiffness_distribution_params": (None, (0.5, 2.0)),
     "damping_distribution_params": ((1.0, 1.0), (0.7, 1.3)),
+    "distribution_params": ((1.0, 1.0), (0.5, 2.0)),
+    "inertia_distribution_params": ((1.0, 1.0), (0.5, 2.0)),
+    "gravity_distribution_params": (((1.0,) * 3,) * 2, ((1.0, 1.0, 0.5), (1.0, 1.0, 2.0))),
+    "armature_distribution_params": ((1.0, 1.0), (0.5, 2.0)),
+    "bias_range": ((0.0, 0.0), (-0.1, 0.2)),
+    "scale_range": ((1.0, 1.0), (0.5, 2.0)),
+    "minimal_height": (0.0, 1.0),
     "mean": (None, 0.5),
     "invalid_value": (0.0, 3.0),
     "max_depth": (None, 4.0),
@@ -58,6 +65,8 @@ FIXED = {
     "sensor_cfg": wb.SceneEntityCfg("contact_sensor", **FEET),
     "command_name": "base_velocity",
     "operation": "scale",
+    "field": "geom_size",
+    "biased": True,
     "distribution": "log_uniform",
     "make_quat_unique": True,
     "reset_joint_targets": True,
@@ -73,6 +82,14 @@ SPECIAL = {
     "height_scan": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
     "base_height_l2": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
     **{f"image_{kind}": {"sensor_cfg": wb.SceneEntityCfg("camera")} for kind in ("rgb", "depth", "segmentation")},
+    **{f"imu_{kind}": {"asset_cfg": wb.SceneEntityCfg("imu")} for kind in ("lin_acc", "ang_vel")},
+    "mjcf_sensor_values": {"sensor_cfg": wb.SceneEntityCfg("gauge")},
+    "randomize_model_field": {"asset_cfg": wb.SceneEntityCfg("robot", **FEET)},
+    "randomize_rigid_body_scale": {"asset_cfg": wb.SceneEntityCfg("object")},
+    "randomize_fixed_tendon_parameters": {
+        "asset_cfg": wb.SceneEntityCfg("pulley"),
+        "stiffness_distribution_params": (1.0, 3.0),
+    },
     "modify_term_param": {"value": 0.4},
     "reset_root_state_from_terrain": {"pose_range": {"roll": (-1.0, 1.0), "yaw": (-3.0, 3.0)}, "velocity_range": SIX},
     **{name: {"threshold": 2.0} for name in ("illegal_contact", "undesired_contacts", "desired_contacts")},
@@ -137,7 +154,7 @@ def params_of(name, func, which):
     call = func.__call__ if inspect.isclass(func) else func
     wanted = inspect.signature(call).parameters
     params = {key: pair[which] for key, pair in SAMPLES.items()} | FIXED | SPECIAL.get(name, {})
-    if "command_error" in name or name.startswith("pose_"):
+    if "command_error" in name or name.startswith(("pose_", "object_")):
         params["command_name"] = "ee_pose"
     return {key: value for key, value in params.items() if key in wanted}
 
@@ -176,8 +193,9 @@ def shared_env(device):
     wheel = (
         '<body name="wheel" pos="0 9 9"><joint name="free"/><joint name="held" axis="1 0 0"/><geom size="0.1"/></body>'
     )
-    cord = '<tendon><fixed name="cord"><joint joint="held" coef="2"/></fixed></tendon>'
-    source = f'<mujoco><worldbody>{wheel}</worldbody>{cord}<actuator><position tendon="cord"/></actuator></mujoco>'
+    drive = '<actuator><position tendon="cord"/></actuator><sensor><jointpos name="angle" joint="held"/></sensor>'
+    cord = '<tendon><fixed name="cord" stiffness="1" damping="1"><joint joint="held" coef="2"/></fixed></tendon>'
+    source = f"<mujoco><worldbody>{wheel}</worldbody>{cord}{drive}</mujoco>"
     cfg.scene.assets["pulley"] = wb.ArticulationCfg(source=source)
     cfg.actions["gripper"] = mdp.JointVelocityActionCfg(joint_names="joint_0")
     cfg.actions["tool"] = mdp.DifferentialInverseKinematicsActionCfg(
@@ -185,6 +203,13 @@ def shared_env(device):
     )
     images = ["rgb", "distance_to_image_plane", "semantic_segmentation"]
     cfg.scene.sensors["camera"] = wb.CameraCfg(body_names="body_0", width=4, height=3, data_types=images)
+    cfg.scene.assets["object"] = wb.RigidObjectCfg(init_state=wb.InitialStateCfg(pos=(9.0, 0.0, 9.0)))
+    tool = wb.FrameTransformerCfg.FrameCfg(body_names="body_3")
+    cfg.scene.sensors |= {
+        "imu": wb.ImuCfg(body_names="body_1"),
+        "gauge": wb.MjcfSensorCfg(asset_name="pulley"),
+        "ee_frame": wb.FrameTransformerCfg(body_names="body_0", target_frames=[tool]),
+    }
     cfg.commands["ee_pose"].position_success_threshold = 7.0
     cfg.commands["ee_pose"].orientation_success_threshold = 2.5
     cfg.observations = group(z=Obs(func=mdp.base_pos_z))

@@ -13,8 +13,8 @@ from workbench.mdp.commands.velocity import *  # noqa: F403
 from workbench.mdp.contact_terms import *  # noqa: F403
 from workbench.mdp.curriculums import *  # noqa: F403
 from workbench.mdp.events import *  # noqa: F403
-from workbench.mdp.manipulation import *  # noqa: F403
 from workbench.mdp.images import *  # noqa: F403
+from workbench.mdp.manipulation import *  # noqa: F403
 from workbench.mdp.observations import *  # noqa: F403
 from workbench.mdp.randomization import *  # noqa: F403
 from workbench.mdp.rewards import *  # noqa: F403

@@ -10,8 +10,10 @@ from workbench.tasks.legged_robots import LEGGED
 from support.helpers import close, step
 
 GRIPPER = """<mujoco><worldbody><body name="palm" pos="0 0 0.5">
-<body name="left" pos="0.061 0 0"><joint type="slide" axis="-1 0 0" damping="50"/><geom type="box" size="0.01 0.04 0.04"/></body>
-<body name="right" pos="-0.061 0 0"><joint type="slide" axis="1 0 0" damping="50"/><geom type="box" size="0.01 0.04 0.04"/></body>
+<body name="left" pos="0.061 0 0"><joint type="slide" axis="-1 0 0" damping="50"/>
+  <geom type="box" size="0.01 0.04 0.04"/></body>
+<body name="right" pos="-0.061 0 0"><joint type="slide" axis="1 0 0" damping="50"/>
+  <geom type="box" size="0.01 0.04 0.04"/></body>
 </body></worldbody></mujoco>"""
 
 

@@ -11,14 +11,16 @@ from workbench import mdp
 from support.helpers import Obs, close, group
 from support.plain_mujoco import cfg_like
 
-HOPPER = """<mujoco><option timestep="0.004" integrator="implicitfast"/><worldbody><geom name="floor" type="plane" size="0 0 1"/>
+HOPPER = """<mujoco><option timestep="0.004" integrator="implicitfast"/>
+<worldbody><geom name="floor" type="plane" size="0 0 1"/>
 <body name="trunk" pos="0 0 0.355" euler="5 3 20"><freejoint/><geom size="0.08"/><site name="imu" pos="0.02 0 0.03"/>
 <site name="down" pos="0.2 0 0" euler="180 0 0"/>
 <body name="leg"><joint name="hip" axis="0 1 0" damping="0.2"/><geom name="foot" size="0.06" pos="0 0 -0.3"/>
 <site name="sole" size="0.07" pos="0 0 -0.3"/></body></body></worldbody>
 <actuator><motor name="hip" joint="hip"/></actuator>
 <sensor><gyro name="gyro" site="imu"/><framequat name="attitude" objtype="site" objname="imu"/>
-<framepos name="where" objtype="site" objname="sole"/><jointvel name="rate" joint="hip"/><rangefinder name="range" site="down"/>
+<framepos name="where" objtype="site" objname="sole"/><jointvel name="rate" joint="hip"/>
+<rangefinder name="range" site="down"/>
 <subtreelinvel name="drift" body="trunk"/><clock name="unused"/>
 <accelerometer name="acc" site="imu"/><touch name="touch" site="sole"/><actuatorfrc name="effort" actuator="hip"/>
 <contact name="on floor" geom1="floor" geom2="foot" data="found"/></sensor></mujoco>"""

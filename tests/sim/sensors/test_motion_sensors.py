@@ -10,7 +10,8 @@ from workbench import math, mdp
 from support.helpers import Obs, box_cfg, close, group, place, step
 
 TURNTABLE = """<mujoco><worldbody><body name="base"><geom size="0.01"/>
-<body name="disc" pos="0 0 1"><joint name="spin" axis="0 0 1"/><geom name="rim" type="cylinder" size="0.6 0.02" mass="2"/>
+<body name="disc" pos="0 0 1"><joint name="spin" axis="0 0 1"/>
+<geom name="rim" type="cylinder" size="0.6 0.02" mass="2"/>
 <site name="edge" pos="0.5 0 0" euler="0 0 90"/></body></body></worldbody></mujoco>"""
 YAW_90 = (0.0, 0.0, 0.5**0.5, 0.5**0.5)
 

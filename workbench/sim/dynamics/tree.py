@@ -67,7 +67,9 @@ def motion(tree: Tree, env: int, index: int, point: wp.vec3) -> wp.spatial_vecto
     axis = wp.quat_rotate(turn, tree.axis[env, tree.first + joint])
     if tree.kind[joint] == SLIDE:
         return wp.spatial_vector(axis, wp.vec3())
-    return wp.spatial_vector(wp.cross(position + wp.quat_rotate(turn, tree.anchor[env, tree.first + joint]), axis), axis)
+    return wp.spatial_vector(
+        wp.cross(position + wp.quat_rotate(turn, tree.anchor[env, tree.first + joint]), axis), axis
+    )
 
 
 class JointTree:
