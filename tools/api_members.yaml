@@ -187,6 +187,7 @@ The scene:
     num_bodies: The length of `body_names`.
     find_joints:
     find_bodies:
+    model_field:
     permanent_wrench_composer: Wrenches that last until they are changed or the env resets.
     instantaneous_wrench_composer: Wrenches for one physics step.
     write_root_pose_to_sim_index:
@@ -214,11 +215,15 @@ The scene:
     out_force_b:
     out_torque_b:
   contact_sensor = workbench.sim.sensors.contact:ContactSensor:
-    data: Its buffers, which are listed below. Every sensor has this and the next two.
+    data: Its buffers, which are listed below. Every sensor has this, and those on bodies have the next two.
     body_names: The bodies that it senses, in the order of the buffers.
     find_bodies:
     compute_first_contact:
     compute_first_air:
+  frame_transformer = workbench.sim.sensors.frame_transformer:FrameTransformer:
+    data: Its buffers, and `target_frame_names` in their order.
+  camera = workbench.sim.sensors.rays.camera:Camera:
+    data: Its buffers. `output` has one for each of the `data_types`, and `info` names the integers of each segmentation.
 Buffers and random numbers:
   env.buffers = workbench.runtime.buffers.registry:Registry:
     allocate:

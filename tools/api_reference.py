@@ -71,17 +71,23 @@ def _rows(shown: str, place: str, members: dict[str, str | None]) -> list[str]:
 def _data() -> Iterator[str]:
     cfg = wb.task_cfg("Ant")
     robot = cfg.scene.assets["robot"]  # with an actuator in its file, which brings two more buffers
-    robot.source = robot.source.replace("</mujoco>", '<actuator><motor joint="hip_1"/></actuator></mujoco>')
+    added = '<actuator><motor joint="hip_1"/></actuator><sensor><clock name="time"/></sensor>'
+    robot.source = robot.source.replace("</mujoco>", f"{added}</mujoco>")
     robot.actuators = {}
-    cfg.scene.sensors |= {
-        "contact_sensor": wb.ContactSensorCfg(),
+    targets = [wb.FrameTransformerCfg.FrameCfg()]
+    sensors = {
+        "contact_sensor": wb.ContactSensorCfg(filter="terrain"),
         "height_scan": wb.HeightScanSensorCfg(body_names="torso"),
         "joint_wrench": wb.JointWrenchSensorCfg(),
+        "imu": wb.ImuCfg(body_names="torso"),
+        "frame_transformer": wb.FrameTransformerCfg(body_names="torso", target_frames=targets),
+        "mjcf_sensor": wb.MjcfSensorCfg(),
         "ray_caster": wb.RayCasterCfg(body_names="torso", pattern_cfg=wb.GridPatternCfg(resolution=1.0, size=(0, 0))),
         "camera": wb.CameraCfg(body_names="torso", width=1, height=1),
     }
+    cfg.scene.sensors |= sensors
     with wb.make(cfg, num_envs=1, device="cpu") as env:
-        for owner in ("robot", "contact_sensor", "height_scan", "joint_wrench", "ray_caster", "camera"):
+        for owner in ("robot", *sensors):
             for name in dir(data := env.scene[owner].data):
                 if (buffer := data.find(name)) is not None and (buffer.tier or name.startswith("default_")):
                     about = [

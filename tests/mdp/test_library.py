@@ -181,8 +181,7 @@ def configs(name, item):
     return kind, {"observation": "policy/term", "action": place}.get(kind, "term"), pair
 
 
-@pytest.fixture(scope="module")
-def shared_env(device):
+def shared_cfg():
     cfg = scripted_cfg(json.loads((DATA / "isaaclab-3.0.0.json").read_text())["state"])
     patches = {"init_pos": wb.terrains.FlatPatchSamplingCfg(num_patches=5, patch_radius=0.1)}
     cfg.scene.terrain.sub_terrains["box"] = wb.terrains.MeshBoxTerrainCfg(flat_patch_sampling=patches)
@@ -197,10 +196,6 @@ def shared_env(device):
     cord = '<tendon><fixed name="cord" stiffness="1" damping="1"><joint joint="held" coef="2"/></fixed></tendon>'
     source = f"<mujoco><worldbody>{wheel}</worldbody>{cord}{drive}</mujoco>"
     cfg.scene.assets["pulley"] = wb.ArticulationCfg(source=source)
-    cfg.actions["gripper"] = mdp.JointVelocityActionCfg(joint_names="joint_0")
-    cfg.actions["tool"] = mdp.DifferentialInverseKinematicsActionCfg(
-        joint_names="joint_4", body_name="body_3", controller=IK
-    )
     images = ["rgb", "distance_to_image_plane", "semantic_segmentation"]
     cfg.scene.sensors["camera"] = wb.CameraCfg(body_names="body_0", width=4, height=3, data_types=images)
     cfg.scene.assets["object"] = wb.RigidObjectCfg(init_state=wb.InitialStateCfg(pos=(9.0, 0.0, 9.0)))
@@ -216,16 +211,33 @@ def shared_env(device):
     cfg.observations["policy"].concatenate_terms = False  # for the images
     cfg.rewards["height"] = wb.RewardTermCfg(func=mdp.base_height_l2, weight=1.0, params={"target_height": 0.0})
     cfg.terminations = {name: Done(func=scripted_done, params={"name": name}) for name in ("fall", "slip")}
+    return cfg
+
+
+@pytest.fixture(scope="module")
+def shared_env(device):
+    with wb.make(shared_cfg(), num_envs=32, device=device) as env:
+        yield env, env.snapshot()
+
+
+@pytest.fixture(scope="module")
+def env_for_actions(device):
+    """Some terms need an action with one element per joint, so the other widths are in an env of their own."""
+    cfg = shared_cfg()
+    cfg.actions["gripper"] = mdp.JointVelocityActionCfg(joint_names="joint_0")
+    cfg.actions["tool"] = mdp.DifferentialInverseKinematicsActionCfg(
+        joint_names="joint_4", body_name="body_3", controller=IK
+    )
     with wb.make(cfg, num_envs=32, device=device) as env:
         env.scene["robot"].data.soft_joint_pos_limits.assign((-2.0, 2.0))
         yield env, env.snapshot()
 
 
 @pytest.mark.parametrize("name", library())
-def test_a_replayed_term_agrees_with_its_torch_form(shared_env, name):
-    env, pristine = shared_env
-    env.restore(pristine)
+def test_a_replayed_term_agrees_with_its_torch_form(request, name):
     owner, term_name, (captured, edited) = configs(name, library()[name])
+    env, pristine = request.getfixturevalue("env_for_actions" if owner == "action" else "shared_env")
+    env.restore(pristine)
     manager = getattr(env, f"{owner}_manager")
     env.set_mode(owner, "captured")
     (manager.set_term_cfg if owner == "action" else manager.add_term)(term_name, captured)
@@ -238,7 +250,8 @@ def test_a_replayed_term_agrees_with_its_torch_form(shared_env, name):
         env.restore(start)
         for _ in range(1 if owner == "termination" else 2):  # the second pass shows that state carries over
             run()
-        return snapshots.save(env.buffers).tensors
+        tensors = snapshots.save(env.buffers).tensors
+        return {key: tensors[key] for key in tensors if key != "camera/seen_digest"}  # a hash, which rounding changes
 
     scramble(env, 0)
     replay, epoch = replayer(env, stages()), env.internals.versions.program

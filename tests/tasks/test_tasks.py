@@ -60,6 +60,23 @@ def test_an_arm_holds_its_pose_under_zero_action(make, task):
     close(env.scene["robot"].data.joint_pos, env.scene["robot"].data.default_joint_pos.torch, atol=1e-3)
 
 
+def test_a_script_carries_the_cube_to_its_goal_and_the_fingers_bear_its_weight(make):
+    env = make("Lift-Franka-IK")
+    tool, cube = env.scene["ee_frame"].data, env.scene["object"].data.root_pos_w
+    goal = env.command_manager.get_command("object_pose")[:, :3] + env.scene.env_origins
+    down, above = goal.new_tensor([[1.0, 0.0, 0.0, 0.0]] * env.num_envs), goal.new_tensor([0.0, 0.0, 0.1])
+    for k in range(200):
+        pose = tool.target_pos_w.torch[:, 0], tool.target_quat_w.torch[:, 0]
+        move, turn = wb.math.compute_pose_error(*pose, cube.torch + (k < 50) * above if k < 100 else goal, down)
+        move = move / move.norm(dim=1, keepdim=True).clamp(min=0.025)
+        reward = env.step(torch.cat([move, (10.0 * turn).clamp(-2.0, 2.0), torch.full_like(move[:, :1], 80 - k)], 1))[1]
+    miss, off_centre = (goal - cube.torch).norm(dim=1), (tool.target_pos_w.torch[:, 0] - cube.torch).norm(dim=1)
+    assert miss.max() < 0.02
+    close(env.scene["fingers"].data.force_matrix_w.torch[:, :, 0, 2].sum(dim=1), -0.2 * 9.81, atol=0.1)
+    lost = torch.tanh(off_centre / 0.1) + 16.0 * torch.tanh(miss / 0.3) + 5.0 * torch.tanh(miss / 0.05)
+    close(reward / env.step_dt, (37.0 - lost).cpu(), atol=0.01)
+
+
 def test_the_hand_holds_the_cube_and_a_reached_goal_is_replaced(make):
     cfg = wb.task_cfg("Reorient-Allegro-Direct")
     env = make(cfg, num_envs=8)
@@ -81,7 +98,9 @@ def test_kinematics_masses_and_limits_are_those_of_plain_mujoco(make, task):
     robot, data = env.scene["robot"], mujoco.MjData(model)
     limits = np.array([model.joint(name).range for name in robot.joint_names])
     close(robot.data.joint_pos_limits, limits, atol=1e-6)
-    close(robot.data.body_mass, [model.body(name).mass[0] for name in robot.body_names])
+    frames = cfg.scene.assets["robot"].frames
+    of_file = robot.body_names[: -len(frames)]
+    close(robot.data.body_mass, [model.body(name).mass[0] for name in of_file] + [0.0] * len(frames))
     angles = np.random.default_rng(0).uniform(*limits.T, size=(4, len(limits)))
     robot.write_joint_position_to_sim_index(angles)
     if robot.base == "floating":
@@ -94,7 +113,8 @@ def test_kinematics_masses_and_limits_are_those_of_plain_mujoco(make, task):
         for name, angle in zip(robot.joint_names, angles[index], strict=True):
             data.joint(name).qpos = angle
         mujoco.mj_kinematics(model, data)
-        bodies = [data.body(name) for name in robot.body_names]
+        bodies = [data.body(name) for name in of_file]
+        poses, centres = poses[: len(bodies)], centres[: len(bodies)]
         close(poses[:, :3] - origins[index], [body.xpos for body in bodies], atol=1e-4, rtol=0.0)
         close(centres - origins[index], [body.xipos for body in bodies], atol=1e-4, rtol=0.0)
         close(

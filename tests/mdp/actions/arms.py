@@ -28,7 +28,6 @@ def arm_cfg(stiffness=400.0, damping=40.0, dt=0.005, **actions):
 
 def franka_cfg(**actions):
     reach = wb.task_cfg("Reach-Franka")
-    reach.scene.assets["robot"].frames["grip"] = wb.FrameCfg(body="hand", pos=(0.0, 0.0, 0.1034))
     return wb.ManagerBasedEnvCfg(decimation=4, episode_length_s=1e3, sim=reach.sim, scene=reach.scene, actions=actions)
 
 

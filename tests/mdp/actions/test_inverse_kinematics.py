@@ -16,7 +16,7 @@ def shared_franka(device):
     fingers = mdp.BinaryJointPositionActionCfg(
         joint_names="finger.*", open_command_expr={"finger.*": 0.04}, close_command_expr=0.0
     )
-    with wb.make(franka_cfg(arm=ik(joints="joint.", body="grip"), hand=fingers), num_envs=16, device=device) as env:
+    with wb.make(franka_cfg(arm=ik(joints="joint.", body="tcp"), hand=fingers), num_envs=16, device=device) as env:
         env.reset()
         yield env, env.snapshot()
 
@@ -46,21 +46,21 @@ def reachable(env, body, spread):
 
 @pytest.mark.parametrize("method", ["pinv", "svd", "dls", "adaptive_dls"])
 def test_the_frankas_hand_comes_within_a_millimetre_of_reachable_poses(franka, method):
-    franka.action_manager.set_term_cfg("arm", ik(method=method, joints="joint.", body="grip"))
-    goals = reachable(franka, "grip", 0.5)
-    assert (goals - pose_in_root(franka, "grip"))[:, :3].norm(dim=1).min() > 0.05
+    franka.action_manager.set_term_cfg("arm", ik(method=method, joints="joint.", body="tcp"))
+    goals = reachable(franka, "tcp", 0.5)
+    assert (goals - pose_in_root(franka, "tcp"))[:, :3].norm(dim=1).min() > 0.05
     hold(franka, with_hand(goals), 90)
-    reached = pose_in_root(franka, "grip")
+    reached = pose_in_root(franka, "tcp")
     assert (reached - goals)[:, :3].norm(dim=1).max() < 1e-3
     assert wb.math.quat_error_magnitude(reached[:, 3:], goals[:, 3:]).max() < 2e-3
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_franka_stays_finite_at_singular_and_unreachable_targets(franka, method):
-    franka.action_manager.set_term_cfg("arm", ik(method=method, joints="joint.", body="grip"))
+    franka.action_manager.set_term_cfg("arm", ik(method=method, joints="joint.", body="tcp"))
     robot = franka.scene["robot"]
     robot.write_joint_position_to_sim_index(position=torch.zeros(8, 9), env_ids=list(range(8)))  # three axes in line
-    goals = pose_in_root(franka, "grip")
+    goals = pose_in_root(franka, "tcp")
     goals[1::4, :3], goals[2::4, :3] = goals.new_tensor([3.0, 0.0, 0.5]), goals.new_tensor([0.0, 0.0, 1e4])
     goals[3::4] = 0.0
     hold(franka, with_hand(goals), 60)
@@ -69,7 +69,7 @@ def test_the_franka_stays_finite_at_singular_and_unreachable_targets(franka, met
 
 
 def test_the_gripper_opens_and_closes_the_frankas_fingers_through_their_tendon(franka):
-    robot, action = franka.scene["robot"], with_hand(pose_in_root(franka, "grip"))
+    robot, action = franka.scene["robot"], with_hand(pose_in_root(franka, "tcp"))
     assert robot.actuator_names == ["actuator8"]
     for closing in (slice(0, 8), slice(8, 16)):
         action[:, 7], expected = 0.2, torch.full((16, 2), 0.04)
@@ -79,7 +79,7 @@ def test_the_gripper_opens_and_closes_the_frankas_fingers_through_their_tendon(f
 
 
 def test_a_step_is_one_graph_and_settings_change_without_a_recapture(franka, device):
-    manager, action = franka.action_manager, with_hand(pose_in_root(franka, "grip"))
+    manager, action = franka.action_manager, with_hand(pose_in_root(franka, "tcp"))
     hold(franka, action, 3)
     arm, hand, version = manager.get_term_cfg("arm"), manager.get_term_cfg("hand"), franka.internals.versions.program
     arm.offset, arm.body_offset = {"x": 0.05}, wb.OffsetCfg(pos=(0.0, 0.0, -0.1034))

@@ -27,15 +27,15 @@ def test_a_decoupled_hand_moves_as_a_critically_damped_spring_whatever_the_masse
 
 
 def test_the_frankas_hand_reaches_a_pose_and_stays_finite_past_its_reach(make, device):
-    cfg = franka_cfg(arm=osc(joints="joint.", body="grip", posture="default", **FULL))
+    cfg = franka_cfg(arm=osc(joints="joint.", body="tcp", posture="default", **FULL))
     drives = cfg.scene.assets["robot"].actuators["arm"]
     drives.stiffness = drives.damping = 0.0
     env = make(cfg)
     env.reset()
-    goals = pose_in_root(env, "grip")
+    goals = pose_in_root(env, "tcp")
     goals[:, :3] = goals.new_tensor([[0.5, 0.2, 0.3], [0.4, -0.2, 0.5], [3.0, 0.0, 0.5], [0.0, 0.0, 2.0]])
     hold(env, goals, 90)
-    close(pose_in_root(env, "grip")[:2], goals[:2], atol=1e-3)
+    close(pose_in_root(env, "tcp")[:2], goals[:2], atol=1e-3)
     assert (env.episode_length_buf == 90).all(), "an env blew up and was reset"
     with counting(device) as counts:
         env.step(goals)

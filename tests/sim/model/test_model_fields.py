@@ -16,7 +16,8 @@ from support.plain_mujoco import cfg_like
 
 # Each field has something to act on here: limits, springs, tendons, a loop, contacts and a filtered actuator.
 RIG = """<mujoco><option timestep="0.004" integrator="implicitfast" cone="elliptic" gravity="2 1 -9.81"/>
-<compiler angle="radian"/><default><geom condim="6"/><joint armature="0.01" damping="0.05" frictionloss="0.02"/></default>
+<compiler angle="radian"/>
+<default><geom condim="6"/><joint armature="0.01" damping="0.05" frictionloss="0.02"/></default>
 <worldbody><geom name="floor" type="plane" size="0 0 1"/><site name="hook" pos="0.3 0.1 1.6"/>
 <body name="post" pos="0 0 1"><geom size="0.02"/>
   <body name="upper" pos="0.1 0 0" euler="0.1 0.2 0" gravcomp="0.2">
@@ -33,7 +34,8 @@ RIG = """<mujoco><option timestep="0.004" integrator="implicitfast" cone="ellipt
 <contact><pair geom1="floor" geom2="ball" condim="3" solreffriction="0.03 1" friction="0.05 0.05"/></contact>
 <tendon><spatial name="cord" stiffness="5" damping="0.5" frictionloss="0.1" springlength="0.5" range="0 0.7">
   <site site="hook"/><site site="tip"/></spatial>
-  <fixed name="belt" armature="0.01" actuatorfrcrange="-0.5 0.5"><joint joint="elbow" coef="1"/><joint joint="rail" coef="2"/></fixed>
+  <fixed name="belt" armature="0.01" actuatorfrcrange="-0.5 0.5">
+    <joint joint="elbow" coef="1"/><joint joint="rail" coef="2"/></fixed>
   <fixed name="brake" frictionloss="5"><joint joint="drawer" coef="1"/></fixed></tendon>
 <equality><joint joint1="rail" joint2="elbow" polycoef="0.01 0.2 0 0 0"/></equality>
 <actuator><general name="pull" tendon="belt" gainprm="3"/>
@@ -48,6 +50,7 @@ ADDED = {
     **dict.fromkeys(("geom_gap", "pair_gap"), (0.003, 0.006)),
     **dict.fromkeys(("jnt_stiffnesspoly", "dof_dampingpoly", "geom_adhesion", "pair_adhesion", "opt.wind"), (1.0, 2.0)),
     **dict.fromkeys(("opt.density", "opt.viscosity"), (0.5, 1.0)),
+    "dof_solref": (0.05, 0.1),
 }
 # A gap only widens the search for contacts, and wind needs a fluid.
 WITHOUT_EFFECT = ("geom_rgba", "opt.magnetic", "opt.wind", "geom_gap", "pair_gap")
@@ -82,7 +85,7 @@ def with_values_of(env, field):
     elif field.startswith("opt."):
         setattr(model.opt, field[4:], values)
     elif field.startswith("actuator_"):
-        getattr(model, field)[:] = values
+        getattr(model, field)[[model.actuator(name).id for name in env.buffers[f"robot/{field}"].labels[0]]] = values
     else:
         attrgetter(field)(model)[field.startswith("body_") :] = values
     if field == "geom_friction":
@@ -96,12 +99,14 @@ def test_a_randomised_field_moves_the_robot_as_it_does_in_mujoco(rig, field):
     (env, pristine), chosen = rig, torch.tensor([1], device=rig[0].device)
     env.restore(pristine)
     params = (ADDED[field], "add") if field in ADDED else ((0.6, 0.8), "scale")
+    # One draw keeps an impedance's least value below its greatest. The engines differ where it is above.
+    per = "element" if "solimp" in field else "number"
     for _ in range(2):
         env.random.reseed(0)
-        mdp.randomize_model_field(env, chosen, field, *params)
+        mdp.randomize_model_field(env, chosen, field, *params, per=per)
         values = env.scene["robot"].model_field(field).numpy()
     env.random.reseed(0)
-    mdp.randomize_model_field(env, chosen, field, *params)
+    mdp.randomize_model_field(env, chosen, field, *params, per=per)
     close(env.scene["robot"].model_field(field), values, atol=0.0, rtol=0.0)  # it does not compound
     assert not np.array_equal(values[0], values[1])
     env.reset()

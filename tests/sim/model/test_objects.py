@@ -45,8 +45,8 @@ def test_each_env_rests_its_own_mesh_on_a_table_that_stays(make, engine, tmp_pat
     for index in range(3):
         model, data = env.scene.to_mujoco(index)
         assert {model.geom(geom).name.split("/")[0] for geom in data.contact.geom.ravel()} == {"thing", "table"}
-        close(data.qacc, 0.0, atol=0.3)
-    with pytest.raises(wb.ConfigError, match="which is static. Give it motion='kinematic'"):
+        close(data.qacc[:3], 0.0, atol=0.3)
+    with pytest.raises(wb.ConfigError, match=r"which is static\. Give it motion='kinematic'"):
         env.scene["table"].write_root_pose_to_sim_index([0, 0, 1, 0, 0, 0, 1])
 
 

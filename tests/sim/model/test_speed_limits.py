@@ -7,8 +7,9 @@ from workbench import mdp
 
 from support.helpers import close
 
-CARTS = """<mujoco><worldbody><body name="boat"><joint name="drift" type="slide" axis="1 0 0"/><geom size="0.1" mass="3"/>
-<body name="cart"><joint name="rail" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body></body></worldbody></mujoco>"""
+CARTS = """<mujoco><worldbody><body name="boat"><joint name="drift" type="slide" axis="1 0 0"/>
+<geom size="0.1" mass="3"/><body name="cart">
+<joint name="rail" type="slide" axis="1 0 0"/><geom size="0.1" mass="1"/></body></body></worldbody></mujoco>"""
 
 
 def test_a_joint_keeps_to_its_speed_limit_both_ways_and_momentum_is_conserved(make, engine):

@@ -40,6 +40,7 @@ def test_a_held_cubes_filtered_forces_carry_its_weight_and_then_the_ground_does(
     close(on_fingers.force_matrix_w_history, 0.0)
 
 
+@pytest.mark.filterwarnings("ignore:.*visual meshes that are missing")
 @pytest.mark.parametrize("name", LEGGED)
 def test_each_legged_robot_has_feet_that_are_at_its_soles_and_own_its_lowest_shapes(make, name):
     cfg, legged = wb.task_cfg(f"Velocity-Flat-{name}"), LEGGED[name]

@@ -24,7 +24,7 @@ HOPPER = """<mujoco><option timestep="0.004" integrator="implicitfast"/>
 <subtreelinvel name="drift" body="trunk"/><clock name="unused"/>
 <accelerometer name="acc" site="imu"/><touch name="touch" site="sole"/><actuatorfrc name="effort" actuator="hip"/>
 <contact name="on floor" geom1="floor" geom2="foot" data="found"/></sensor></mujoco>"""
-OF_STATE, OF_FORCES = ["gyro", "attitude", "where", "rate", "range", "drift"], ["acc", "touch", "effort", "on floor"]
+OF_STATE, OF_FORCES = ["gyro", "attitude", "where", "rate", "range", "drift", "on floor"], ["acc", "touch", "effort"]
 
 
 def hopper(engine="auto"):
@@ -74,5 +74,5 @@ def test_a_sensor_that_cannot_work_is_refused(make):
             )
         )
     cfg.scene.assets["robot"].actuators["hip"] = wb.ImplicitActuatorCfg(stiffness=10.0)
-    with pytest.raises(wb.ConfigError, match="removes the joint or actuator that 'effort' measures"):
+    with pytest.raises(wb.ConfigError, match="removes the joint or actuator that the sensor 'effort' measures"):
         make(cfg)

@@ -22,6 +22,7 @@ _FAMILIES = {
     "Ant": _WALKER,
     "Humanoid": _WALKER,
     "Velocity-Flat": PpoSettings(300, normalize=False),
+    "Lift": PpoSettings(1500, hidden=(256, 128, 64), learning_rate=1e-4, entropy=0.006),
     "Reach": PpoSettings(hidden=(64, 64), epochs=8, normalize=False),
 }
 

@@ -67,9 +67,8 @@ def motion(tree: Tree, env: int, index: int, point: wp.vec3) -> wp.spatial_vecto
     axis = wp.quat_rotate(turn, tree.axis[env, tree.first + joint])
     if tree.kind[joint] == SLIDE:
         return wp.spatial_vector(axis, wp.vec3())
-    return wp.spatial_vector(
-        wp.cross(position + wp.quat_rotate(turn, tree.anchor[env, tree.first + joint]), axis), axis
-    )
+    position += wp.quat_rotate(turn, tree.anchor[env, tree.first + joint])
+    return wp.spatial_vector(wp.cross(position, axis), axis)
 
 
 class JointTree:

@@ -11,7 +11,7 @@ from workbench.sim.cfg.assets import ArticulationCfg, ObjectCfg
 from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.files import RobotFile, read_robot
-from workbench.sim.model.files.sensors import choose_sensors, release_floor
+from workbench.sim.model.files.sensors import choose_sensors, release_floor, require_measured
 from workbench.sim.model.floors import Floor, find_floor, remove_floor
 from workbench.sim.model.frames import Frame, resolve_frames
 from workbench.sim.model.messages import refusals
@@ -40,8 +40,7 @@ class Part:
     floor: Floor | None
     overrides: list[str]
     frames: list[Frame]
-    # The names of the file's sensors that were asked for. Those that named its floor come again with 'obj' or 'ref'.
-    wanted_sensors: list[str]
+    # The file's sensors that named its floor, each with 'obj' or 'ref'.
     floor_sensors: list[tuple[str, str]]
     # False for a rigid object, whose file has no say in the scene's options.
     is_file: bool = True
@@ -144,10 +143,12 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool, sensors: Sequ
     overrides += arrange(spec, file, cfg)
     if len(spec.bodies) < 2:
         raise ConfigError(f"'{file.name}' has no body that could move.")
+    require_measured(spec, wanted)
     model = spec.compile()
     joints = [j for j in joints_in_order(model) if model.jnt_type[j] in (JOINT.SLIDE, JOINT.HINGE)]
     drives = configure_drives(spec, model, joints, cfg.actuators, file.velocity_limits)
     overrides += drives.overrides
+    require_measured(spec, wanted)
     if pairs := exclude_contacts(spec, model, cfg.self_collisions):
         overrides.append(f"self_collisions=False keeps {pairs} pairs of its bodies from touching.")
     floor = find_floor(model) if on_ground else None
@@ -167,7 +168,7 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool, sensors: Sequ
     model = spec.compile()
     start = start_state(model, joints, base, keyframe, cfg.init_state, floor.height if floor else 0.0, drives.kept)
     frames = resolve_frames(model, _body_names(file, model), cfg.frames)
-    return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides, frames, wanted, on_floor)
+    return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides, frames, on_floor)
 
 
 def _drop_what_is_not_simulated(spec: Any) -> list[str]:

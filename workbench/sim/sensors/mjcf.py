@@ -48,14 +48,6 @@ class MjcfSensor(Sensor):
     updates = "pose"
 
     @classmethod
-    def check(cls, cfg: Any, parts: Mapping[str, Part], has_terrain: bool) -> None:
-        part = parts[cfg.asset_name]
-        if gone := [
-            name for name in part.wanted_sensors if mujoco.mj_name2id(part.model, mujoco.mjtObj.mjOBJ_SENSOR, name) < 0
-        ]:
-            raise ConfigError(f"The asset's config removes the joint or actuator that '{gone[0]}' measures.")
-
-    @classmethod
     def ask(cls, cfg: Any, parts: Mapping[str, Part], sensing: Sensing) -> None:
         sensing.of_files = True
 

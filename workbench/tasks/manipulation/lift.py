@@ -18,8 +18,9 @@ COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
 def _scene() -> SceneCfg:
     """The table's top is at height 0, and so is the robot's base."""
     robot = ARMS["Franka"].robot()
+    # Without the armature of a geared motor, the light fingers rattle on the cube and lose it.
     robot.actuators["hand"] = ImplicitActuatorCfg(
-        joint_names_expr=FINGERS, stiffness=2000.0, damping=100.0, effort_limit=35.0
+        joint_names_expr=FINGERS, stiffness=800.0, damping=50.0, effort_limit=20.0, armature=1.0
     )
     table = RigidObjectCfg(size=(0.7, 1.0, 0.1), motion="static", color=(0.62, 0.5, 0.38))
     cube = RigidObjectCfg(size=(0.048, 0.048, 0.048), mass=0.2, color=(0.85, 0.25, 0.2))
@@ -52,7 +53,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
     return ManagerBasedEnvCfg(
         decimation=2,
         episode_length_s=5.0,
-        sim=SimCfg(dt=0.01, max_contacts=48, max_constraints=256),
+        sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=288),
         scene=_scene(),
         commands={COMMAND: mdp.UniformPoseCommandCfg(body_name=TOOL, ranges=goals, resampling_time_range=(5.0, 5.0))},
         actions={

@@ -30,6 +30,15 @@ def _ends(sensor: Any) -> dict[str, tuple[Any, str]]:
     return {end: (getattr(sensor, f"{end}type"), getattr(sensor, f"{end}name")) for end in ("obj", "ref")}
 
 
+def require_measured(spec: Any, wanted: Sequence[str]) -> None:
+    """Refuse a sensor whose subject the asset's config has taken out of `spec`."""
+    finders = {_OBJECT.mjOBJ_JOINT: spec.joint, _OBJECT.mjOBJ_ACTUATOR: spec.actuator}
+    for name in wanted:
+        sensor = spec.sensor(name)
+        if sensor is None or (sensor.objtype in finders and finders[sensor.objtype](sensor.objname) is None):
+            raise ConfigError(f"The asset's config removes the joint or actuator that the sensor '{name}' measures.")
+
+
 def point_at(sensor: Any, end: str, kind: Any, name: str) -> None:
     setattr(sensor, f"{end}type", kind)
     setattr(sensor, f"{end}name", name)
