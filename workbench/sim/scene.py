@@ -1,6 +1,6 @@
 """The scene: assets and sensors over one engine, and the stages that step and reset them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -216,11 +216,22 @@ class Scene(Mapping[str, Any]):
     def settle(self, stage: Stage) -> None:
         self._changes.settle(kinematics=not stage.before_kinematics)
 
+    def _for_each_asset(self, work: Callable[[RigidObject], None]) -> None:
+        """In a CUDA graph, the objects' kernels run beside the robots'."""
+
+        def each(assets: Mapping[str, RigidObject]) -> None:
+            for asset in assets.values():
+                work(asset)
+
+        if self.articulations and self.rigid_objects:
+            self.physics.branches.run(partial(each, self.articulations), partial(each, self.rigid_objects))
+        else:
+            each(self.assets)
+
     def _reset_to_default(self, mask: EnvMask) -> None:
         def place() -> None:
             self.physics.reset(mask.warp)
-            for asset in self.assets.values():
-                asset.reset_to_default(mask)
+            self._for_each_asset(lambda asset: asset.reset_to_default(mask))
 
         zeroed = [buffer for entity in self.values() for buffer in entity.zeroed_on_reset]
         zeroed += [self.physics.readings.values] if self.physics.readings else []
@@ -249,9 +260,8 @@ class Scene(Mapping[str, Any]):
 
     def _sense(self, last: bool) -> None:
         def motion() -> None:
-            for asset in self.assets.values() if last else ():
-                asset.update_accelerations()
             if last:
+                self._for_each_asset(lambda asset: asset.update_accelerations())
                 self.physics.sense()
             self._suite.after_physics(last, of_poses=True)
 

@@ -98,7 +98,7 @@ def test_the_descriptor_and_the_labels_name_the_elements(franka):
     arm, hand = franka.io_descriptors()["actions"]
     assert arm["controller"]["ik_params"] == {"lambda_val": 0.01} and arm["frame"] == "root"
     assert (hand["open"], hand["close"]) == (pytest.approx([0.04, 0.04]), [0.0, 0.0])
-    assert franka.buffers["action/action"].element_labels()[-3:] == ["grip.qz", "grip.qw", "hand"]
+    assert franka.buffers["action/action"].element_labels()[-3:] == ["tcp.qz", "tcp.qw", "hand"]
 
 
 def test_an_encoder_bias_leaves_no_error(make, engine):

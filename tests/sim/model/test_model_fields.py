@@ -30,6 +30,7 @@ RIG = """<mujoco><option timestep="0.004" integrator="implicitfast" cone="ellipt
   <geom name="brick" type="box" size="0.1 0.07 0.05" pos="0.01 0 0"/></body>
 <body name="ball" pos="2 0 0.048"><freejoint name="ball"/><geom name="ball" size="0.05" pos="0.02 0 0"/></body>
 <body name="drawer" pos="3 0 1"><joint name="drawer" type="slide" axis="1 0 0"/><geom size="0.05"/></body>
+<body name="stuck" pos="4 0 1"><joint type="slide" axis="1 0 0" frictionloss="5"/><geom size="0.05"/></body>
 </worldbody>
 <contact><pair geom1="floor" geom2="ball" condim="3" solreffriction="0.03 1" friction="0.05 0.05"/></contact>
 <tendon><spatial name="cord" stiffness="5" damping="0.5" frictionloss="0.1" springlength="0.5" range="0 0.7">
@@ -50,7 +51,6 @@ ADDED = {
     **dict.fromkeys(("geom_gap", "pair_gap"), (0.003, 0.006)),
     **dict.fromkeys(("jnt_stiffnesspoly", "dof_dampingpoly", "geom_adhesion", "pair_adhesion", "opt.wind"), (1.0, 2.0)),
     **dict.fromkeys(("opt.density", "opt.viscosity"), (0.5, 1.0)),
-    "dof_solref": (0.05, 0.1),
 }
 # A gap only widens the search for contacts, and wind needs a fluid.
 WITHOUT_EFFECT = ("geom_rgba", "opt.magnetic", "opt.wind", "geom_gap", "pair_gap")

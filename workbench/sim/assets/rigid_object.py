@@ -229,6 +229,8 @@ class RigidObject:
 
     def update_accelerations(self) -> None:
         """Finite differences over the last physics step."""
+        if self._part.static:
+            return
         fields = ("body_com_vel_w", "body_vel_before", "joint_vel", "joint_vel_before", "body_com_acc_w", "joint_acc")
         arrays = [self._buffers[field].array if field in self._buffers else None for field in fields]
         wp.launch(

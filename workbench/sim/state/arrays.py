@@ -94,9 +94,9 @@ def joint_table(runtime: Runtime, model: Any, addresses: Addresses, columns: np.
 def shared_row(runtime: Runtime, values: np.ndarray, dtype: Any) -> wp.array:
     """A read-only array with a row for each env, all at one address."""
     row = runtime.buffers.constant(values, dtype).array
-    return wp.array(
-        ptr=row.ptr, dtype=dtype, shape=(runtime.num_envs, row.size), strides=(0, *row.strides), device=row.device
-    )
+    shape, strides = (runtime.num_envs, row.size), (0, *row.strides)
+    # Warp would take the capacity to be 0, and save a graph without these values.
+    return wp.array(ptr=row.ptr, dtype=dtype, shape=shape, strides=strides, capacity=row.capacity, device=row.device)
 
 
 def allocate_state(runtime: Runtime, parts: Mapping[str, Part]) -> State:

@@ -30,7 +30,8 @@ class Pipeline:
 
     def __init__(self, m: Any, d: Any, branches: Branches, ground: MovingGround | None, counted: Work) -> None:
         self._m, self._d, self._together, self._ground, self._counted = m, d, branches.run, ground, counted
-        self._senses_constraints = bool(m.nsensorcollision or m.sensor_limitpos_adr.size or m.sensor_limitvel_adr.size)
+        sensors = (m.sensor_limitpos_adr, m.sensor_limitvel_adr, m.sensor_contact_pos_adr, m.sensor_contact_vel_adr)
+        self._senses_constraints = bool(m.nsensorcollision) or any(each.size for each in sensors)
         self._qvel_before = wp.empty_like(d.qvel)
         if branches.spare is not None:  # MuJoCo Warp forks too, onto a stream that must be as independent as ours
             device = d.qpos.device
