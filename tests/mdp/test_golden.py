@@ -84,12 +84,17 @@ def with_entities(params):
     return {name: wb.SceneEntityCfg(**value) if name.endswith("_cfg") else value for name, value in params.items()}
 
 
+def with_scripted_terminations(state):
+    cfg = scripted_cfg(state)
+    for name, term in state["termination_terms"].items():
+        cfg.terminations[name] = Done(func=scripted_done, params={"name": name}, time_out=term["time_out"])
+    return cfg
+
+
 @pytest.fixture(scope="module", params=MODES)
 def env(request, golden, device):
     """An env with the golden file's observations and rewards as its terms."""
-    state, cfg = golden["state"], scripted_cfg(golden["state"])
-    for name, term in state["termination_terms"].items():
-        cfg.terminations[name] = Done(func=scripted_done, params={"name": name}, time_out=term["time_out"])
+    cfg = with_scripted_terminations(golden["state"])
     cfg.observations["all"] = wb.ObservationGroupCfg(concatenate_terms=False)
     for term in golden["terms"]:
         if not term["name"].startswith("_") and term["kind"] != "termination":
@@ -126,21 +131,22 @@ def results(env, golden):
             put(env, "scene/reset_mask", np.isin(range(env.num_envs), term["reset"]["env_ids"]))
             replay()
             logs[term["id"]] = env.log.collect()["log"]
-    # The golden terminations come last, as the rewards above must see only the scripted ones.
+    return values | terminations(golden, env.device, env.modes["termination"].effective), logs
+
+
+def terminations(golden, device, mode):
+    """These have an env of their own, as the rewards must see only the scripted ones."""
+    cfg = with_scripted_terminations(golden["state"])
     ends = {term["id"].replace("/", " "): term for term in golden["terms"] if term["kind"] == "termination"}
     for name, term in ends.items():
-        env.termination_manager.add_term(
-            name, Done(func=getattr(mdp, term["name"]), params=with_entities(term["params"]))
-        )
-    scramble(env, 1)
-    replay = replayer(env, stages_named(env, "terminations"))
-    set_state(env, golden["state"])
-    put(env, "termination/values", ~env.buffers["termination/values"].tensor)
-    replay()
-    values |= {name: env.termination_manager.get_term(name).clone() for name in ends}
-    for name in ends:
-        env.termination_manager.remove_term(name)
-    return values, logs
+        cfg.terminations[name] = Done(func=getattr(mdp, term["name"]), params=with_entities(term["params"]))
+    with wb.make(cfg, device=device, modes=mode) as env:
+        scramble(env, 1)
+        replay = replayer(env, stages_named(env, "terminations"))
+        set_state(env, golden["state"])
+        put(env, "termination/values", ~env.buffers["termination/values"].tensor)
+        replay()
+        return {name: env.termination_manager.get_term(name).clone() for name in ends}
 
 
 def test_term(results, term):

@@ -231,7 +231,7 @@ def test_the_scene_lists_what_it_overrides_and_nothing_else(scene_of):
         note.removeprefix("Asset 'robot': ") for note in scene_of(source, actuators={"a": drive}).scene.overrides()
     ] == [
         "sim.cone is pyramidal, and the file's is elliptic.",
-        "The file's 1 sensors are left out. The scene's sensors come from its config.",
+        "1 of the file's sensors are left out, as no MjcfSensorCfg names them.",
         "The config's drives replace the actuators: m.",
         "Actuator 'a' sets the stiffness of: j.",
         "self_collisions=False keeps 1 pairs of its bodies from touching.",

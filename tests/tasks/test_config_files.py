@@ -283,9 +283,11 @@ def test_a_version_1_config_opens_whole():
     stored = yaml.safe_load(path.read_text())
     assert (stored.pop("version"), stored["rewards"]["lin_vel_z_l2"]["weight"]) == (1, -3.0)
     loaded = editable(wb.load_config("Velocity-Rough-Go1", path))
-    loaded["sim"] = {name: loaded["sim"][name] for name in stored["sim"]}  # which has more settings now
-    loaded["scene"]["terrain"] = {name: loaded["scene"]["terrain"][name] for name in stored["scene"]["terrain"]}
-    assert {name: loaded[name] for name in stored} == stored
+
+    def without_newer_settings(now, then):
+        return {name: without_newer_settings(now[name], then[name]) for name in then} if type(then) is dict else now
+
+    assert without_newer_settings(loaded, stored) == stored
 
 
 def test_exported_yaml_has_one_value_a_line(make, tmp_path):

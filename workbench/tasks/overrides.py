@@ -157,10 +157,8 @@ def matched(cfg: Config, values: dict[str, Any]) -> Any:
                 keep_listed(place.child(key), item)
 
     root = _Place(cfg.replace())
-    for name, asset in getattr(getattr(root.value, "scene", None), "assets", {}).items():
-        if asset is not None and "frames" not in (
-            values.get("scene", {}).get("assets", {}).get(name) or {"frames": {}}
-        ):
+    for name, listed in values.get("scene", {}).get("assets", {}).items():
+        if listed and "frames" not in listed and (asset := root.value.scene.assets.get(name)):
             asset.frames = {}  # release 1 had none, and its recordings have no columns for them
     keep_listed(root, values)
     return root.merged(values)

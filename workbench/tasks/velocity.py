@@ -100,11 +100,8 @@ def velocity_command() -> mdp.UniformVelocityCommandCfg:
 
 def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     half, trunk = (-0.5, 0.5), bodies(legged.trunk)
-    contacts = ContactSensorCfg(
-        body_names=[legged.trunk, legged.shins, *legged.feet], history_length=3, include_frames=True
-    )
     sensors: dict[str, SensorBaseCfg] = {
-        "contacts": contacts,
+        "contacts": ContactSensorCfg(body_names=[legged.trunk, legged.shins], history_length=3, include_frames=True),
         "foot_contacts": ContactSensorCfg(body_names=list(legged.feet)),
     }
     robot = legged.robot.replace(frames=legged.feet)

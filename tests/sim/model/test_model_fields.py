@@ -1,5 +1,6 @@
 """Every field of the model, randomised, against plain MuJoCo with the same values."""
 
+import re
 from operator import attrgetter
 
 import mujoco
@@ -74,9 +75,14 @@ def moved_by(model):
     return data
 
 
+def changeable_model():
+    """A body that only slides stays simple, or MuJoCo would give its constraints other weights than in the file."""
+    return mujoco.MjModel.from_xml_string(re.sub('<body (?!name="(drawer|stuck)")', '<body simple="false" ', RIG))
+
+
 def with_values_of(env, field):
     """Plain MuJoCo's model of the file, given what Tier 1 shows for env 1."""
-    model = mujoco.MjModel.from_xml_string(RIG.replace("<body ", '<body simple="false" '))
+    model = changeable_model()
     values = env.scene["robot"].model_field(field).numpy()[1].astype(float)
     if field == "body_inertia":
         for body, tensor in enumerate(values, 1):
@@ -112,7 +118,7 @@ def test_a_randomised_field_moves_the_robot_as_it_does_in_mujoco(rig, field):
     env.reset()
     for _ in range(STEPS):
         env.step(torch.tensor([CONTROLS] * 2))
-    plain, changed = moved_by(mujoco.MjModel.from_xml_string(RIG)), moved_by(with_values_of(env, field))
+    plain, changed = moved_by(changeable_model()), moved_by(with_values_of(env, field))
     effect, precision = np.abs(changed.qpos - plain.qpos).max(), 2e-6 if env.cfg.sim.engine == "c" else 1e-4
     assert (effect > 2e-6) != (field in WITHOUT_EFFECT), effect
     close(env.buffers["solver/qpos"], [plain.qpos, changed.qpos], atol=precision, rtol=0.0)
