@@ -86,7 +86,8 @@ def with_values_of(env, field):
     values = env.scene["robot"].model_field(field).numpy()[1].astype(float)
     if field == "body_inertia":
         for body, tensor in enumerate(values, 1):
-            model.body_inertia[body], axes = np.linalg.eigh(tensor)
+            simple = model.body_simple[body]
+            model.body_inertia[body], axes = (tensor.diagonal(), np.eye(3)) if simple else np.linalg.eigh(tensor)
             mujoco.mju_mat2Quat(model.body_iquat[body], (axes * np.linalg.det(axes)).ravel())
     elif field.startswith("opt."):
         setattr(model.opt, field[4:], values)
