@@ -18,6 +18,7 @@ COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
 def _scene() -> SceneCfg:
     """The table's top is at height 0, and so is the robot's base."""
     robot = ARMS["Franka"].robot()
+    robot.actuators["arm"].velocity_limit_sim = {"joint[1-4]": 2.175, "joint[5-7]": 2.61}
     # Without the armature of a geared motor, the light fingers rattle on the cube and lose it.
     robot.actuators["hand"] = ImplicitActuatorCfg(
         joint_names_expr=FINGERS, stiffness=800.0, damping=50.0, effort_limit=20.0, armature=1.0
