@@ -1,5 +1,6 @@
 """What the calling thread is doing: capturing a graph, tracing torch code, and running which term."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -37,8 +38,19 @@ current = _Activity()
 
 
 def untraced() -> AbstractContextManager[None]:
-    """Inside, torch operations really run, even while a term is traced."""
-    return nullcontext() if current.trace is None else current.trace.paused()
+    """Inside, torch operations really run and no code is watched, even while a term is traced."""
+    return nullcontext() if current.trace is None else _unwatched(current.trace)
+
+
+@contextmanager
+def _unwatched(trace: Tracer) -> Iterator[None]:
+    watcher = sys.gettrace()
+    sys.settrace(None)
+    try:
+        with trace.paused():
+            yield
+    finally:
+        sys.settrace(watcher)
 
 
 def literal() -> AbstractContextManager[None]:

@@ -163,6 +163,7 @@ def test_a_field_is_labelled_follows_snapshots_into_another_env_and_survives_a_r
         ({"field": "body_quat", "operation": "scale"}, "A rotation cannot be scaled"),
         ({"names": "d"}, "a, b, c"),
         ({"field": "geom_size", "axes": [3]}, "An axis of geom_size must be .*2"),
+        ({"distribution_params": None}, "distribution_params must hold 2 numbers"),
         ({"per": "body"}, "number, element, env"),
         ({"distribution": "beta"}, "uniform, log_uniform, gaussian"),
     ],
@@ -170,3 +171,25 @@ def test_a_field_is_labelled_follows_snapshots_into_another_env_and_survives_a_r
 def test_a_wrong_field_or_selection_is_refused_with_the_choices(make, params, message):
     with pytest.raises(wb.ConfigError, match=message):
         make(damped(**params))
+
+
+def test_a_users_term_that_is_the_first_to_ask_for_a_field_is_compiled(make):
+    def stiffen(env, env_ids):
+        field = env.scene["robot"].model_field("dof_damping")
+        field.torch[env_ids] = 0.5
+        field.written()
+
+    env = make(sliders_cfg(events={"stiffen": Event(func=stiffen, mode="reset")}))
+    env.scene["robot"].data.joint_vel.assign(1.0)
+    step(env, 5)
+    close(env.scene["robot"].data.joint_vel, 1.005**-5.0)
+    assert len(env.graphs) == 1
+
+
+def test_a_joints_limits_are_varied_around_our_zero_and_not_mujocos(make):
+    body = '<body pos="0 0 1"><joint ref="20" range="-60 60"/><geom size="0.1"/></body>'
+    robot = wb.ArticulationCfg(source=f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+    params = {"lower_limit_distribution_params": (-0.1, -0.1)}
+    events = {"vary": Event(func=mdp.randomize_joint_parameters, mode="reset", params=params)}
+    env = make(wb.ManagerBasedEnvCfg(scene=wb.SceneCfg(assets={"robot": robot}), events=events))
+    close(env.scene["robot"].data.joint_pos_limits, [-0.1, np.radians(40.0)])

@@ -118,3 +118,29 @@ def test_a_file_is_a_free_object_with_its_own_mass_or_the_configs(make, source, 
 def test_a_wrong_object_is_refused_with_the_cause(make, thing, message):
     with pytest.raises(wb.ConfigError, match=f"Asset 'thing': .*{message}"):
         make(scene_of(thing=thing))
+
+
+def test_a_mesh_that_is_larger_than_the_first_variant_collides_in_full(make, engine, tmp_path):
+    path = mesh_file(tmp_path / "brick.Stl", trimesh.creation.box((0.3, 0.2, 0.1)))
+    thing = wb.FileObjectCfg(source=path, scale=[1.0, 3.0, (1.0, 1.0, 2.0)], init_state=at(0.0, 0.0, 0.66))
+    table = wb.RigidObjectCfg(size=(1.0, 1.0, 0.6), motion="static", init_state=at(0.0, 0.0, 0.2))
+    env = make(scene_of(engine, thing=thing, table=table))
+    step(env, 20)
+    for _ in range(5):
+        step(env)
+        height, weight = height_and_weight(env)
+        close(height, [0.55, 0.65, 0.6, 0.55], atol=1e-3)
+        close(weight, [6.0, 162.0, 12.0, 6.0], rtol=5e-3)
+
+
+def test_a_file_that_is_likely_a_mistake_is_named(make, tmp_path):
+    path = mesh_file(tmp_path / "part.stl", trimesh.creation.box((300.0, 200.0, 100.0)))
+    with pytest.warns(wb.WorkbenchWarning, match=r"is 374 m across\. If it is a mesh in millimetres"):
+        make(scene_of("auto", thing=wb.FileObjectCfg(source=path)))
+    ghost = '<mujoco><worldbody><body><geom size="0.1" contype="0" conaffinity="0"/></body></worldbody></mujoco>'
+    with pytest.warns(wb.WorkbenchWarning, match="has no collision shape"):
+        make(scene_of("auto", thing=wb.FileObjectCfg(source=ghost)))
+    with pytest.raises(wb.ConfigError, match=r"scale=\[\(1, 1, 2\)\] for a scale along each axis"):
+        make(scene_of("auto", thing=wb.FileObjectCfg(source=path, scale=(1, 1, 2))))
+    with pytest.raises(wb.ConfigError, match="Export it as MJCF, URDF or one of"):
+        make(scene_of("auto", thing=wb.FileObjectCfg(source="cup.USD")))

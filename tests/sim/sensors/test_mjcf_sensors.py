@@ -76,3 +76,17 @@ def test_a_sensor_that_cannot_work_is_refused(make):
     cfg.scene.assets["robot"].actuators["hip"] = wb.ImplicitActuatorCfg(stiffness=10.0)
     with pytest.raises(wb.ConfigError, match="removes the joint or actuator that the sensor 'effort' measures"):
         make(cfg)
+
+
+@pytest.mark.parametrize(
+    ("sensor", "drive", "message"),
+    [
+        ('<e_kinetic name="own"/>', wb.ImplicitActuatorCfg(velocity_limit_sim=1.0), "wheel behind velocity_limit_sim"),
+        ('<jointactuatorfrc name="own" joint="hip"/>', wb.IdealPDActuatorCfg(stiffness=1.0), "data.applied_torque"),
+    ],
+)
+def test_a_sensor_that_a_drive_would_falsify_is_refused(make, sensor, drive, message):
+    robot = wb.ArticulationCfg(source=HOPPER.replace("<sensor>", f"<sensor>{sensor}"), actuators={"hip": drive})
+    scene = wb.SceneCfg(assets={"robot": robot}, sensors={"own": wb.MjcfSensorCfg(sensor_names="own")})
+    with pytest.raises(wb.ConfigError, match=message):
+        make(wb.ManagerBasedEnvCfg(scene=scene))

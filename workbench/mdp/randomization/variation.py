@@ -1,5 +1,6 @@
 """How a randomiser draws its numbers and applies them to a field of the model."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from workbench.sim.model.fields import FIELDS
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, require_choice
+from workbench.utils.errors import ConfigError, lookup, require_choice
 
 _OPERATIONS = ("add", "scale", "abs")
 _RANGES = ("range", "lengthspring")
@@ -21,10 +22,10 @@ _DISTRIBUTIONS = ("uniform", "log_uniform", "gaussian")
 
 
 def distribution_numbers(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
-    """The distribution's two numbers, and 1; or three zeros for None, which leaves the value alone."""
+    """The distribution's two numbers, and 1; or three zeros for a default of None, which leaves the value alone."""
     require_choice("operation", term.params["operation"], _OPERATIONS)
     require_choice("distribution", term.params["distribution"], _DISTRIBUTIONS)
-    if value is None:
+    if value is None and inspect.signature(term.func).parameters[name].default is None:
         return [(0.0, 0.0, 0.0)]
     if term.params["distribution"] == "gaussian":
         first, second = checks.vector(name, value, 2)
@@ -46,7 +47,8 @@ class Variation:
     """One draw for some envs of an asset. Each call takes new numbers from it."""
 
     def __init__(self, env: Env, env_ids: Tensor, asset_cfg: SceneEntityCfg, operation: str, distribution: str) -> None:
-        self.asset, self._cfg, self._env_ids, self._device = env.scene[asset_cfg.name], asset_cfg, env_ids, env.device
+        self.asset = lookup("asset", asset_cfg.name, env.scene.assets)
+        self._cfg, self._env_ids, self._device = asset_cfg, env_ids, env.device
         self._operation, self._distribution = operation, distribution
         self._draw, self._used = env.random.stream().draw(env_ids), 0
 
@@ -108,11 +110,13 @@ class Variation:
         if lower is None and upper is None:
             return
         buffer, rows = self.asset.model_field(field), self.rows(field, names)
-        ends = list(self.default(field, rows).unbind(-1))
+        # Our joints are at 0 where MuJoCo's are at their `ref`.
+        zeros = torch.tensor(self.asset.fields.references(field, rows), device=self._device)[:, None]
+        ends = list((self.default(field, rows) - zeros).unbind(-1))
         for end, params in enumerate((lower, upper)):
             if params is not None:
                 ends[end] = self.apply(ends[end], self.sample(params, len(rows)))
-        store(buffer, self._env_ids, rows, _consistent(field, torch.stack(ends, dim=-1)))
+        store(buffer, self._env_ids, rows, _consistent(field, torch.stack(ends, dim=-1) + zeros))
 
     def _turned(self, default: Tensor, sample: Tensor, axes: list[int]) -> Tensor:
         """The draws are roll, pitch and yaw. MuJoCo's quaternions have w first."""

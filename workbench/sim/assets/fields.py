@@ -126,6 +126,11 @@ class ModelFields:
             raise ConfigError(f"{name} acts on nothing that was selected of '{self._asset}'. {advice}")
         return rows
 
+    def references(self, name: str, rows: list[int]) -> list[float]:
+        """For these rows of a field of ranges, MuJoCo's value where ours is 0."""
+        model = self._part.model
+        return model.qpos0[model.jnt_qposadr[rows]].tolist() if name == "jnt_range" else [0.0] * len(rows)
+
     def shapes_of(self, bodies: list[int]) -> dict[int, int]:
         """For each shape of these bodies and frames, its owner's position among them. A frame comes before its body."""
         owners = zip(self._part.geom_owners.tolist(), (self._part.model.geom_bodyid - 1).tolist(), strict=True)

@@ -140,9 +140,10 @@ class FileObjectCfg(ObjectCfg):
     """A mesh file, or an MJCF or URDF file without moving joints. A value left at None is the file's.
 
     A mesh collides as its convex hull, has the density of water by default, and is the only kind that takes a `scale`.
+    A scale along each axis goes into a list, as in `[(1, 1, 2)]`.
     """
 
     source: Source | list[Source]
-    scale: float | list[float] = 1.0
+    scale: float | list[float | Vec3] = 1.0
     mass: float | list[float] | None = None
     friction: float | list[float] | None = None

@@ -1,6 +1,7 @@
 """Rigid objects as files for MuJoCo: one for each variant that the envs take turns to have."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,12 +14,16 @@ import numpy as np
 from workbench.sim.cfg.assets import FileObjectCfg, ObjectCfg, RigidObjectCfg
 from workbench.sim.model.enums import GEOM, JOINT
 from workbench.sim.model.files import RobotFile, read_robot
+from workbench.sim.model.structure import colliders
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, lookup, require_choice
+from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, require_choice
 
 _SHAPE_SIZES = {"box": 3, "sphere": 1, "capsule": 2, "cylinder": 2, "ellipsoid": 3}
 _MESHES = (".obj", ".stl", ".ply", ".off", ".glb", ".gltf", ".dae", ".msh")
+_UNREADABLE = (".usd", ".usda", ".usdc", ".usdz", ".step", ".stp", ".iges", ".igs", ".fbx", ".blend")
 _MOST_VARIANTS = 256
+# A loose object is hardly ever wider than this [m].
+_LARGE = 10.0
 # All variants of an object have to agree in these fields of their models.
 _STRUCTURE = ("body_parentid", "geom_bodyid", "geom_type", "geom_contype", "geom_conaffinity", "geom_condim")
 
@@ -42,6 +47,10 @@ def object_files(cfg: ObjectCfg) -> list[RobotFile]:
 def _variants(name: str, value: Any) -> list[Any]:
     """A size or a colour is a sequence itself, so only a sequence of sequences lists variants of one."""
     is_sequence = isinstance(value, list | tuple)
+    if name == "scale" and isinstance(value, tuple) and len(value) == 3:
+        raise ConfigError(
+            f"Write scale=[{value}] for a scale along each axis, or scale={list(value)} for three variants."
+        )
     if name in ("size", "color"):
         is_sequence = is_sequence and any(isinstance(item, list | tuple) for item in value)
     return list(value) if is_sequence else [value]
@@ -57,21 +66,37 @@ def _file(cfg: Any) -> RobotFile:
     if isinstance(cfg, RigidObjectCfg):
         file, mass = _one_body("", f'type="{cfg.shape}" size="{_half_sizes(cfg)}" {weight}'), None
     else:
-        source, scale = (
-            cfg.source() if callable(cfg.source) else cfg.source,
-            checks.number("scale", cfg.scale, above=0.0),
-        )
+        source, scale = cfg.source() if callable(cfg.source) else cfg.source, _scale(cfg.scale)
+        if str(source).lower().endswith(_UNREADABLE):
+            raise ConfigError(f"'{source}' cannot be read. Export it as MJCF, URDF or one of {', '.join(_MESHES)}.")
         if str(source).lower().endswith(_MESHES):
             path = Path(source).expanduser().absolute()
             if not path.is_file():
                 raise ConfigError(f"There is no file '{path}'.")
-            mesh = f'<mesh name="mesh" file={quoteattr(str(path))} scale="{f"{scale} " * 3}" inertia="convex"/>'
+            mesh = (
+                f'<mesh name="mesh" file={quoteattr(str(path))} scale="{" ".join(map(str, scale))}" inertia="convex"/>'
+            )
             file, mass = replace(_one_body(mesh, f'type="mesh" mesh="mesh" {weight}'), name=str(path)), None
-        elif scale != 1.0:
+        elif scale != (1.0, 1.0, 1.0):
             raise ConfigError(f"Only a mesh file can be scaled. Its name ends in one of {', '.join(_MESHES)}.")
         else:
             file = read_robot(source)
     return replace(file, spec=lambda visuals: _edited(file, visuals, mass, friction, color))
+
+
+def _scale(value: Any) -> tuple[float, ...]:
+    factors = checks.vector("scale", value, 3) if isinstance(value, list | tuple) else [value] * 3
+    return tuple(checks.number("scale", factor, above=0.0) for factor in factors)
+
+
+def warn_of_likely_mistakes(name: str, model: Any) -> None:
+    """For the file of a dynamic object."""
+    shapes = colliders(model)
+    if not len(shapes):
+        warnings.warn(f"'{name}' has no collision shape, so it falls through everything.", WorkbenchWarning, 2)
+    elif (across := 2.0 * model.geom_rbound[shapes].max()) > _LARGE:
+        message = f"'{name}' is {across:.0f} m across. If it is a mesh in millimetres, give it scale=0.001."
+        warnings.warn(message, WorkbenchWarning, 2)
 
 
 def _half_sizes(cfg: RigidObjectCfg) -> str:

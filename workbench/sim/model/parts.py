@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg.assets import ArticulationCfg, ObjectCfg
+from workbench.sim.cfg.assets import ArticulationCfg, FileObjectCfg, ObjectCfg
 from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.files import RobotFile, read_robot
@@ -15,7 +15,7 @@ from workbench.sim.model.files.sensors import choose_sensors, release_floor, req
 from workbench.sim.model.floors import Floor, find_floor, remove_floor
 from workbench.sim.model.frames import Frame, resolve_frames
 from workbench.sim.model.messages import refusals
-from workbench.sim.model.objects import join_variants, object_files
+from workbench.sim.model.objects import join_variants, object_files, warn_of_likely_mistakes
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
 from workbench.sim.model.structure import ONLY_SLIDES, arrange, exclude_contacts, joints_in_order
 from workbench.utils.errors import ConfigError
@@ -118,6 +118,8 @@ def load_part(cfg: ArticulationCfg | ObjectCfg, on_ground: bool, sensors: Sequen
         raise ConfigError(f"An asset must be an ArticulationCfg, a RigidObjectCfg or a FileObjectCfg, got {cfg!r}.")
     like = ArticulationCfg(source="", init_state=cfg.init_state, frames=cfg.frames, fix_base=cfg.motion != "dynamic")
     parts = [_load(file, like, on_ground, sensors) for file in object_files(cfg)]
+    for part in parts if isinstance(cfg, FileObjectCfg) and cfg.motion == "dynamic" else ():
+        warn_of_likely_mistakes(part.file.name, part.model)
     part = replace(parts[0], is_file=False, overrides=[], static=cfg.motion == "static")
     if len(parts) > 1:
         with refusals(f"MuJoCo cannot join the variants of '{part.file.name}'"):

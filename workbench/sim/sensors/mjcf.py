@@ -7,13 +7,15 @@ import mujoco
 import warp as wp
 
 from workbench.sim.engines.engine import Sensing
+from workbench.sim.model.drives.table import IMPLICIT
 from workbench.sim.model.parts import Part
 from workbench.sim.sensors.base import Sensor
 from workbench.utils import names
 from workbench.utils.errors import ConfigError
 
 _AXES = {1: ("",), 3: (".x", ".y", ".z")}
-_QUATERNIONS = (int(mujoco.mjtSensor.mjSENS_FRAMEQUAT), int(mujoco.mjtSensor.mjSENS_BALLQUAT))
+_KIND = mujoco.mjtSensor
+_QUATERNIONS = (int(_KIND.mjSENS_FRAMEQUAT), int(_KIND.mjSENS_BALLQUAT))
 _UNITS = {
     "N": ("TOUCH", "FORCE"),
     "N m": ("TORQUE",),
@@ -26,7 +28,7 @@ _UNITS = {
     "rad/s or m/s": ("JOINTVEL",),
     "T": ("MAGNETOMETER",),
 }
-_UNIT_OF = {int(getattr(mujoco.mjtSensor, f"mjSENS_{kind}")): unit for unit, kinds in _UNITS.items() for kind in kinds}
+_UNIT_OF = {int(getattr(_KIND, f"mjSENS_{kind}")): unit for unit, kinds in _UNITS.items() for kind in kinds}
 
 
 @wp.kernel
@@ -46,6 +48,18 @@ class MjcfSensor(Sensor):
     """`data.values` has the numbers of `sensor_names` side by side. A quaternion is x, y, z, w, as everywhere."""
 
     updates = "pose"
+
+    @classmethod
+    def check(cls, cfg: Any, parts: Mapping[str, Part], has_terrain: bool) -> None:
+        part = parts[cfg.asset_name]
+        for sensor in _chosen(cfg, part):
+            if sensor.type[0] == int(_KIND.mjSENS_E_KINETIC) and any(
+                each.drives.speed_limits for each in parts.values()
+            ):
+                raise ConfigError(f"'{sensor.name}' would count the energy of the wheel behind velocity_limit_sim.")
+            if sensor.type[0] == int(_KIND.mjSENS_JOINTACTFRC):
+                if part.drives.kind[part.joints.index(sensor.objid[0])] != IMPLICIT:
+                    raise ConfigError(f"'{sensor.name}' cannot see an explicit drive. Read data.applied_torque.")
 
     @classmethod
     def ask(cls, cfg: Any, parts: Mapping[str, Part], sensing: Sensing) -> None:

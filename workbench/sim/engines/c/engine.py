@@ -1,7 +1,7 @@
 """MuJoCo's own step, for all envs on a pool of threads. It runs without Python's global lock."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import mujoco
@@ -17,6 +17,7 @@ from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, no
 from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
 from workbench.sim.model.fields import Derived
 from workbench.sim.model.messages import no_log
+from workbench.sim.model.parts import Part
 from workbench.utils.errors import WorkbenchError
 
 _WARNING = mujoco.mjtWarning
@@ -79,6 +80,15 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _bound_all_variants(model: Any, parts: Mapping[str, Part]) -> None:
+    """A batch takes a mesh's bounds from this model whenever it updates its constants, whichever mesh an env has."""
+    for asset, part in ((asset, part) for asset, part in parts.items() if part.variant_meshes is not None):
+        rows = [model.geom(f"{asset}/{part.model.geom(geom).name}").id for geom in range(part.model.ngeom)]
+        reach = np.max([np.abs(each.geom_aabb[:, :3]) + each.geom_aabb[:, 3:] for each in part.variants], axis=0)
+        model.geom_aabb[rows, :3], model.geom_aabb[rows, 3:] = 0.0, reach
+        model.geom_rbound[rows] = np.max([each.geom_rbound for each in part.variants], axis=0)
+
+
 class CEngine(Engine):
     name = "c"
 
@@ -94,6 +104,7 @@ class CEngine(Engine):
         dofs = sum(part.model.nv for part in setting.parts.values())
         scene.spec.memory = 2**25 + 4096 * contacts + 64 * constraints * (dofs + 100) + 64 * dofs**2
         self.model, self.overrides = scene.compile(), scene.overrides
+        _bound_all_variants(self.model, setting.parts)
         setting.runtime.require_memory(8 * (self.model.nsensordata + 60 * self.model.nbody + 3 * self.model.ngeom))
         keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
         threads = min(cfg.threads or _usable_cores(), self.envs)

@@ -16,8 +16,8 @@ def warn_of_missing_visuals(name: str, files: list[str]) -> None:
 
 
 def _mujoco_reads(path: Path) -> bool:
-    if path.suffix.lower() != ".stl":
-        return path.suffix.lower() in (".obj", ".msh")
+    if path.suffix not in (".stl", ".STL"):
+        return path.suffix in (".obj", ".OBJ", ".msh", ".MSH")
     with path.open("rb") as file:
         faces = int.from_bytes(file.read(84)[80:], "little")
     return 0 < faces <= _MAX_STL_FACES and path.stat().st_size == 84 + 50 * faces
