@@ -28,7 +28,7 @@ web: .venv/installed
 .venv/installed: pyproject.toml constraints.txt widgets/web/package-lock.json
 	@echo "Installing into .venv. With torch that is a few GB, and takes some minutes the first time."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # The system's Chromium if there is one, Debian's where we may install it, else Playwright's own.
