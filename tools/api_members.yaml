@@ -83,6 +83,12 @@ Configs:
     joint_mask: A Warp array with a flag for each joint.
     body_mask: The same for bodies.
     resolve:
+  wb.PpoCfg = workbench:PpoCfg:
+    ModelCfg:
+    DistributionCfg:
+    AlgorithmCfg:
+    SymmetryCfg:
+    DistillationCfg:
   mdp.UniformVelocityCommandCfg = workbench.mdp:UniformVelocityCommandCfg:
     Ranges:
   mdp.UniformPoseCommandCfg = workbench.mdp:UniformPoseCommandCfg:
@@ -288,6 +294,10 @@ Reports:
     rows:
     to_pandas:
     to_csv:
+  evaluation = workbench.rl.evaluation.report:Evaluation:
+    ok:
+    robustness: A report with a row for each condition and measure, or None.
+    __getitem__:
   reading = workbench.probes.inspector:Reading:
     name: The buffer's key in `env.buffers`.
     tier: As the buffer's.
@@ -423,5 +433,10 @@ Adapters:
     register:
   adapter = workbench.rl.rsl_rl:RslRlEnv:
     env: The env that it wraps. Every adapter has this.
+  rsl_rl_env = workbench.rl.rsl_rl:RslRlEnv:
+    unwrapped:
+    seed:
+    reset:
   policy = workbench.rl.policies.policy:Policy:
     __call__:
+    reset:

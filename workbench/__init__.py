@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from workbench.probes.travel.recorder import record as record
     from workbench.probes.travel.recording import open_recording as open_recording
     from workbench.probes.travel.timeline import Timeline as Timeline
-    from workbench.rl.policies.checkpoints import load_policy as load_policy
+    from workbench.rl.evaluation.evaluate import evaluate as evaluate
+    from workbench.rl.policies.fitting import load_policy as load_policy
+    from workbench.rl.training.start import train as train
     from workbench.tasks.config_files import load_config as load_config
     from workbench.tasks.config_files import save_config as save_config
     from workbench.tasks.starter.task import task_from_robot as task_from_robot
@@ -41,7 +43,9 @@ _MODULE_OF = {
     "record": "probes.travel.recorder",
     "open_recording": "probes.travel.recording",
     "Timeline": "probes.travel.timeline",
-    "load_policy": "rl.policies.checkpoints",
+    "evaluate": "rl.evaluation.evaluate",
+    "load_policy": "rl.policies.fitting",
+    "train": "rl.training.start",
     "load_config": "tasks.config_files",
     "save_config": "tasks.config_files",
     "task_from_robot": "tasks.starter.task",

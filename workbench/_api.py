@@ -1,6 +1,7 @@
 """The public names that it takes to build an env, which load together."""
 
-from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
+from workbench.envs.agent import PpoCfg
+from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg, MeasureCfg
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.mdp.actions.ik_controller import DifferentialIKControllerCfg
@@ -89,6 +90,7 @@ __all__ = [
     "ManagerBasedEnvCfg",
     "ManagerTermBase",
     "ManagerTermBaseCfg",
+    "MeasureCfg",
     "MjcfSensorCfg",
     "ModifierBase",
     "ModifierCfg",
@@ -99,6 +101,7 @@ __all__ = [
     "OffsetCfg",
     "OperationalSpaceControllerCfg",
     "PinholeCameraCfg",
+    "PpoCfg",
     "RayCasterCfg",
     "RecorderTermCfg",
     "RewardTermCfg",

@@ -294,7 +294,16 @@ def test_training_runs_from_its_button_with_an_edit_marked_on_the_curves(tab, se
     bench = served(short_cartpole())
     show(tab, "Training")
     type_into(tab, "The number of iterations", "5000")
+    click(tab, "settings")
+    type_into(tab, "algorithm.gamma", "1.5")
+    expect(tab.get_by_role("alert")).to_contain_text("agent.algorithm.gamma must be from 0 to 1")
+    expect(tab.get_by_label("algorithm.gamma")).to_have_value("0.99")
+    type_into(tab, "hidden", "16, 8")
+    expect(tab.get_by_label("hidden", exact=True)).to_have_value("[16, 8]")
+    tab.get_by_label("actor.activation").select_option("tanh")
     click(tab, "Train")
+    expect(tab.get_by_label("algorithm.gamma")).to_be_disabled()
+    click(tab, "curves")
     expect(named(tab, "Return")).to_be_visible()
     type_into(tab, "The weight of alive", "2")
     expect(named(tab, "Return")).to_have_attribute("data-marks", "1")
@@ -305,6 +314,8 @@ def test_training_runs_from_its_button_with_an_edit_marked_on_the_curves(tab, se
     curves = bench.table("training").to_pandas()
     shows(named(tab, "Train/return"), curves["Train/return"].dropna().iloc[-1])
     expect(named(tab, "iteration")).to_have_text(f"Iteration {len(curves)} of 5,000")
+    trained = bench._runner.session.actor.policy.act
+    assert ([len(bias) for _, bias in trained.layers], trained.activation) == ([16, 8, 1], "tanh")
 
 
 def test_a_nan_and_an_exception_pause_the_run_and_say_why(tab, served):

@@ -9,13 +9,12 @@ import torch
 import workbench as wb
 from workbench.cli.main import main
 from workbench.rl.policies.checkpoints import load_checkpoint
-from workbench.rl.training.settings import PpoSettings
 from workbench.rl.training.trainer import Trainer
 
 from support.helpers import counting, risky_cartpole, script, step
 from support.live import command, eventually, read
+from support.training import small
 
-SMALL = PpoSettings(iterations=2, steps_per_env=8, hidden=(8, 8))
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
 
@@ -90,13 +89,13 @@ def test_episodes_that_the_watch_ends_have_a_cause_of_their_own_and_are_listed(d
 
 @pytest.mark.parametrize("value", [math.nan, 1e12])
 def test_a_trainer_learns_nothing_from_a_blow_up_and_goes_on_once_it_is_mended(make, value):
-    trainer = Trainer(env := make(risky_cartpole()), SMALL)
+    trainer = Trainer(env := make(small(risky_cartpole())))
     trainer.iterate()
-    before = weights_of(trainer._policy())
+    before = weights_of(trainer.policy())
     script(env, "risky", [0.0, 0.0, 0.0, value])
     with pytest.raises(wb.WorkbenchError, match=r"In step 9, 'risky' of reward/\w+ was .* in env 3"):
         trainer.iterate()
-    torch.testing.assert_close(weights_of(trainer._policy()), before, rtol=0, atol=0)
+    torch.testing.assert_close(weights_of(trainer.policy()), before, rtol=0, atol=0)
     script(env, "risky", [0.0] * 4)
     trainer.recover()
     env.episode_length_buf = env.max_episode_length - 4  # so that the log's older values come first

@@ -8,8 +8,8 @@ from rsl_rl.runners import OnPolicyRunner
 import workbench as wb
 from workbench.rl.gymnasium import GymnasiumEnv
 from workbench.rl.rsl_rl import RslRlEnv
-from workbench.rl.training.settings import settings_for
-from workbench.rl.training.trainer import _algorithm_cfg
+
+from support.training import runner_cfg
 
 
 def three_step_cartpole():
@@ -39,7 +39,7 @@ def test_rsl_rl_bootstraps_time_outs_but_not_a_failure_on_the_last_step(make):
 
 def test_rsl_rls_own_runner_trains_through_a_recapture(make, device):
     env = RslRlEnv(make("Cartpole", 16))
-    cfg = _algorithm_cfg(settings_for("Cartpole"), "policy") | {"save_interval": 100}
+    cfg = runner_cfg()
     runner = OnPolicyRunner(env, cfg, device=device)
     before = [parameter.clone() for parameter in runner.alg.actor.parameters()]
     env.env.set_mode("reward", "stable")
@@ -47,6 +47,15 @@ def test_rsl_rls_own_runner_trains_through_a_recapture(make, device):
     assert env.env.common_step_counter == 3 * cfg["num_steps_per_env"]
     assert not any(map(torch.equal, before, runner.alg.actor.parameters()))
     env.env.reset()  # fails if anything was left as an inference tensor
+
+
+def test_the_adapter_has_what_the_scripts_of_isaac_lab_and_mjlab_use(make):
+    env = RslRlEnv(own := make("Cartpole"), clip_actions=0.5)
+    assert env.unwrapped is own and env.unwrapped.step_dt == own.step_dt and env.cfg.decimation == own.decimation
+    env.step(torch.tensor([[-3.0], [0.25], [3.0], [0.0]], device=env.device))
+    assert own.action_manager.action[:, 0].tolist() == [-0.5, 0.25, 0.5, 0.0]
+    starts = [(env.seed(seed), env.reset()[0]["policy"])[1] for seed in (1, 2, 1)]
+    assert torch.equal(starts[0], starts[2]) and not torch.equal(starts[0], starts[1])
 
 
 def test_dict_groups_and_history_reach_the_trainer_flat(make):

@@ -1,29 +1,27 @@
 """The shipped policies, and policies in a workbench."""
 
-import runpy
-
 import pytest
 import torch
 
 import workbench as wb
 from workbench.rl.policies.selection import SHIPPED, resolve_policy, shipped_tasks
 
-from support.paths import ROOT
-
-score = runpy.run_path(str(ROOT / "tools" / "score_policies.py"))["score"]
+# They are those of release 1, and keep the scores that they had there: 6.6, 3.5 and 0.08 m/s, and 100% otherwise.
 GOALS = {
-    "Ant": lambda s: s["speed"] >= 3.0 and s["time_out"] >= 0.8,
+    "Ant": lambda s: s["speed"] >= 6.0 and s["ended/time_out"] >= 0.8,
     "Cartpole": lambda s: s["balanced"] >= 0.95,
-    "Humanoid": lambda s: s["speed"] >= 2.0 and s["time_out"] >= 0.8,
+    "Humanoid": lambda s: s["speed"] >= 3.0 and s["ended/time_out"] >= 0.8,
     "Reach-Franka": lambda s: s["success"] >= 0.8,
-    "Velocity-Flat-Go1": lambda s: s["tracking_error"] <= 0.25 and s["base_contact"] < 0.05,
+    "Velocity-Flat-Go1": lambda s: s["planar_error"] <= 0.12 and s["falls"] < 0.05,
 }
 
 
 @pytest.mark.parametrize("task", shipped_tasks())
 def test_a_shipped_policy_does_its_task(task, device):
-    scores = score(task, "shipped", 10, device)
-    assert GOALS[task](scores), scores
+    cfg = wb.task_cfg(task)
+    cfg.measures = {name: measure for name, measure in cfg.measures.items() if not measure.commands}
+    report = wb.evaluate(cfg, episodes=10, baseline=None, device=device)
+    assert GOALS[task](report), report
 
 
 def test_the_shipped_policies_stay_small():

@@ -2,34 +2,17 @@
 
 import os
 import signal
-import subprocess
-import sys
-from dataclasses import replace
 
-import onnx
 import pytest
 import torch
+import yaml
 
 import workbench as wb
-from workbench import mdp
 from workbench.cli.main import main
 from workbench.rl.policies.checkpoints import load_checkpoint, save_checkpoint
-from workbench.rl.policies.export import export_onnx
-from workbench.rl.training.loop import train
-from workbench.rl.training.run_folder import RunFolder
-from workbench.rl.training.settings import PpoSettings, settings_for
 from workbench.rl.training.trainer import Trainer
 
-from support.paths import DATA
-
-SMALL = PpoSettings(iterations=2, steps_per_env=8, hidden=(8, 8))
-
-
-def scalars(folder):
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-
-    events = EventAccumulator(str(folder)).Reload()
-    return {tag: {event.step: event.value for event in events.Scalars(tag)} for tag in events.Tags()["scalars"]}
+from support.training import scalars, small, torchrun
 
 
 def test_a_run_logs_every_term_resumes_and_is_never_written_over(tmp_path, capsys, device):
@@ -52,52 +35,38 @@ def test_a_run_logs_every_term_resumes_and_is_never_written_over(tmp_path, capsy
     assert "takes 4 observations and gives 1 actions, but the task has 60 and 8" in capsys.readouterr().err
 
 
-def test_a_version_1_checkpoint_acts_and_resumes_with_its_schedules(make):
-    path, cfg = DATA / "checkpoint-v1.pt", wb.task_cfg("Cartpole")
-    action = wb.load_policy(path)({"policy": torch.tensor([[0.1, -0.2, 0.3, -0.4]])})
-    assert float(action) == pytest.approx(0.6462766, abs=1e-6)
-    params = {"term_name": "alive", "weight": 3.0, "num_steps": 12}
-    cfg.curriculum["later"] = wb.CurriculumTermCfg(func=mdp.modify_reward_weight, params=params)
-    trainer = Trainer(env := make(cfg), SMALL)
-    trainer.resume(path)
-    trainer.iterate()
-    assert (trainer.iteration, env.common_step_counter, env.cfg.rewards["alive"].weight) == (3, 24, 3.0)
-    assert trainer.checkpoint().trainer["optimizer_state_dict"]["state"][0]["step"] == 60
-
-
-@pytest.mark.parametrize("normalize", [True, False])
-def test_the_saved_policy_and_its_onnx_model_act_as_the_actor_does(make, tmp_path, normalize):
-    from onnx.reference import ReferenceEvaluator
-
-    trainer = Trainer(make("Cartpole", 8), replace(SMALL, normalize=normalize))
-    trainer.iterate()
-    save_checkpoint(trainer.checkpoint(), tmp_path / "a.pt")
-    policy, observations = wb.load_policy(tmp_path / "a.pt"), trainer.env.get_observations()
-    expected = trainer._ppo.actor(observations).detach()
-    torch.testing.assert_close(policy(dict(observations)), expected)
-    export_onnx(policy, tmp_path / "a.onnx")
-    onnx.checker.check_model(tmp_path / "a.onnx", full_check=True)
-    (actions,) = ReferenceEvaluator(str(tmp_path / "a.onnx")).run(None, {"obs": observations["policy"].cpu().numpy()})
-    torch.testing.assert_close(torch.from_numpy(actions), expected.cpu())
-
-
-def test_the_critic_sees_its_own_group(make):
-    cfg = wb.task_cfg("Cartpole")
-    cfg.observations["critic"] = wb.ObservationGroupCfg(terms={"q": wb.ObservationTermCfg(func=mdp.joint_pos_rel)})
-    ppo = Trainer(make(cfg), SMALL)._ppo
-    assert (ppo.actor.obs_dim, ppo.critic.obs_dim) == (4, 2)
+def test_a_runs_folder_says_where_it_came_from_and_weights_and_biases_gets_the_curves(tmp_path, monkeypatch, device):
+    for name, value in {"MODE": "offline", "SILENT": "true", "ERROR_REPORTING": "false"}.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    for name in ("CACHE_DIR", "CONFIG_DIR", "DATA_DIR"):
+        monkeypatch.setenv(f"WANDB_{name}", str(tmp_path / "home"))
+    source = "import workbench as wb\n\ndef make_cfg():  # é\n    return wb.task_cfg('Cartpole')\n"
+    (tmp_path / "mine.py").write_text(source)
+    options = ["--set=agent.logger=wandb", "--set=agent.hidden=[8]", "--seed=7", "--num-envs=4", "--iterations=2"]
+    assert (
+        main(["train", f"{tmp_path}/mine.py:make_cfg", f"--log-dir={tmp_path}/run", f"--device={device}", *options])
+        == 0
+    )
+    record = yaml.safe_load((tmp_path / "run/run.yaml").read_text())
+    assert (record["seed"], record["num_envs"], record["versions"]["torch"]) == (7, 4, torch.__version__)
+    assert record["config"]["rewards"]["alive"]["func"].endswith(":is_alive")
+    assert record["config"]["agent"]["hidden"] == load_checkpoint(tmp_path / "run").config["agent"]["hidden"] == [8]
+    assert (tmp_path / "run/source/mine.py").read_text() == source
+    (logged,) = (path.read_bytes() for path in tmp_path.glob("run/wandb/offline-run-*/*.wandb"))
+    assert logged.count(b"Loss/value") >= 2 and b"warp-workbench" in logged
+    assert repr(scalars(tmp_path / "run")["Loss/value"][2])[:6].encode() in logged
 
 
 def test_statistics_are_means_over_the_episodes_that_ended(make):
     cfg = wb.task_cfg("Cartpole")
     cfg.episode_length_s, cfg.rewards = 3 / 60, {"alive": cfg.rewards["alive"]}
-    trainer = Trainer(make(cfg), SMALL)
+    trainer = Trainer(make(small(cfg)))
     trainer.iterate()  # the first episodes are cut short
     statistics = trainer.iterate()
     assert (statistics["Train/steps"], statistics["Train/return"]) == pytest.approx((3, 3 / 60))
 
 
-def test_ctrl_c_ends_the_iteration_and_saves_it(make, tmp_path):
+def test_ctrl_c_ends_the_iteration_and_saves_it(device, tmp_path):
     def interrupt(env):
         if env.common_step_counter == 12:
             signal.raise_signal(signal.SIGINT)
@@ -105,8 +74,8 @@ def test_ctrl_c_ends_the_iteration_and_saves_it(make, tmp_path):
 
     cfg, handler = wb.task_cfg("Cartpole"), signal.getsignal(signal.SIGINT)
     cfg.rewards["interrupt"] = wb.RewardTermCfg(func=interrupt, weight=1.0)
-    with pytest.raises(KeyboardInterrupt), RunFolder(tmp_path) as folder:
-        train(make(cfg, modes="stable"), replace(SMALL, iterations=9), folder)
+    with pytest.raises(KeyboardInterrupt):
+        wb.train(small(cfg), 9, log_dir=tmp_path, num_envs=4, device=device, modes="stable")
     assert load_checkpoint(tmp_path / "checkpoint_2.pt").iteration == 2
     assert signal.getsignal(signal.SIGINT) is handler
 
@@ -119,7 +88,7 @@ def test_a_file_that_is_no_checkpoint_is_named_and_runs_no_code(make, tmp_path):
     path = tmp_path / "é ü.pt"
     with pytest.raises(wb.ConfigError, match="Cannot read"):
         wb.load_policy(path)
-    save_checkpoint(Trainer(make("Cartpole"), SMALL).checkpoint(), path)
+    save_checkpoint(Trainer(make(small())).checkpoint(), path)
     whole, good = path.read_bytes(), torch.load(path)
     for data in (b"", b"text", whole[: len(whole) // 2]):
         path.write_bytes(data)
@@ -128,7 +97,7 @@ def test_a_file_that_is_no_checkpoint_is_named_and_runs_no_code(make, tmp_path):
     for content, message in (
         (MakesAFolder(), "pickled code"),
         ({"actor_state_dict": {}}, "not a checkpoint"),
-        (good | {"version": 2}, "format version 2"),
+        (good | {"version": 3}, "format version 3"),
         (good | {"policy": good["policy"] | {"layers": good["policy"]["layers"][1:]}}, "do not follow from 4"),
     ):
         torch.save(content, path)
@@ -137,29 +106,22 @@ def test_a_file_that_is_no_checkpoint_is_named_and_runs_no_code(make, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_settings_go_by_the_family_of_the_task():
-    assert settings_for("Cartpole-Direct") == settings_for("Cartpole") != settings_for("Cartpoles") == PpoSettings()
-
-
-def test_two_ranks_have_their_own_seeds_shared_statistics_and_one_writer(tmp_path):
-    (tmp_path / "task.py").write_text(
-        "import torch\nimport workbench as wb\n"
+def test_two_ranks_have_their_own_seeds_shared_statistics_one_writer_and_resume_exactly(tmp_path):
+    (tmp_path / "runs.py").write_text(
+        "import sys\nimport torch\nimport workbench as wb\nfrom workbench.cli.main import main\n"
         "def make_cfg():\n"
         "    cfg = wb.task_cfg('Cartpole')\n"
         "    seed = lambda env: torch.full((env.num_envs,), float(env.cfg.seed))\n"
         "    cfg.episode_length_s, cfg.rewards = 1 / 60, {'seed': wb.RewardTermCfg(func=seed, weight=60.0)}\n"
         "    return cfg\n"
+        "if __name__ == '__main__':\n"
+        "    torch.distributed.init_process_group('gloo')\n"
+        "    for options in sys.argv[1:]:\n"
+        "        assert not main(['train', f'{__file__}:make_cfg', '--device=cpu', *options.split()])\n"
     )
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    options = ["--device=cpu", "--num-envs=4", "--seed=10", "--iterations=2", "--modes=stable"]
-    done = subprocess.run(
-        [*launch, "-m", "workbench", "train", f"{tmp_path}/task.py:make_cfg", f"--log-dir={tmp_path}/run", *options],
-        capture_output=True,
-        text=True,
-        timeout=400,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
-    )
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("Saved") == len(list(tmp_path.glob("run/events.*"))) == 1
-    assert scalars(tmp_path / "run")["Train/return"] == pytest.approx({1: 10.5, 2: 10.5})
+    start, whole, parts = "--num-envs=4 --seed=10 --modes=stable", tmp_path / "whole", tmp_path / "parts"
+    runs = [f"{start} --log-dir={whole} --iterations=2", f"{start} --log-dir={parts} --iterations=1"]
+    printed = torchrun(tmp_path / "runs.py", *runs, f"--resume --modes=stable --log-dir={parts} --iterations=2")
+    assert (printed.count("Saved"), len(list(whole.glob("events.*")))) == (3, 1) and "anew" not in printed
+    assert scalars(whole)["Train/return"] == pytest.approx({1: 10.5, 2: 10.5})
+    torch.testing.assert_close(*(wb.load_policy(run).layers for run in (whole, parts)), rtol=0, atol=0)

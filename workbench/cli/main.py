@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -11,7 +12,8 @@ from workbench.cli.loading import load
 from workbench.utils import version
 
 _MODES_HELP = "one mode for all managers, pairs such as reward=stable,scene=eager, or JSON"
-_POLICY_HELP = "zero, random, shipped or a checkpoint (default: shipped where there is one, else random)"
+_DEVICE_HELP = "cpu, cuda or cuda:N (default: CUDA where present)"
+_LEARNING = ("train", "eval", "export")
 
 
 def _port(text: str) -> int:
@@ -40,9 +42,21 @@ def _task_options() -> argparse.ArgumentParser:
 def _env_options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False, parents=[_task_options()])
     add = options.add_argument
-    add("--num-envs", type=int, metavar="N", help="default: 64 on a CPU, 4096 on a GPU")
-    add("--device", help="cpu, cuda or cuda:N (default: CUDA where present)")
+    add("--num-envs", type=int, metavar="N", help="default: 4096 on a GPU; on a CPU 64, or up to 512 to train")
+    add("--device", help=_DEVICE_HELP)
     add("--seed", type=int)
+    return options
+
+
+def _policy_options(default: str = "shipped where there is one, else random") -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False)
+    options.add_argument("--policy", help=f"zero, random, shipped, a checkpoint or a run's folder (default: {default})")
+    options.add_argument(
+        "--joint-order",
+        type=lambda text: re.findall(r"[^\s,\[\]'\"]+", text),
+        metavar="A,B,...",
+        help="the joints' names, in the order of the simulator that the checkpoint was trained in",
+    )
     return options
 
 
@@ -65,9 +79,8 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, about: str, *parents: argparse.ArgumentParser) -> Callable[..., Any]:
         return commands.add_parser(name, parents=parents, help=about, description=about).add_argument
 
-    add = command("serve", "run a task and serve its dashboard", env, server)
+    add = command("serve", "run a task and serve its dashboard", env, server, _policy_options())
     add("--modes", help=_MODES_HELP)
-    add("--policy", help=_POLICY_HELP)
     add("--train", action="store_true", help="start by training a policy")
     add("--output-dir", default="logs", metavar="DIR", help="for training runs and recordings (default: %(default)s)")
 
@@ -101,14 +114,28 @@ def build_parser() -> argparse.ArgumentParser:
     add("--modes", help=_MODES_HELP)
     add("--iterations", type=int, metavar="N", help="in all, resumed ones included (default: the task's own)")
     add("--log-dir", metavar="DIR", help="for logs and checkpoints (default: logs/TASK)")
-    add("--resume", action="store_true", help="go on from the last checkpoint in DIR")
+    add("--resume", action="store_true", help="go on with the run in DIR, and with its settings")
     add("--reset-bad-envs", action="store_true", help="reset an env that blows up and carry on, instead of stopping")
 
-    add = command("record", "run a task and write its steps to an HDF5 file", env)
+    add = command("eval", "measure how well a policy does a task", _task_options(), _policy_options("shipped"))
+    add("--episodes", type=int, default=256, metavar="N", help="each runs in an env of its own (default: %(default)s)")
+    add("--baseline", default="random", metavar="P", help="a policy to compare with, or none (default: %(default)s)")
+    add("--robustness", action="store_true", help="also vary mass, friction, delay and pushes")
+    add("--video", metavar="FILE", help="write ten seconds into this .mp4 file, which does not exist yet")
+    add("--device", help=_DEVICE_HELP)
+    add("--seed", type=int, help="default: one far from those of training")
+    add("--json", action="store_true")
+
+    add = command(
+        "export", "write a policy with all that deploying it takes", _task_options(), _policy_options("shipped")
+    )
+    add("-o", "--output", required=True, metavar="DIR", help="a folder that holds no export yet")
+    add("--json", action="store_true", help="print the metadata")
+
+    add = command("record", "run a task and write its steps to an HDF5 file", env, _policy_options())
     add("--steps", type=int, default=200, help="default: %(default)s")
     add("-o", "--output", required=True, metavar="FILE", help="a file that does not exist yet")
     add("--modes", help=_MODES_HELP)
-    add("--policy", help=_POLICY_HELP)
 
     add = command("replay", "show or verify a recording, or run an exported graph", server)
     add("file", metavar="FILE", help="a recording, or a .wrp graph from a source that you trust")
@@ -144,7 +171,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         # Imported only now, so that --help and a mistyped option do not wait for torch.
-        command = load(f"workbench.cli.{args.command}")
+        command = load(f"workbench.cli.{'learning.' * (args.command in _LEARNING)}{args.command}")
         from workbench.utils.errors import WorkbenchError, describe
 
         try:

@@ -7,6 +7,7 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+from workbench.rl.policies.selection import NamedPolicy, resolve_policy
 from workbench.runtime.devices import resolve_device
 from workbench.tasks.config_files import load_config, with_assignment
 from workbench.tasks.registry import make, task_cfg
@@ -25,14 +26,26 @@ def modes(text: str | None) -> Any:
         ) from None
 
 
-def cfg(args: Namespace) -> tuple[str, Any]:
+def plain_cfg(args: Namespace) -> tuple[str, Any]:
+    """The task's title and its config, without --config and --set."""
     if (args.robot and args.task) or (args.fix_base and not args.robot):
         raise ConfigError("Give either TASK or --robot; --fix-base goes with --robot.")
     title = Path(args.robot or args.task or "Ant").name
-    found = task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
-    if args.config:
-        found = load_config(found, args.config)
-    return title, reduce(with_assignment, args.set, found)
+    return title, task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
+
+
+def with_settings(args: Namespace, task: Any) -> Any:
+    """A copy of a config with --config and --set laid over it."""
+    return reduce(with_assignment, args.set, load_config(task, args.config) if args.config else task.replace())
+
+
+def cfg(args: Namespace) -> tuple[str, Any]:
+    title, task = plain_cfg(args)
+    return title, with_settings(args, task)
+
+
+def policy(args: Namespace, title: str) -> NamedPolicy:
+    return resolve_policy(args.policy, None if args.robot else title, args.joint_order)
 
 
 def make_options(args: Namespace, modes: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from workbench.cli import options
 from workbench.probes.travel.recorder import record
-from workbench.rl.policies.selection import Actor, resolve_policy
+from workbench.rl.policies.selection import Actor
 from workbench.runtime.compiling import compile_progress
 from workbench.utils import checks
 from workbench.utils.files import require_new
@@ -12,10 +12,7 @@ from workbench.utils.files import require_new
 
 def run(args: Namespace) -> None:
     title, build = options.task(args, options.modes(args.modes))
-    steps, policy = (
-        checks.integer("--steps", args.steps, at_least=1),
-        resolve_policy(args.policy, None if args.robot else title),
-    )
+    steps, policy = checks.integer("--steps", args.steps, at_least=1), options.policy(args, title)
     require_new(args.output, "a recording")  # now, before the wait for the env
     with compile_progress(), build() as env:
         env.reset()

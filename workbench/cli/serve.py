@@ -14,5 +14,5 @@ def run(args: Namespace) -> None:
         title, cfg = options.cfg(args)
         chosen = options.make_options(args, options.modes(args.modes))
         load("workbench.apps.foreground").run(
-            server, launcher.Launcher(cfg, args.policy, args.output_dir, chosen, title), args.train
+            server, launcher.Launcher(cfg, options.policy(args, title), args.output_dir, chosen, title), args.train
         )

@@ -236,15 +236,16 @@ class Env:
 
     @property
     def common_step_counter(self) -> int:
-        """The steps taken so far."""
+        """The steps taken so far. It can be assigned, and schedules then go on from there."""
         activity.forbid_in_capture(
             "common_step_counter was read on the host", "Kernels read env.buffers['env/step_count'].warp."
         )
         return self._runtime.steps
 
+    @common_step_counter.setter
     @scoped
-    def skip_to_step(self, step: int) -> None:
-        self._counters.skip_to(step)
+    def common_step_counter(self, step: int) -> None:
+        self._counters.skip_to(checks.integer("common_step_counter", step, at_most=2**62))
         self._runtime.announce("the step counter was set")
 
     @scoped
@@ -252,7 +253,7 @@ class Env:
         """Go back to step 0 and undo what curricula have changed. The user's own edits stay. A reset has to follow."""
         self._load_cfg(self.cfg_without_curricula)
         self._counters.restart(self.everywhere.buffer)
-        self.skip_to_step(0)
+        self.common_step_counter = 0
 
     @property
     def extras(self) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 """Configs of envs."""
 
+from workbench.envs.agent import PpoCfg
 from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.sensors import SensorBaseCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.terms.cfg import (
     ActionTermCfg,
     CommandTermCfg,
     CurriculumTermCfg,
     EventTermCfg,
+    ManagerTermBaseCfg,
     ObservationGroupCfg,
     RecorderTermCfg,
     RewardTermCfg,
@@ -30,6 +33,26 @@ class BlowUpLimitsCfg(Config):
 
 
 @configclass
+class MeasureCfg(ManagerTermBaseCfg):
+    """A figure by which `evaluate` judges a policy. It has no part in training.
+
+    `func` gives a value for each env after every step, or a dict of name to such values. NaN leaves a step out.
+    An episode counts with the 'mean', 'sum', 'max' or 'last' of its values, as `over` says. It is measured in a
+    trial of its own if it holds `commands`, or if each env first runs `after_episodes` others, for a curriculum to
+    settle. `sensors` join the scene for the evaluation.
+    """
+
+    over: str = "mean"
+    unit: str = ""
+    # The goal for the mean over the episodes.
+    at_least: float | None = None
+    at_most: float | None = None
+    commands: dict[str, tuple[float, ...]] = {}
+    after_episodes: int = 0
+    sensors: dict[str, SensorBaseCfg] = {}
+
+
+@configclass
 class EnvCfg(Config):
     """What every env has. One env step is `decimation` physics steps."""
 
@@ -43,6 +66,8 @@ class EnvCfg(Config):
     # Add extras["final_obs"]: the observations from before this step's resets.
     compute_final_obs: bool = False
     blow_up_limits: BlowUpLimitsCfg = BlowUpLimitsCfg()
+    agent: PpoCfg = PpoCfg()
+    measures: dict[str, MeasureCfg | None] = {}
 
 
 @configclass

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Protocol, TypeVar, cast
 
+from workbench.envs.agent import PpoCfg, check_agent
 from workbench.envs.snapshot import Snapshot
 from workbench.runtime import interrupts
 from workbench.runtime.capture.program import Program, Stage
@@ -13,6 +14,7 @@ from workbench.runtime.context import Runtime
 from workbench.runtime.listeners import Driver, EnvListener
 from workbench.runtime.modes import ModeLike, ModeSpec, ModeState
 from workbench.sim.scene import Scene
+from workbench.utils.config import frozen, frozen_with
 from workbench.utils.errors import require_choice
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,6 +24,7 @@ HOOK_POINTS = ("pre_step", "post_actuator", "post_physics", "post_step", "pre_re
 
 class _Env(Protocol):
     scene: Scene
+    _cfg: Any
 
     def stages(self) -> list[Stage]: ...
     def snapshot(self) -> Snapshot: ...
@@ -65,6 +68,10 @@ class EnvInternals:
     def synchronize(self) -> None:
         self._runtime.synchronize()
 
+    def require_memory(self, per_env: int) -> None:
+        """Raise unless the device has that many more bytes for each env."""
+        self._runtime.require_memory(per_env)
+
     @property
     def closed(self) -> bool:
         return self._runtime.closed
@@ -82,6 +89,11 @@ class EnvInternals:
     def load_cfg(self, cfg: Any) -> None:
         """Put the terms and settings of `cfg` in force. Its scene has to be this env's."""
         self._env._load_cfg(cfg)
+
+    def set_agent(self, agent: PpoCfg) -> None:
+        """Replace the config's settings for training, on which no step depends."""
+        with self.scope():
+            self._env._cfg = frozen_with(self._env._cfg, agent=frozen(check_agent(agent)))
 
     # Following and driving the run.
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from workbench.live import tables
+from workbench.live.session import agent_settings
 from workbench.live.session.live_session import Session
 from workbench.live.session.settings import Setting
 from workbench.live.session.steering import Steering
@@ -15,6 +16,7 @@ from workbench.live.worker.runner import Runner
 from workbench.probes.explorer import explore_graph
 from workbench.probes.parity import check_parity
 from workbench.probes.profiler import profile
+from workbench.sim import disturbances
 from workbench.tasks.config_files import config_text
 from workbench.utils.errors import ConfigError, lookup
 
@@ -122,18 +124,9 @@ def stop_steering(runner: Runner, name: str) -> None:
 def push(runner: Runner) -> None:
     """Add a sideways speed to the selected robot, in a random direction; to its joints if its base is fixed."""
     session = runner.session
-    robot: Any = next(iter(session.env.scene.assets.values()))
-    chosen = [session.selected_env]
     random = torch.Generator().manual_seed(session.env.common_step_counter + session.edits)
     with session.internals.scope():
-        floating = robot.base == "floating"
-        velocity = (robot.data.root_com_vel_w if floating else robot.data.joint_vel).torch[chosen]
-        kick = torch.nn.functional.normalize(torch.randn(1, 2 if floating else velocity.shape[1], generator=random))
-        velocity[:, : kick.shape[1]] += _PUSH_SPEED * kick.to(velocity.device)
-        if floating:
-            robot.write_root_velocity_to_sim_index(velocity, env_ids=chosen)
-        else:
-            robot.write_joint_velocity_to_sim_index(velocity=velocity, env_ids=chosen)
+        disturbances.push(disturbances.main_asset(session.env.scene), [session.selected_env], _PUSH_SPEED, random)
 
 
 @_command
@@ -181,6 +174,13 @@ def time_terms(runner: Runner) -> None:
 @_command
 def train(runner: Runner, iterations: int | None = None) -> None:
     driving.train(runner, iterations)
+
+
+@_command
+def set_agent(runner: Runner, path: str, text: str) -> None:
+    """Change one of the settings for the next training run. `text` is YAML, as after --set."""
+    runner.session.refuse_if_driven("The settings for training cannot be changed")
+    agent_settings.assign(runner.session.env, path, text)
 
 
 @_command

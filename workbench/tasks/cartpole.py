@@ -7,6 +7,9 @@ from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.simulation import SimCfg
+from workbench.tasks import measures
+from workbench.tasks.measures import measure
+from workbench.tasks.terms import ppo
 from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, ObservationTermCfg, RewardTermCfg, TerminationTermCfg
 from workbench.terms.entity import SceneEntityCfg
 
@@ -49,6 +52,8 @@ def cartpole_cfg() -> ManagerBasedEnvCfg:
         episode_length_s=5.0,
         sim=SimCfg(contacts=False),
         scene=_scene(),
+        agent=ppo(200, 32, (32, 32), normalize=False),
+        measures={"balanced": measure(measures.balanced, "share", on(pole, tolerance=0.2), over="last", at_least=0.95)},
         actions={"effort": mdp.JointEffortActionCfg(joint_names=[cart], scale=FORCE_SCALE)},
         observations={
             "policy": ObservationGroupCfg(terms={name: ObservationTermCfg(func=f) for name, f in observed.items()})

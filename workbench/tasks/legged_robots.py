@@ -37,7 +37,7 @@ def _soles(body: str, pos: Vec3) -> dict[str, FrameCfg]:
     return _feet("{}_foot", body, dict.fromkeys(("left", "right"), pos), geoms=".*")
 
 
-def _unitree(name: str, trunk: str, foot: Vec3, stiffness: float = 25.0, damping: float = 0.5) -> Legged:
+def _unitree(name: str, trunk: str, height: float, foot: Vec3, stiffness: float = 25.0, damping: float = 0.5) -> Legged:
     pose = {
         ".L_hip_joint": 0.1,
         ".R_hip_joint": -0.1,
@@ -50,10 +50,11 @@ def _unitree(name: str, trunk: str, foot: Vec3, stiffness: float = 25.0, damping
         trunk,
         shins=".*_calf",
         feet=_feet("{}_foot", "{}_calf", dict.fromkeys(("FL", "FR", "RL", "RR"), foot)),
+        standing_height=height,
     )
 
 
-def _anymal(source: Any, stiffness: float, foot: Vec3, signs: str, **actuators: ActuatorCfg) -> Legged:
+def _anymal(source: Any, height: float, stiffness: float, foot: Vec3, signs: str, **actuators: ActuatorCfg) -> Legged:
     """`foot` is the left front one. The files mirror it differently, so `signs` has those of each leg's x and y."""
     mirrors = zip(("LF", "RF", "LH", "RH"), signs.split(), strict=True)
     places = {leg: (float(f"{xy[0]}1") * foot[0], float(f"{xy[1]}1") * foot[1], foot[2]) for leg, xy in mirrors}
@@ -61,19 +62,31 @@ def _anymal(source: Any, stiffness: float, foot: Vec3, signs: str, **actuators: 
     robot = _robot(source, 0.65, pose, legs=_pd(legs, stiffness, 5.0, armature=0.05), **actuators)
     weights = {"dof_torques_l2": -2.5e-5, "feet_air_time": 0.5, "flat_orientation_l2": -5.0}
     robot.merge_fixed_joints = isinstance(source, AnymalD)
-    return Legged(robot, "base", ".*_SHANK", _feet("{}_FOOT", "{}_SHANK", places), legs, 0.5, weights=weights)
+    return Legged(
+        robot,
+        "base",
+        ".*_SHANK",
+        _feet("{}_FOOT", "{}_SHANK", places),
+        height,
+        joints=legs,
+        action_scale=0.5,
+        weights=weights,
+    )
 
 
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
 
 LEGGED = {
-    "A1": _unitree("a1", "trunk", (0.0, 0.0, -0.2)),
-    "AnymalB": _anymal(Menagerie("anybotics_anymal_b", "anymal_b.xml"), 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"),
+    "A1": _unitree("a1", "trunk", 0.25, (0.0, 0.0, -0.2)),
+    "AnymalB": _anymal(
+        Menagerie("anybotics_anymal_b", "anymal_b.xml"), 0.425, 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"
+    ),
     "AnymalC": _anymal(
-        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
+        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 0.465, 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
     ),
     "AnymalD": _anymal(
         AnymalD(),
+        0.525,
         120.0,
         (0.0141, -0.1, -0.3621),
         "++ +- +- ++",
@@ -116,8 +129,8 @@ LEGGED = {
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
         weights=_BIPED_WEIGHTS,
     ),
-    "Go1": _unitree("go1", "trunk", (0.0, 0.0, -0.213)),
-    "Go2": _unitree("go2", "base", (-0.002, 0.0, -0.213), 35.0, 1.0),
+    "Go1": _unitree("go1", "trunk", 0.264, (0.0, 0.0, -0.213)),
+    "Go2": _unitree("go2", "base", 0.268, (-0.002, 0.0, -0.213), 35.0, 1.0),
     "H1": Legged(
         _robot(
             Menagerie("unitree_h1", "h1.xml"),

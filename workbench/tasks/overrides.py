@@ -42,6 +42,13 @@ def editable(value: Any) -> Any:
     return value if value is None or type(value) in (bool, int, float, str) else _OMIT
 
 
+def by_path(values: Any, path: str = "") -> dict[str, Any]:
+    """What `editable` gave, as one dict with dotted paths."""
+    if not isinstance(values, dict):
+        return {path: values}
+    return {at: leaf for key, item in values.items() for at, leaf in by_path(item, f"{path}.{key}".lstrip(".")).items()}
+
+
 @dataclass(frozen=True)
 class _Place:
     """A value in a config. `declared` is the annotation of the field that it is, if it is one."""
@@ -142,8 +149,21 @@ def with_setting(cfg: Config, path: str, value: Any) -> Any:
     return root.value
 
 
+def without_missing_terms(cfg: Config, values: dict[str, Any]) -> dict[str, Any]:
+    """`values` without those of terms that `cfg` lacks or has turned off."""
+
+    def kept(place: _Place, listed: Any) -> Any:
+        if not (isinstance(listed, dict) and (place.holds_terms or isinstance(place.value, Config))):
+            return listed
+        names = [name for name in listed if not place.holds_terms or place.value.get(name) is not None]
+        return {name: kept(place.child(name), listed[name]) for name in names}
+
+    return kept(_Place(cfg), values)
+
+
 def matched(cfg: Config, values: dict[str, Any]) -> Any:
-    """A copy of `cfg` of which `editable` gives all of `values`: terms that they do not list are taken out."""
+    """A copy of `cfg` whose env runs as one with `values` did: terms that they do not list are taken out."""
+    values = {name: value for name, value in values.items() if name not in ("agent", "measures")}
 
     def keep_listed(place: _Place, listed: Any) -> None:
         if place.holds_terms and isinstance(listed, dict):

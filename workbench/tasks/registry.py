@@ -1,5 +1,6 @@
 """Tasks by name, and making an env from one."""
 
+import inspect
 import sys
 import traceback
 import types
@@ -38,9 +39,16 @@ class Task:
     actions: int | None = None
 
 
+def _file_of(function: Callable[..., Any]) -> str | None:
+    return getattr(inspect.getmodule(getattr(function, "func", function)), "__file__", None)
+
+
 def _direct(module: str, function: str, *args: Any) -> Any:
     """A direct task's module is imported when it is used, since defining its kernels takes time."""
-    return getattr(import_module(f"workbench.tasks.direct.{module}"), function)(*args)
+    make_cfg = getattr(import_module(f"workbench.tasks.direct.{module}"), function)
+    cfg = make_cfg(*args)
+    cfg._source = _file_of(make_cfg)
+    return cfg
 
 
 _JOINTS = {"Cassie": 10, "G1": 29, "H1": 19}
@@ -94,7 +102,9 @@ def _users_cfg(origin: str, load: Callable[[], Any], file: Path | None = None) -
 
 
 def _from_package(point: EntryPoint) -> Any:
-    return _users_cfg(f"'{point.name}' ({point.value})", lambda: point.load()())
+    cfg = _users_cfg(f"'{point.name}' ({point.value})", lambda: point.load()())
+    cfg._source = _file_of(point.load())
+    return cfg
 
 
 def _run_file(path: Path, function: str) -> Any:
@@ -118,13 +128,29 @@ def task_cfg(task: str) -> Any:
     if str(task).lower().endswith((".xml", ".urdf", ".mjcf")):
         raise ConfigError(f"'{task}' looks like a robot file. Give it with --robot, or to wb.task_from_robot.")
     if not file.lower().endswith(".py"):
-        cfg = (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg()
-        cfg._task = str(task)
+        make_cfg = (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg
+        cfg = make_cfg()
+        cfg._task, cfg._source = str(task), source_of(cfg) or _file_of(make_cfg)
         return cfg
     path = Path(file).expanduser().absolute()
     if not path.is_file():
         raise ConfigError(f"There is no file '{path}'.")
-    return _users_cfg(f"'{task}'", partial(_run_file, path, function), path)
+    cfg = _users_cfg(f"'{task}'", partial(_run_file, path, function), path)
+    cfg._source = str(path)
+    return cfg
+
+
+def env_cfg(task: Any) -> Any:
+    """The config that `task` is or names."""
+    cfg = task_cfg(task) if isinstance(task, str) else task
+    if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
+        raise ConfigError(f"Expected a task's name or config, got {task!r}.")
+    return cfg
+
+
+def source_of(cfg: Any) -> str | None:
+    """The file with the function that returned the config, if `task_cfg` called it."""
+    return getattr(cfg, "_source", None)
 
 
 def name_of(cfg: Any) -> str | None:
@@ -146,9 +172,7 @@ def make(
     The device defaults to CUDA where present. `modes` is one mode for all managers or a dict of
     manager to mode, by default MANAGER_CALL_CONFIG or else captured; `max_modes` caps later switches.
     """
-    cfg = task_cfg(task) if isinstance(task, str) else task
-    if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
-        raise ConfigError(f"Expected a task's name or config, got {task!r}.")
+    cfg = env_cfg(task)
     cfg = cfg.replace() if seed is None else cfg.replace(seed=seed)
     if num_envs is not None and isinstance(cfg.scene, SceneCfg):  # the env names any other kind
         cfg.scene.num_envs = num_envs

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench import mdp
+from workbench.envs.agent import PpoCfg
 from workbench.terms.cfg import (
     CurriculumTermCfg,
     EventTermCfg,
@@ -44,6 +45,14 @@ def time_out() -> TerminationTermCfg:
 
 def at(mode: str, func: Func, **params: Any) -> EventTermCfg:
     return EventTermCfg(func=func, mode=mode, params=params)
+
+
+def ppo(iterations: int, steps: int, hidden: tuple[int, ...], normalize: bool = True, **algorithm: Any) -> PpoCfg:
+    network = PpoCfg.ModelCfg(obs_normalization=normalize)
+    networks = {"hidden": hidden, "actor": network, "critic": network.replace()}
+    return PpoCfg(
+        max_iterations=iterations, num_steps_per_env=steps, algorithm=PpoCfg.AlgorithmCfg(**algorithm)
+    ).replace(**networks)
 
 
 def weight_after(steps: int, term: str, weight: float) -> CurriculumTermCfg:

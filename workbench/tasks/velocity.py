@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from workbench import mdp, terrains
-from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.envs.agent import PpoCfg
+from workbench.envs.cfg import ManagerBasedEnvCfg, MeasureCfg
 from workbench.mdp.common import Range
 from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SensorBaseCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.cfg.terrain import TerrainCfg
-from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
+from workbench.tasks import measures
+from workbench.tasks.measures import measure
+from workbench.tasks.terms import at, bodies, end_on, joints, observe, ppo, reward, time_out
 from workbench.terms.cfg import (
     CurriculumTermCfg,
     ObservationGroupCfg,
@@ -34,6 +38,8 @@ class Legged:
     # The file's bodies that the feet are on, and the feet as frames.
     shins: str
     feet: dict[str, FrameCfg]
+    # Of a quadruped's trunk, when it stands at its default pose [m].
+    standing_height: float = 0.0
     joints: str = ".*"
     action_scale: float = 0.25
     # Joints start at their defaults times a factor from this range.
@@ -98,6 +104,43 @@ def velocity_command() -> mdp.UniformVelocityCommandCfg:
     )
 
 
+def tracking_measures(planar: float, yaw: float, falls: float) -> dict[str, MeasureCfg | None]:
+    """The arguments are the goals."""
+    return {
+        "planar_error": measure(measures.planar_error, "m/s", {"command_name": COMMAND}, at_most=planar),
+        "yaw_error": measure(measures.yaw_error, "rad/s", {"command_name": COMMAND}, at_most=yaw),
+        "falls": measure(measures.failed, "share", over="last", at_most=falls),
+    }
+
+
+def _measures(legged: Legged) -> dict[str, MeasureCfg | None]:
+    is_biped, feet = legged.quiet_joints is not None, {"sensor_cfg": bodies(list(legged.feet), of="foot_contacts")}
+    walking = partial(measure, commands={COMMAND: (0.8 if is_biped else 1.0, 0.0, 0.0)})
+    gait = {
+        "speed": walking(measures.speed_ahead, "m/s"),
+        "foot_down": walking(measures.on_the_ground, "share", feet, at_least=0.45 if is_biped else 0.35, at_most=0.75),
+    }
+    if is_biped:
+        return tracking_measures(0.2, 0.3, 0.05) | {
+            **gait,
+            "alternating_steps": walking(measures.alternation, "share", feet, over="last", at_least=0.9),
+            "tilt": walking(measures.tilt, "deg", at_most=15.0),
+            "drift": measure(measures.planar_speed, "m/s", commands={COMMAND: (0.0, 0.0, 0.0)}, at_most=0.1),
+        }
+    ground = {"ground": HeightScanSensorCfg(body_names=legged.trunk, size=(0.4, 0.2), resolution=0.2)}
+    others = {"other_contacts": ContactSensorCfg(body_names=f"(?!({'|'.join(legged.feet)})$).*")}
+    scan, touches = ({"sensor_cfg": SceneEntityCfg(*sensor)} for sensor in (ground, others))
+    return tracking_measures(0.15, 0.2, 0.02) | {
+        **gait,
+        "foot_lift": walking(measures.foot_lift, "m", feet, over="last", at_least=0.03),
+        "slip": walking(measures.slip, "m/s", feet, at_most=0.2),
+        "trunk_height": walking(
+            measures.trunk_height, "m", scan, sensors=ground, at_least=round(0.85 * legged.standing_height, 3)
+        ),
+        "other_contact": walking(measures.any_contact, "share", touches, sensors=others, at_most=0.001),
+    }
+
+
 def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     half, trunk = (-0.5, 0.5), bodies(legged.trunk)
     sensors: dict[str, SensorBaseCfg] = {
@@ -111,6 +154,8 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
         episode_length_s=20.0,
         sim=legged.sim,
         scene=SceneCfg(env_spacing=2.5, assets={"robot": robot}, sensors=sensors),
+        agent=ppo(300, 24, (128, 128, 128), normalize=False),
+        measures=_measures(legged),
         commands={COMMAND: velocity_command()},
         actions={"joint_pos": mdp.JointPositionActionCfg(joint_names=legged.joints, scale=legged.action_scale)},
         observations={"policy": ObservationGroupCfg(terms=_observations(legged), enable_corruption=True)},
@@ -186,7 +231,9 @@ def rough_cfg(legged: Legged, rough: Rough) -> ManagerBasedEnvCfg:
     """With a height scan, a terrain curriculum, and a critic that sees clean values and the feet's loads."""
     cfg = flat_cfg(replace(legged, weights=legged.weights | rough.weights))
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
-    cfg.scene.terrain = rough.terrain
+    cfg.scene.terrain, cfg.agent = rough.terrain, PpoCfg()
+    cfg.measures["falls"] = measure(measures.failed, "share", over="last", at_most=0.15)
+    cfg.measures["terrain_level"] = measure(measures.terrain_level, "of the rows", after_episodes=5, at_least=0.5)
     cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
     cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.shins)
     terms = _observations(legged)

@@ -8,7 +8,9 @@ from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, Initi
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import JointWrenchSensorCfg
 from workbench.sim.cfg.simulation import SimCfg
-from workbench.tasks.terms import observe, reward
+from workbench.tasks import measures
+from workbench.tasks.measures import measure
+from workbench.tasks.terms import observe, ppo, reward
 from workbench.tasks.walker_models import ant_xml, humanoid_xml
 from workbench.terms.cfg import EventTermCfg, ObservationGroupCfg, TerminationTermCfg
 from workbench.terms.entity import SceneEntityCfg
@@ -28,6 +30,8 @@ class Walker:
     wrench_scale: float
     limit_threshold: float
     minimum_height: float
+    # Nearly that of the shipped policy [m/s].
+    good_speed: float
     weights: dict[str, float]
 
     def scene(self) -> SceneCfg:
@@ -49,6 +53,7 @@ ANT = Walker(
     wrench_scale=0.1,
     limit_threshold=0.99,
     minimum_height=0.31,
+    good_speed=6.5,
     weights={"alive": 0.5, "action_l2": -0.005, "energy": -0.05, "joint_pos_limits": -0.1, "terminating": -2.0},
 )
 
@@ -70,6 +75,7 @@ HUMANOID = Walker(
     wrench_scale=0.01,
     limit_threshold=0.98,
     minimum_height=0.8,
+    good_speed=3.4,
     weights={"alive": 2.0, "action_l2": -0.01, "energy": -0.005, "joint_pos_limits": -0.25, "terminating": -1.0},
 )
 
@@ -81,6 +87,11 @@ def walker_cfg(walker: Walker) -> ManagerBasedEnvCfg:
         episode_length_s=16.0,
         sim=walker.sim,
         scene=walker.scene(),
+        agent=ppo(1000, 32, (400, 200, 100), learning_rate=5e-4, entropy_coef=0.0),
+        measures={
+            "speed": measure(measures.forward_speed, "m/s", at_least=walker.good_speed),
+            "falls": measure(measures.failed, "share", over="last", at_most=0.05),
+        },
         actions={"effort": mdp.JointEffortActionCfg(scale=gears)},
         observations={
             "policy": ObservationGroupCfg(

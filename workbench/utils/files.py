@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
@@ -31,6 +32,23 @@ def require_new(path: str | Path, what: str) -> Path:
     if os.path.lexists(target := Path(path).expanduser()):
         raise ConfigError(f"'{target}' exists, and {what} never writes over a file. Choose another name.")
     return target
+
+
+def require_writable(path: Path) -> Path:
+    """Find out now, before a long wait, whether a file can be made there. Its folder is made if need be."""
+    try:
+        make_folder_for(path)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise WorkbenchError(f"Cannot write '{path}': {cause_of(error)}.") from None
+    return path
+
+
+def unused_name(folder: Path, suffix: str = "") -> Path:
+    """A path in `folder` that is named after the present time."""
+    stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
+    paths = (folder / f"{stamp}{f'_{n}' if n else ''}{suffix}" for n in range(2**20))
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def make_folder_for(path: Path) -> None:

@@ -1,6 +1,5 @@
 """An env with its probes and a policy: what the dashboard's controls act on."""
 
-import os
 import re
 import time
 from collections import deque
@@ -32,6 +31,7 @@ from workbench.sim.assets.tiers import true_values
 from workbench.sim.geometry import scene_geometry
 from workbench.tasks.registry import name_of
 from workbench.utils.errors import ConfigError, lookup
+from workbench.utils.files import unused_name
 
 _CURVE_STEPS = 100
 _SHOWN_STEPS, _KEPT_STEPS = 600, 1000
@@ -234,16 +234,14 @@ class Session(Viewer, EnvListener):
 
     def new_path(self, suffix: str = "") -> Path:
         """An unused name in the output folder."""
-        stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
-        paths = (self.folder / f"{stamp}{f'_{n}' if n else ''}{suffix}" for n in range(2**20))
-        return next(path for path in paths if not os.path.lexists(path))
+        return unused_name(self.folder, suffix)
 
     @scoped
     def begin_training(
         self, iterations: int | None, folder: Path | None, after_blow_up: Callable[[Any], None]
     ) -> TrainingRun:
         self.refuse_if_driven("Training cannot start")
-        run = TrainingRun(self.env, name_of(self.env.cfg) or "", iterations, folder or self.new_path(), after_blow_up)
+        run = TrainingRun(self.env, iterations, folder or self.new_path(), after_blow_up)
         self.training, self.curves = run, run.curves
         self.internals.driver.training = True
         self._start_afresh()

@@ -8,11 +8,12 @@ from typing import Any
 
 import torch
 
+from workbench.rl.policies import rsl_rl_files
 from workbench.rl.policies.policy import Policy
 from workbench.utils.errors import ConfigError
 from workbench.utils.files import require_version, write_atomically
 
-FORMAT, VERSION = "warp-workbench checkpoint", 1
+FORMAT, VERSION = "warp-workbench checkpoint", 2
 
 
 @dataclass(frozen=True)
@@ -21,46 +22,70 @@ class Checkpoint:
     iteration: int
     # What resuming needs: both networks and the optimiser. None in a file that is only for acting.
     trainer: dict[str, Any] | None = None
+    # The values of the run's config, without what curricula had changed. Version 1 has none.
+    config: dict[str, Any] | None = None
+    # The task's own values, before the run's options and edits, if they are known.
+    task_values: dict[str, Any] | None = None
+    # The arguments of `Policy` that a file of rsl_rl leaves open, and that the task has to fill in.
+    unstated: tuple[str, ...] = ()
 
 
-def save_checkpoint(checkpoint: Checkpoint, path: str | Path) -> None:
-    policy, data = checkpoint.policy, io.BytesIO()
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "iteration": checkpoint.iteration,
-        "policy": {"mean": policy.mean, "scale": policy.scale, "layers": policy.layers},
-        "trainer": checkpoint.trainer,
-    }
-    torch.save(content, data)
+def write_tensors(content: dict[str, Any], path: str | Path) -> None:
+    torch.save(content, data := io.BytesIO())
     write_atomically(path, data.getvalue())
 
 
-def load_checkpoint(path: str | Path) -> Checkpoint:
+def read_tensors(path: str | Path) -> Any:
     try:
         data = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise ConfigError(f"Cannot read '{path}': {error.strerror}.") from None
     try:
-        content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+        return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     except Exception:  # torch raises a different kind for each way in which a file can be wrong
         raise ConfigError(f"'{path}' is damaged, is no checkpoint, or holds pickled code, which is not run.") from None
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise ConfigError(f"'{path}' is not a checkpoint of `workbench train`.")
+
+
+def save_checkpoint(checkpoint: Checkpoint, path: str | Path) -> None:
+    parts = {name: getattr(checkpoint, name) for name in ("iteration", "trainer", "config", "task_values")}
+    write_tensors({"format": FORMAT, "version": VERSION, "policy": checkpoint.policy.parts(), **parts}, path)
+
+
+def _ours(path: Path, content: dict[str, Any]) -> Checkpoint:
     require_version(path, content.get("version"), VERSION)
     try:
-        return Checkpoint(Policy(**content["policy"]), int(content["iteration"]), content["trainer"])
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        config, own = (None if content.get(name) is None else dict(content[name]) for name in ("config", "task_values"))
+        return Checkpoint(Policy(**content["policy"]), int(content["iteration"]), content["trainer"], config, own)
+    except (AttributeError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise ConfigError(f"The checkpoint '{path}' is damaged: {error}.") from None
 
 
-def checkpoints_in(folder: Path) -> list[Path]:
+def _of_rsl_rl(path: Path, content: Any) -> Checkpoint:
+    stated = rsl_rl_files.stated_settings(path.expanduser())
+    try:
+        if isinstance(content, dict) and (state := rsl_rl_files.actor_state(content)):
+            unstated = tuple(name for name in ("activation", "clip", "groups") if name not in stated)
+            policy = rsl_rl_files.policy_from_state(state, **stated)
+            return Checkpoint(policy, int(content.get("iter") or 0), unstated=unstated)
+    except (AttributeError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise ConfigError(f"Cannot use rsl_rl's checkpoint '{path}': {str(error).rstrip('.')}.") from None
+    raise ConfigError(f"'{path}' is not a checkpoint of `workbench train` or of rsl_rl.")
+
+
+def load_checkpoint(path: str | Path) -> Checkpoint:
+    """One of ours or of rsl_rl's. A run's folder stands for its last."""
+    path = Path(path)
+    if (folder := path.expanduser()).is_dir():
+        if not (found := checkpoints_in(folder) or checkpoints_in(folder, "model")):
+            raise ConfigError(f"There is no checkpoint in '{path}'.")
+        path = found[-1]
+    content = read_tensors(path)
+    is_ours = isinstance(content, dict) and content.get("format") == FORMAT
+    return _ours(path, content) if is_ours else _of_rsl_rl(path, content)
+
+
+def checkpoints_in(folder: Path, stem: str = "checkpoint") -> list[Path]:
     """Oldest first."""
-    names = (re.fullmatch(r"checkpoint_([0-9]+)\.pt", path.name) for path in folder.glob("*.pt"))
+    names = (re.fullmatch(rf"{stem}_([0-9]+)\.pt", path.name) for path in folder.glob("*.pt"))
     found = {int(name[1]): folder / name[0] for name in names if name}
     return [found[iteration] for iteration in sorted(found)]
-
-
-def load_policy(path: str | Path) -> Policy:
-    """The policy in a checkpoint of `workbench train`."""
-    return load_checkpoint(path).policy

@@ -1,6 +1,7 @@
 """Turns what a user names as a policy into one."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,9 +12,11 @@ from typing import Any
 import torch
 
 from workbench.envs.base import Env
-from workbench.rl.policies.checkpoints import checkpoints_in, load_policy
+from workbench.rl.policies.checkpoints import Checkpoint, checkpoints_in, load_checkpoint
+from workbench.rl.policies.fitting import differences, fitted
 from workbench.rl.policies.policy import Policy
-from workbench.utils.errors import ConfigError
+from workbench.tasks.registry import name_of
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -30,26 +33,41 @@ class NamedPolicy:
     amplitude: float = 1.0
     # True if the user named no policy. Then random actions replace it on a task whose shapes were edited.
     is_default: bool = False
+    # Where `act` is from a file: that file, and the order of joints that it was trained with if that is not ours.
+    checkpoint: Checkpoint | None = None
+    joint_names: Sequence[str] | None = None
 
     def named(self, label: str) -> "NamedPolicy":
         return replace(self, label=label)
 
     def on(self, env: Env) -> "NamedPolicy":
-        if isinstance(self.act, Policy):
-            try:
-                self.act.check_fits(env, f"The {self.label}")
-            except ConfigError:
-                if not self.is_default:
-                    raise
-                return RANDOM
-        return self
+        if not isinstance(self.act, Policy):
+            return self
+        try:
+            stored = self.checkpoint or Checkpoint(self.act, 0)
+            return replace(self, act=fitted(stored, env, f"The {self.label}", self.joint_names))
+        except ConfigError:
+            if not self.is_default:
+                raise
+            return RANDOM
 
 
 RANDOM = NamedPolicy("random actions")
 
 
-def resolve_policy(policy: Any = None, task: Any = None) -> NamedPolicy:
+def _stored(label: str, path: Path, **about: Any) -> NamedPolicy:
+    checkpoint = replace(load_checkpoint(path), trainer=None)
+    return NamedPolicy(label, checkpoint.policy, checkpoint=checkpoint, **about)
+
+
+def resolve_policy(policy: Any = None, task: Any = None, joint_names: Sequence[str] | None = None) -> NamedPolicy:
     """'zero', 'random', 'shipped', a checkpoint or a callable. By default the task's shipped policy, else random."""
+    if isinstance(policy, NamedPolicy):
+        return policy
+    if joint_names is not None and policy in (None, "zero", "random", "shipped"):
+        raise ConfigError(
+            "An order of joints goes with a checkpoint that was trained elsewhere. Name it as the policy."
+        )
     has_shipped = isinstance(task, str) and task in shipped_tasks()
     if callable(policy):
         return NamedPolicy(f"policy {getattr(policy, '__name__', type(policy).__name__)}", policy)
@@ -60,10 +78,25 @@ def resolve_policy(policy: Any = None, task: Any = None) -> NamedPolicy:
     if policy == "zero":
         return NamedPolicy("zero actions", amplitude=0.0)
     if policy is not None and policy != "shipped":
-        return NamedPolicy(f"policy {Path(policy).name}", load_policy(Path(policy)))
+        return _stored(
+            f"policy {Path(policy).name or Path(policy).resolve().name}", Path(policy), joint_names=joint_names
+        )
     if not has_shipped:
         raise ConfigError(f"Policies are shipped only for these tasks, given by name: {', '.join(shipped_tasks())}.")
-    return NamedPolicy("shipped policy", load_policy(SHIPPED / f"{task}.pt"), is_default=policy is None)
+    return _stored("shipped policy", SHIPPED / f"{task}.pt", is_default=policy is None)
+
+
+def chosen_policy(policy: Any, cfg: Any) -> NamedPolicy:
+    """The policy to judge or export, for which random actions never stand in. It warns if the task has changed."""
+    if policy is None and name_of(cfg) not in shipped_tasks():
+        raise ConfigError("No policy is shipped for this task. Name one, such as the folder of a training run.")
+    named = resolve_policy("shipped" if policy is None else policy, name_of(cfg))
+    if named.checkpoint is not None and (changed := differences(named.checkpoint, cfg)):
+        advice = "To use the run's own settings, lay the config.yaml in its folder over the task, as with --config."
+        more = f"; and {len(changed) - 3} more" * (len(changed) > 3)
+        message = f"The {named.label} was trained with other settings: {'; '.join(changed[:3])}{more}. {advice}"
+        warnings.warn(message, WorkbenchWarning, stacklevel=3)
+    return named
 
 
 def policies_for(task: str | None, folder: Path) -> dict[str, Callable[[], NamedPolicy]]:
@@ -77,16 +110,29 @@ def policies_for(task: str | None, folder: Path) -> dict[str, Callable[[], Named
 
 
 class Actor:
-    """Gives an env's next action. Random ones come from the env's own streams, so snapshots cover them."""
+    """Gives an env's next action. Its random numbers and a recurrent policy's memory are in the env's snapshots."""
 
     def __init__(self, env: Env, policy: NamedPolicy) -> None:
         self._env, self.policy = env, policy.on(env)
         with env.internals.scope():
             self._action = env.buffers.allocate("policy/action", (env.num_envs, env.action_dim), role="scratch")
             self._random = env.random.stream("policy")
+            if isinstance(act := self.policy.act, Policy) and act.rnn:
+                name = f"policy/memory_{'x'.join(map(str, act.memory_shape))}"
+                self._memory = env.buffers.allocate(name, (env.num_envs, *act.memory_shape))
+                self._memory.assign(0.0)
+
+    def _remembering(self, policy: Policy) -> torch.Tensor:
+        memory, begins = self._memory.tensor, self._env.buffers["env/steps_lived"].tensor == 0
+        memory.masked_fill_(begins.view(-1, 1, 1, 1), 0.0)
+        actions, after = policy.forward(policy.input_from(self._env.internals.observations()), memory)
+        memory.copy_(after)
+        return actions
 
     def __call__(self) -> Any:
         with self._env.internals.scope(), torch.no_grad():
+            if isinstance(self.policy.act, Policy) and self.policy.act.rnn:
+                return self._remembering(self.policy.act)
             if self.policy.act is not None:
                 return self.policy.act(self._env.internals.observations())
             self._random.fill_uniform(self._action.array, -self.policy.amplitude, self.policy.amplitude)

@@ -3,26 +3,15 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from typing import Protocol
+from contextlib import ExitStack, contextmanager
 
 from tqdm import tqdm
 
-from workbench.envs.base import Env
-from workbench.rl.training.ranks import on_any_rank
+from workbench.probes.nan_watch import NanWatch
+from workbench.rl.training import ranks
+from workbench.rl.training.resuming import save_states
 from workbench.rl.training.run_folder import RunFolder
-from workbench.rl.training.settings import PpoSettings
 from workbench.rl.training.trainer import BlowUpError, Trainer
-from workbench.utils import checks
-from workbench.utils.errors import ConfigError
-
-SAVE_EVERY = 50
-
-
-class NanCounter(Protocol):
-    @property
-    def resets(self) -> int: ...
 
 
 @contextmanager
@@ -47,6 +36,14 @@ def _give_up(error: BlowUpError) -> None:
     raise error
 
 
+def _save(trainer: Trainer, folder: RunFolder | None) -> None:
+    if folder:  # first, so that the weights are safe whatever happens next
+        folder.save(trainer.checkpoint(), trainer.env.env)
+    states = ranks.gathered(trainer.state())
+    if folder:
+        save_states(folder.path, trainer.iteration, states)
+
+
 def run(
     trainer: Trainer,
     folder: RunFolder | None,
@@ -54,7 +51,7 @@ def run(
     report: Callable[[int, dict[str, float]], None],
     after_blow_up: Callable[[BlowUpError], None] = _give_up,
 ) -> None:
-    """Iterate until the settings' count or until `stop`. Ranks that do not write have no `folder`.
+    """Iterate until `max_iterations` or until `stop`. Ranks that do not write have no `folder`.
 
     If `after_blow_up` returns, the iteration is tried again. Any exception gets a note on where the weights are.
     """
@@ -70,32 +67,25 @@ def run(
                 stopped = stop.is_set()
                 trainer.recover()
                 continue
-            if on_any_rank(stop.is_set(), env.device):
+            if ranks.on_any_rank(stop.is_set(), env.device):
                 stop.set()
                 stopped = True
-            stopped |= trainer.iteration == trainer.settings.iterations
+            stopped |= trainer.iteration == trainer.agent.max_iterations
             report(trainer.iteration, statistics)
             if folder:
                 folder.log(trainer.iteration, statistics)
-                if not stopped and trainer.iteration % SAVE_EVERY == 0:
-                    folder.save(trainer.checkpoint(), env)
-        if folder and trainer.iteration > first:
-            folder.save(trainer.checkpoint(), env)
+            if not stopped and trainer.iteration % trainer.agent.save_interval == 0:
+                _save(trainer, folder)
+        if trainer.iteration > first:
+            _save(trainer, folder)
     except BaseException as error:
         if folder and trainer.iteration > first:
             error.add_note(folder.rescue(trainer.checkpoint(), env))
         raise
 
 
-def train(
-    env: Env,
-    settings: PpoSettings,
-    folder: RunFolder | None,
-    start: Path | None = None,
-    watch: NanCounter | None = None,
-) -> None:
-    """`run` with a progress bar and Ctrl-C, from the checkpoint `start` until `settings.iterations` are done in all."""
-    checks.integer("The number of iterations", settings.iterations, at_least=1)
+def train(trainer: Trainer, folder: RunFolder | None, watch: NanWatch | None = None) -> None:
+    """`run` with a progress bar and Ctrl-C."""
     shown: dict[str, str] = {}
 
     def report(_iteration: int, statistics: dict[str, float]) -> None:
@@ -106,16 +96,9 @@ def train(
         bar.set_postfix(shown, refresh=False)
         bar.update()
 
-    with closing(Trainer(env, settings)) as trainer:
-        if start is not None:
-            trainer.resume(start)
-            if trainer.iteration >= settings.iterations:
-                raise ConfigError(
-                    f"'{start.parent}' has {trainer.iteration} iterations already. Ask for more with --iterations."
-                )
-        bar = tqdm(total=settings.iterations, initial=trainer.iteration, unit="iteration", disable=folder is None)
-        with _deferred_interrupt() as interrupt, bar:
-            run(trainer, folder, interrupt, report)
+    bar = tqdm(total=trainer.agent.max_iterations, initial=trainer.iteration, unit="iteration", disable=folder is None)
+    with _deferred_interrupt() as interrupt, bar:
+        run(trainer, folder, interrupt, report)
     if folder:
         print(f"Saved {folder.saved}", flush=True)
     if interrupt.is_set():

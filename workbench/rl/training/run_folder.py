@@ -4,10 +4,11 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
 from filelock import FileLock, Timeout
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
@@ -15,16 +16,19 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from workbench.envs.base import Env
 from workbench.envs.manager_based import ManagerBasedEnv
+from workbench.rl.export.onnx_model import onnx_bytes
 from workbench.rl.policies.checkpoints import Checkpoint, checkpoints_in, load_checkpoint, save_checkpoint
-from workbench.rl.policies.export import export_onnx
+from workbench.rl.training import provenance
+from workbench.rl.training.resuming import STATE_FILE
 from workbench.tasks.config_files import config_text
 from workbench.utils.errors import ConfigError, WorkbenchError
 from workbench.utils.files import cause_of, make_folder_for, write_atomically
 
 _LOCK_FILE = ".lock"
+_OTHER_FILES = ("config.yaml", "io_descriptors.yaml", "policy.onnx", "run.yaml", "source", STATE_FILE)
 
 
-def starting_checkpoint(folder: Path, resume: bool) -> Path | None:
+def _starting_checkpoint(folder: Path, resume: bool) -> Path | None:
     """The one to go on from. A new run never writes over an old one."""
     found = checkpoints_in(folder)
     if resume:
@@ -35,7 +39,7 @@ def starting_checkpoint(folder: Path, resume: bool) -> Path | None:
     if found:
         raise ConfigError(f"'{folder}' already holds a run. Go on with --resume, or choose another --log-dir.")
     # A run that failed before its first checkpoint has left TensorBoard's file beside these.
-    theirs = [name for name in ("config.yaml", "io_descriptors.yaml", "policy.onnx") if (folder / name).is_file()]
+    theirs = [name for name in _OTHER_FILES if (folder / name).exists()]
     if theirs and not any(folder.glob("events.out.tfevents.*")):
         raise ConfigError(f"A run would write over '{folder / theirs[0]}'. Choose another --log-dir.")
     return None
@@ -65,6 +69,7 @@ class RunFolder:
         self.path, self._undo = path, ExitStack()
         self.saved: Path | None = None
         self._saved_iteration, self._config = -1, ""
+        self._wandb: Any = None
         with ExitStack() as undo, self._writing():
             if not path.is_dir():
                 make_folder_for(path / _LOCK_FILE)
@@ -74,7 +79,7 @@ class RunFolder:
             except Timeout:
                 undo.pop_all()
                 raise ConfigError(f"Another run is training in '{path}'. Choose another --log-dir.") from None
-            self._identity, self.start = path.stat(), starting_checkpoint(path, resume)
+            self._identity, self.start = path.stat(), _starting_checkpoint(path, resume)
             self._undo = undo.pop_all()
 
     def _remove_if_unused(self) -> None:
@@ -98,18 +103,24 @@ class RunFolder:
 
     def begin(self, env: Env, iteration: int) -> None:
         self._require_in_place()
-        self._config = config_text(env.cfg)
-        write_atomically(
-            self.path / (f"config_{iteration}.yaml" if iteration else "config.yaml"), self._config.encode()
-        )
-        if isinstance(env, ManagerBasedEnv):
-            env.export_io_descriptors(self.path / "io_descriptors.yaml")
         # TensorBoard's own writer works on a thread, where a failure would print a traceback and reach nobody.
         with self._writing():
             name = f"events.out.tfevents.{time.time_ns()}.{os.getpid()}"
             self._events = RecordWriter(self._undo.enter_context((self.path / name).open("xb", buffering=0)))
         self._event(file_version="brain.Event:2")
         self._event(step=iteration + 1, session_log=SessionLog(status=SessionLog.START))  # drops any later steps
+        self._config, record = config_text(env.cfg), provenance.run_record(env, iteration)
+        since = f"_{iteration}" if iteration else ""
+        texts = {f"config{since}.yaml": self._config, f"run{since}.yaml": yaml.safe_dump(record, sort_keys=False)}
+        texts |= {f"source{since}/{name}": text for name, text in provenance.task_sources(env.cfg).items()}
+        for name, text in texts.items():
+            write_atomically(self.path / name, text.encode())
+        if isinstance(env, ManagerBasedEnv):
+            env.export_io_descriptors(self.path / "io_descriptors.yaml")
+        if env.cfg.agent.logger == "wandb":
+            from workbench.rl.training.wandb_log import WandbLog  # it is an extra
+
+            self._wandb = self._undo.enter_context(closing(WandbLog(self.path, env.cfg.agent.wandb_project, record)))
 
     def _event(self, **fields: Any) -> None:
         with self._writing():
@@ -119,6 +130,8 @@ class RunFolder:
         self._require_in_place()
         values = [Summary.Value(tag=name, simple_value=value) for name, value in statistics.items()]
         self._event(step=iteration, summary=Summary(value=values))
+        if self._wandb is not None:
+            self._wandb.log(iteration, statistics)
 
     def holds(self, checkpoint: Checkpoint) -> bool:
         """Whether it has been written, here or elsewhere."""
@@ -131,7 +144,7 @@ class RunFolder:
     def save(self, checkpoint: Checkpoint, env: Env) -> None:
         self._require_in_place()
         self._save_into(self.path, checkpoint)
-        export_onnx(checkpoint.policy, self.path / "policy.onnx")
+        write_atomically(self.path / "policy.onnx", onnx_bytes(checkpoint.policy))
         if (values := config_text(env.cfg)) != self._config:  # edited by hand or by a curriculum
             write_atomically(self.path / f"config_{checkpoint.iteration}.yaml", values.encode())
             self._config = values

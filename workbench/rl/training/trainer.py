@@ -1,25 +1,22 @@
-"""rsl_rl's PPO on an env, an iteration at a time."""
+"""Training on an env, an iteration at a time."""
 
-import io
-from collections import defaultdict
-from contextlib import redirect_stdout
 from copy import deepcopy
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import torch
-from rsl_rl.algorithms import PPO
 from torch import distributed
 
+from workbench.envs.agent import check_agent
 from workbench.envs.base import Env
 from workbench.envs.blow_ups.reports import NanReport
-from workbench.rl.adapting import logged_scalars
-from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint
+from workbench.rl.policies.checkpoints import Checkpoint
 from workbench.rl.policies.policy import Policy
 from workbench.rl.rsl_rl import RslRlEnv
-from workbench.rl.training.ranks import on_any_rank
-from workbench.rl.training.settings import PpoSettings
-from workbench.utils.errors import ConfigError, WorkbenchError, lookup
+from workbench.rl.training import algorithms, ranks, resuming
+from workbench.rl.training.episodes import Episodes
+from workbench.tasks.overrides import editable
+from workbench.utils.errors import ConfigError, WorkbenchError
 
 
 class BlowUpError(WorkbenchError):
@@ -30,70 +27,67 @@ class BlowUpError(WorkbenchError):
         self.report = report
 
 
-def _algorithm_cfg(settings: PpoSettings, critic_group: str) -> dict[str, Any]:
-    network = {"class_name": "MLPModel", "hidden_dims": list(settings.hidden), "obs_normalization": settings.normalize}
-    shared = distributed.is_initialized()
-    return {
-        "algorithm": {
-            "class_name": "PPO",
-            "learning_rate": settings.learning_rate,
-            "entropy_coef": settings.entropy,
-            "num_learning_epochs": settings.epochs,
-        },
-        "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "init_std": 1.0}},
-        "critic": dict(network),
-        "obs_groups": {"actor": ["policy"], "critic": [critic_group]},
-        "num_steps_per_env": settings.steps_per_env,
-        "multi_gpu": {"global_rank": distributed.get_rank(), "world_size": distributed.get_world_size()}
-        if shared
-        else None,
-    }
+def _moved(memory: Any, device: str) -> Any:
+    """A copy of a network's hidden state, which is a tensor, a pair of them, or None."""
+    if isinstance(memory, tuple):
+        return tuple(_moved(part, device) for part in memory)
+    return None if memory is None else memory.detach().to(device, copy=True)
 
 
 class Trainer:
-    """rsl_rl's own runner is not used: it unpickles checkpoints, and joins ranks over NCCL only."""
+    """Trains as `env.cfg.agent` says. `task_values` are the task's own, from before the run's options.
 
-    def __init__(self, env: Env, settings: PpoSettings) -> None:
+    rsl_rl's runner is not used: it unpickles checkpoints, and joins ranks over NCCL only.
+    """
+
+    def __init__(self, env: Env, iterations: int | None = None, task_values: dict[str, Any] | None = None) -> None:
         if not env.action_dim:
             raise ConfigError("The task has no actions, so there is nothing to train.")
-        lookup("observation group", "policy", env.internals.observations())
+        self.agent, self._task_values, self.iteration = check_agent(env.cfg.agent), task_values, 0
+        if iterations is not None:
+            self.agent = self.agent.replace(max_iterations=iterations)
         env.restart_curricula()
-        self.env, self.settings, self.iteration = RslRlEnv(env), settings, 0
+        self.env = RslRlEnv(env, self.agent.clip_actions)
         torch.manual_seed(env.cfg.seed)
-        observations = self.env.get_observations()
-        cfg = _algorithm_cfg(settings, "critic" if "critic" in observations else "policy")
-        with redirect_stdout(io.StringIO()):  # it prints both networks
-            self._ppo = PPO.construct_algorithm(observations, self.env, cfg, env.device)
-        self._ppo.train_mode()
+        self.algorithm = algorithms.build_algorithm(self.env, self.agent)
+        self.algorithm.train_mode()
         if distributed.is_initialized():
-            self._ppo.broadcast_parameters()
-        self._last_good = self._checkpoint()
+            self.algorithm.broadcast_parameters()
+        self._last_good = self._copy_weights(0)
         # The iteration and the env's step at which the last rollout began.
         self._rollout_start = (0, 0)
         with env.internals.scope():
             self._findings = env.blow_up_scan.add_reader()
             env.blow_up_scan.scan_observations()
             env.blow_up_scan.synchronize()
-        self._spread_episodes()
+        self._begin_episodes()
 
     @property
     def progress(self) -> float:
         """In iterations, with the part of the present one that has been collected."""
         iteration, step = self._rollout_start
-        return iteration + (self.env.env.common_step_counter - step) / self.settings.steps_per_env
+        return iteration + (self.env.env.common_step_counter - step) / self.agent.num_steps_per_env
 
-    def _spread_episodes(self) -> None:
-        """Episodes start at every age, or all would time out in the same iteration."""
+    def _begin_episodes(self) -> None:
         env = self.env.env
-        env.episode_length_buf = torch.randint(env.max_episode_length, (env.num_envs,))
-        self._running = torch.zeros(2, env.num_envs, device=env.device)  # each episode's return and steps so far
+        if self.agent.init_at_random_ep_len:  # or all episodes would time out in the same iteration
+            env.episode_length_buf = torch.randint(env.max_episode_length, (env.num_envs,))
+        self._episodes = Episodes(env.num_envs, env.device)
 
     def recover(self) -> None:
         """After a `BlowUpError`, start new episodes, so that the next iteration begins from a sound state."""
         self.env.env.blow_up_scan.clear(self._findings)
         self.env.env.reset()
         self.env.env.blow_up_scan.synchronize()
-        self._spread_episodes()
+        self._begin_episodes()
+        networks, everywhere = (
+            algorithms.networks_of(self.algorithm),
+            torch.ones(self.env.num_envs, device=self.env.device),
+        )
+        with torch.inference_mode():
+            for network in networks:
+                network.reset(everywhere)
+        algorithms.set_memories(self.algorithm, self._memories(self.env.device))
 
     def close(self) -> None:
         if not self.env.env.internals.closed:
@@ -104,95 +98,111 @@ class Trainer:
 
         After a blow-up it raises instead, and has learnt nothing from the rollout.
         """
-        self._ppo.storage.clear()
         self._rollout_start = (self.iteration, self.env.env.common_step_counter)
         with torch.inference_mode():
-            totals = self._collect()
+            self._collect()
         self.env.env.blow_up_scan.synchronize()
         found = self._findings.first_harmful
-        if on_any_rank(found is not None, self.env.device):
+        if ranks.on_any_rank(found is not None, self.env.device):
             raise BlowUpError(str(found or "An env of another rank blew up."), found)
+        with torch.enable_grad():
+            losses, _ = self.algorithm.update()
+        # A captured update is still running, so all that needs no result of it is issued first.
+        totals, weights = self._episodes.end_rollout(), self._copy_weights(self.iteration + 1)
         names = sorted(totals)
         sums = torch.stack([totals[name] for name in names])
         if distributed.is_initialized():
             distributed.all_reduce(sums)
-        statistics = {name: total / count for name, (total, count) in zip(names, sums.tolist(), strict=True) if count}
-        losses, _ = self._ppo.update()
-        if not torch.stack(
-            [p.isfinite().all() for net in (self._ppo.actor, self._ppo.critic) for p in net.parameters()]
-        ).all():
-            self._ppo.load(deepcopy(self._last_good.trainer), None, strict=True)
+        if not torch.nn.utils.parameters_to_vector(self.algorithm.optimizer.param_groups[0]["params"]).isfinite().all():
+            algorithms.load_weights(self.algorithm, self._last_good.trainer or {})
             raise BlowUpError(
                 f"The update of iteration {self.iteration + 1} made a weight NaN or infinite, and was undone."
             )
-        self.iteration += 1
-        self._last_good = self._checkpoint()
-        statistics |= {f"Loss/{name}": float(value) for name, value in losses.items()}
-        return statistics | {"Loss/learning_rate": float(self._ppo.learning_rate)}
+        self.iteration, self._last_good = weights.iteration, weights
+        statistics = {name: total / count for name, (total, count) in zip(names, sums.tolist(), strict=True) if count}
+        losses["learning_rate"] = self.algorithm.learning_rate
+        return statistics | {f"Loss/{name}": float(value) for name, value in losses.items()}
 
-    def _collect(self) -> dict[str, torch.Tensor]:
-        """One rollout into PPO's storage. Returns a sum and a count for each statistic, still on the device.
-
-        It stops short once it hears of a blow-up, which on a GPU is a step or two later.
-        """
-        observations, rows = self.env.get_observations(), defaultdict(list)
-        counts = []
-        for _ in range(self.settings.steps_per_env):
+    def _collect(self) -> None:
+        """One rollout into the storage. It stops short once it hears of a blow-up, on a GPU a step or two later."""
+        self.algorithm.storage.clear()
+        self._episodes.begin_rollout()
+        observations = self.env.get_observations()
+        for _ in range(self.agent.num_steps_per_env):
             if self._findings.first_harmful:
-                return {}
+                return
             for value in observations.values():
                 value.nan_to_num_(0.0, 0.0, 0.0)  # until the scan is heard of, since torch cannot sample around a NaN
-            observations, reward, dones, extras = self.env.step(self._ppo.act(observations))
-            self._ppo.process_env_step(observations, reward, dones, extras)
-            self._running[0] += reward
-            self._running[1] += 1.0
-            count = dones.sum()
-            episode_return, length = (self._running * dones).sum(dim=1) / count.clamp(min=1)
-            self._running *= 1 - dones
-            for name, value in {
-                "Train/return": episode_return,
-                "Train/steps": length,
-                **logged_scalars(extras),
-            }.items():
-                rows[name].append(value.to(reward.device))
-            counts.append(count)
-        self._ppo.compute_returns(observations)
-        # A logged value is a mean over the envs that reset, so each step counts as often as it has resets.
-        weights = torch.stack(counts).float()
-        totals = {}
-        for name, values in rows.items():
-            used = weights[-len(values) :]
-            # A step without resets repeats an older value, which may be the NaN of a blow-up that is over.
-            totals[name] = torch.stack([torch.stack(values).where(used > 0.0, 0.0) @ used, used.sum()])
-        return totals
+            observations, reward, dones, extras = self.env.step(self.algorithm.act(observations))
+            self.algorithm.process_env_step(observations, reward, dones, extras)
+            self._episodes.add(reward, dones, extras)
+        self.algorithm.compute_returns(observations)
 
-    def _policy(self) -> Policy:
-        actor = self._ppo.get_policy()
-        layers = [(layer.weight, layer.bias) for layer in actor.mlp if isinstance(layer, torch.nn.Linear)]
-        if not self.settings.normalize:
-            return Policy(torch.zeros_like(layers[0][0][0]), torch.ones_like(layers[0][0][0]), layers)
-        normalizer = actor.obs_normalizer
-        return Policy(normalizer.mean, normalizer.std + normalizer.eps, layers)
+    # Saving and resuming.
 
-    def _checkpoint(self) -> Checkpoint:
-        return Checkpoint(self._policy(), self.iteration, deepcopy(self._ppo.save()))
+    def _copy_weights(self, iteration: int) -> Checkpoint:
+        return Checkpoint(algorithms.policy_of(self.algorithm, self.agent), iteration, deepcopy(self.algorithm.save()))
 
     def checkpoint(self) -> Checkpoint:
-        """As of the last whole iteration, whatever has happened since."""
-        return self._last_good
+        """The weights of the last whole iteration, whatever has happened since."""
+        config = editable(self.env.env.cfg_without_curricula.replace(agent=self.agent))
+        return replace(self._last_good, config=config, task_values=self._task_values)
 
     def policy(self) -> Policy:
         return self._last_good.policy
 
-    def resume(self, path: Path) -> None:
-        checkpoint = load_checkpoint(path)
-        checkpoint.policy.check_fits(self.env.env, f"'{path}'")
+    def _memories(self, device: str) -> list[Any]:
+        return [_moved(network.get_hidden_state(), device) for network in algorithms.networks_of(self.algorithm)]
+
+    def state(self) -> dict[str, Any]:
+        """All that the next iteration of this rank depends on, beside the checkpoint."""
+        device = self.env.device
+        return {
+            "iteration": self.iteration,
+            "env": resuming.env_state(self.env.env),
+            "episodes": self._episodes.running.cpu(),
+            "memories": self._memories("cpu"),
+            "cpu_random": torch.get_rng_state(),
+            "gpu_random": None if device == "cpu" else torch.cuda.get_rng_state(device),
+        }
+
+    def _restore(self, states: list[dict[str, Any]]) -> None:
+        if len(states) != ranks.count():
+            raise ConfigError(f"The number of ranks was {len(states)}.")
+        state, device = states[ranks.own()], self.env.device
+        resuming.restore_env(self.env.env, state["env"])
+        self._episodes.running = state["episodes"].to(device)
+        algorithms.set_memories(self.algorithm, [_moved(memory, device) for memory in state["memories"]])
+        torch.set_rng_state(state["cpu_random"])
+        if device != "cpu" and state["gpu_random"] is not None:
+            torch.cuda.set_rng_state(state["gpu_random"], device)
+
+    def resume(self, start: resuming.Start) -> str:
+        """Returns why the envs start anew, or nothing if they go on where they were."""
+        checkpoint, name, env = start.checkpoint, f"'{start.path}'", self.env.env
+        checkpoint.policy.check_fits(env, name)
         if checkpoint.trainer is None:
-            raise ConfigError(f"'{path}' holds a policy, but not the critic and the optimiser that resuming needs.")
+            raise ConfigError(f"{name} holds a policy, but not the critic and the optimiser that resuming needs.")
+        if (checkpoint.policy.activation, checkpoint.policy.groups) != (self.policy().activation, self.policy().groups):
+            raise ConfigError(
+                f"{name} has an actor with another activation or other observation groups than cfg.agent."
+            )
+        section = "algorithm" if self.agent.distillation.teacher is None else "distillation"
+        wanted, before = getattr(self.agent, section).learning_rate, (checkpoint.config or {}).get("agent", {})
         try:
-            self._ppo.load(checkpoint.trainer, None, strict=True)
+            same_rate = before.get(section, {}).get("learning_rate", wanted) == wanted
+            algorithms.load_weights(self.algorithm, checkpoint.trainer, keep_rate=same_rate)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
-            raise ConfigError(f"'{path}' does not fit this task's networks: {' '.join(str(error).split())}") from None
-        self.iteration = checkpoint.iteration
-        self._last_good = self._checkpoint()
-        self.env.env.skip_to_step(self.iteration * self.settings.steps_per_env)  # schedules go by the step counter
+            raise ConfigError(f"{name} does not fit this task's networks: {' '.join(str(error).split())}") from None
+        self.iteration, self._last_good, why_not = checkpoint.iteration, self._copy_weights(checkpoint.iteration), ""
+        try:
+            if not start.states:
+                raise ConfigError(start.why_not)
+            self._restore(start.states)
+        except ConfigError as error:
+            why_not = str(error)
+            self.recover()
+        # Schedules go by the step counter. States that are older than the checkpoint have an earlier count.
+        if why_not or start.states[0]["iteration"] < self.iteration:
+            env.common_step_counter = self.iteration * self.agent.num_steps_per_env
+        return why_not

@@ -85,6 +85,8 @@ def cartpole_direct_cfg() -> DirectEnvCfg:
         episode_length_s=task.episode_length_s,
         sim=task.sim,
         scene=task.scene,
+        agent=task.agent,
+        measures=task.measures,
         action_dim=1,
         observation_dim=4,
         reward_weights={name: term.weight for name, term in task.rewards.items() if term},

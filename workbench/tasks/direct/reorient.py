@@ -9,7 +9,9 @@ from workbench.mdp.common import Flags, Poses, Table, Vectors
 from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.simulation import SimCfg
+from workbench.tasks import measures
 from workbench.tasks.direct.common import Limits, Velocities, put3, square
+from workbench.tasks.measures import measure
 from workbench.tasks.robots import Menagerie
 from workbench.utils import checks
 from workbench.utils.config import configclass
@@ -166,4 +168,8 @@ def reorient_cfg() -> ReorientEnvCfg:
         observation_dim=_OBSERVATIONS,
         reward_weights=dict(_WEIGHTS),
         termination_causes=("dropped",),
+        measures={
+            "goals": measure(measures.earned, "per episode", {"term": "success"}, over="sum", at_least=3.0),
+            "drops": measure(measures.failed, "share", over="last", at_most=0.25),
+        },
     )

@@ -202,6 +202,8 @@ def walker_direct_cfg(walker: Walker, observation_dim: int, action_dim: int) -> 
         episode_length_s=task.episode_length_s,
         sim=task.sim,
         scene=task.scene,
+        agent=task.agent,
+        measures=task.measures,
         action_dim=action_dim,
         observation_dim=observation_dim,
         reward_weights={name: term.weight for name, term in task.rewards.items() if term},

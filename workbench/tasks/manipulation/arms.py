@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from workbench.envs.cfg import MeasureCfg
 from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
+from workbench.tasks.measures import joint_speed, measure
 from workbench.tasks.robots import Menagerie
 
 # Each arm's frame at its tool centre point.
@@ -20,6 +22,11 @@ class Arm:
     stiffness: float
     damping: float
     tool: FrameCfg
+    # The maker's limits, by patterns of joints [rad/s].
+    speed_limits: dict[str, float]
+
+    def speed_measure(self) -> MeasureCfg:
+        return measure(joint_speed, "of the limit", {"limits": dict(self.speed_limits)}, over="max", at_most=1.0)
 
     def robot(self) -> ArticulationCfg:
         drive = ImplicitActuatorCfg(joint_names_expr=list(self.pose), stiffness=self.stiffness, damping=self.damping)
@@ -41,6 +48,7 @@ ARMS = {
         stiffness=400.0,
         damping=40.0,
         tool=FrameCfg(body="hand", pos=(0.0, 0.0, 0.1034)),
+        speed_limits={"joint[1-4]": 2.175, "joint[5-7]": 2.61},
     ),
     "UR10e": Arm(
         Menagerie("universal_robots_ur10e", "ur10e.xml"),
@@ -57,5 +65,6 @@ ARMS = {
         stiffness=800.0,
         damping=80.0,
         tool=FrameCfg(site="attachment_site"),
+        speed_limits={"shoulder_.*": math.radians(120.0), "elbow_joint|wrist_.*": math.pi},
     ),
 }

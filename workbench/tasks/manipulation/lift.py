@@ -8,7 +8,8 @@ from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import ContactSensorCfg, FrameTransformerCfg, SensorBaseCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.manipulation.arms import ARMS, TOOL
-from workbench.tasks.terms import at, end_on, observe, reward, time_out, weight_after
+from workbench.tasks.measures import measure, object_at_goal
+from workbench.tasks.terms import at, end_on, observe, ppo, reward, time_out, weight_after
 from workbench.terms.cfg import ObservationGroupCfg
 from workbench.terms.entity import SceneEntityCfg
 
@@ -18,7 +19,7 @@ COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
 def _scene() -> SceneCfg:
     """The table's top is at height 0, and so is the robot's base."""
     robot = ARMS["Franka"].robot()
-    robot.actuators["arm"].velocity_limit_sim = {"joint[1-4]": 2.175, "joint[5-7]": 2.61}
+    robot.actuators["arm"].velocity_limit_sim = dict(ARMS["Franka"].speed_limits)
     # Without the armature of a geared motor, the light fingers rattle on the cube and lose it.
     robot.actuators["hand"] = ImplicitActuatorCfg(
         joint_names_expr=FINGERS, stiffness=800.0, damping=50.0, effort_limit=20.0, armature=1.0
@@ -44,6 +45,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         scale=(0.05, 0.05, 0.05, 0.2, 0.2, 0.2),
     )
     goals = mdp.UniformPoseCommandCfg.Ranges(pos_x=(0.4, 0.6), pos_y=(-0.25, 0.25), pos_z=(0.25, 0.5))
+    near = {"command_name": COMMAND, "tolerance": 0.05}
     observed = {
         "joint_pos": observe(mdp.joint_pos_rel),
         "joint_vel": observe(mdp.joint_vel_rel),
@@ -56,6 +58,11 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         episode_length_s=5.0,
         sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=288),
         scene=_scene(),
+        agent=ppo(1500, 24, (256, 128, 64), learning_rate=1e-4, entropy_coef=0.006),
+        measures={
+            "at_goal": measure(object_at_goal, "share", near, over="last", at_least=0.85),
+            "joint_speed": ARMS["Franka"].speed_measure(),
+        },
         commands={COMMAND: mdp.UniformPoseCommandCfg(body_name=TOOL, ranges=goals, resampling_time_range=(5.0, 5.0))},
         actions={
             "arm": by_ik if ik else mdp.JointPositionActionCfg(joint_names=ARM, scale=0.5),

@@ -7,7 +7,8 @@ from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.manipulation.arms import Arm
-from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out, weight_after
+from workbench.tasks.measures import ended_by, measure
+from workbench.tasks.terms import at, bodies, end_on, joints, observe, ppo, reward, time_out, weight_after
 from workbench.terms.cfg import ObservationGroupCfg
 
 COMMAND = "ee_pose"
@@ -41,6 +42,11 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
         episode_length_s=12.0,
         sim=SimCfg(substeps=2, contacts=False),
         scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": arm.robot()}),
+        agent=ppo(1000, 24, (64, 64), normalize=False, num_learning_epochs=8),
+        measures={
+            "success": measure(ended_by, "share", {"cause": "success"}, over="last", at_least=0.95),
+            "joint_speed": arm.speed_measure(),
+        },
         commands={COMMAND: command},
         actions={"arm": mdp.JointPositionActionCfg(joint_names=driven, scale=0.5)},
         observations={"policy": ObservationGroupCfg(terms=dict(observed), enable_corruption=True)},

@@ -17,9 +17,10 @@ from workbench.sim.engines.capacity import capacities
 from workbench.sim.model.description import Description, describe_part
 from workbench.sim.model.parts import Part, load_part
 from workbench.sim.model.shapes import pose_within_limits, rest_pose
+from workbench.tasks.measures import goal_distance, measure
 from workbench.tasks.starter.actions import starter_actions
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
-from workbench.tasks.velocity import COMMAND, velocity_command
+from workbench.tasks.velocity import COMMAND, tracking_measures, velocity_command
 from workbench.terms.cfg import ObservationGroupCfg
 from workbench.utils.errors import ConfigError
 
@@ -89,7 +90,7 @@ def _sim(part: Part, about: Description) -> SimCfg:
 def _follow_velocity(
     cfg: ManagerBasedEnvCfg, observed: dict[str, Any], root: np.ndarray, clearance: float, size: float
 ) -> None:
-    cfg.commands[COMMAND] = velocity_command()
+    cfg.commands[COMMAND], cfg.measures = velocity_command(), tracking_measures(0.15, 0.2, 0.02)
     observed |= {func.__name__: observe(func) for func in (mdp.base_lin_vel, mdp.base_ang_vel, mdp.projected_gravity)}
     observed["command"] = observe(mdp.generated_commands, command_name=COMMAND)
     cfg.rewards["alive"] = reward(mdp.is_alive, 0.5)
@@ -113,6 +114,7 @@ def _reach(cfg: ManagerBasedEnvCfg, observed: dict[str, Any], tip: str, poses: n
     x, y, z = ((round(value - 0.15 * size, 4), round(value + 0.15 * size, 4)) for value in centre)
     ranges = mdp.UniformPoseCommandCfg.Ranges(pos_x=x, pos_y=y, pos_z=z)
     cfg.commands["goal"] = mdp.UniformPoseCommandCfg(body_name=tip, ranges=ranges, resampling_time_range=(4.0, 4.0))
+    cfg.measures["goal_distance"] = measure(goal_distance, "m", {"command_name": "goal"}, at_most=round(0.05 * size, 4))
     observed["goal"] = observe(mdp.generated_commands, command_name="goal")
     cfg.rewards["near_goal"] = reward(
         mdp.position_command_error_tanh, 1.0, std=round(0.2 * size, 4), command_name="goal", asset_cfg=bodies(tip)

@@ -5,12 +5,14 @@ import { type Mark, type Numbers, useAnswer, useApp, useColors, useKept, useStat
 import { Legend, Lines } from "../charts/Lines";
 import { count, num } from "../format";
 import { NumberField } from "../inputs";
-import { Action, Card, Check, Download, Empty, Loading, TermName } from "../parts";
+import { Action, Card, Check, Download, Empty, Loading, Segmented, TermName } from "../parts";
 import { ACCENT, termColor } from "../theme";
+import { type AgentSetting, AgentSettings } from "./panels/AgentSettings";
 import { EditTools, TermSettings, useSettings } from "./panels/Settings";
 
 interface TrainingData {
   default_iterations: number;
+  agent: AgentSetting[];
   unit?: string;
   curves?: Record<string, Numbers>;
   edits?: Mark[];
@@ -75,6 +77,7 @@ export function Training(): VNode {
   const [{ send }, { driver, bad_resets, playing }, settings] = [useApp(), useStatus(), useSettings()];
   const { data, failed } = useAnswer<TrainingData>("training");
   const [wanted, setWanted] = useKept<number | null>("iterations", null);
+  const [shown, show] = useKept<"curves" | "settings">("training-shows", "curves");
   if (!data) return <Loading failed={failed} />;
   const { unit, curves, edits, iteration, iterations, folder } = data;
   const waiting = !driver
@@ -121,9 +124,14 @@ export function Training(): VNode {
           Reset envs with a NaN or a blow-up, and carry on
           {bad_resets !== null && <b data-name="bad-resets">: {count(bad_resets!)} so far</b>}
         </Check>
+        {driver !== "your own loop" && (
+          <Segmented label="What to show" options={["curves", "settings"] as const} value={shown} onChange={show} />
+        )}
         {curves && <Download name="training" />}
       </section>
-      {unit && curves?.[unit] && edits ? (
+      {shown === "settings" && driver !== "your own loop" ? (
+        <AgentSettings settings={data.agent} locked={!!driver} />
+      ) : unit && curves?.[unit] && edits ? (
         <Curves data={{ unit, curves, edits }} />
       ) : (
         <section class="card">

@@ -1,6 +1,5 @@
 """MuJoCo's own step, for all envs on a pool of threads. It runs without Python's global lock."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,6 +17,7 @@ from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTP
 from workbench.sim.model.fields import Derived
 from workbench.sim.model.messages import no_log
 from workbench.sim.model.parts import Part
+from workbench.utils.cores import usable_cores
 from workbench.utils.errors import WorkbenchError
 
 _WARNING = mujoco.mjtWarning
@@ -76,10 +76,6 @@ def _view(host: np.ndarray) -> wp.array:
     return array
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _bound_all_variants(model: Any, parts: Mapping[str, Part]) -> None:
     """A batch takes a mesh's bounds from this model whenever it updates its constants, whichever mesh an env has."""
     for asset, part in ((asset, part) for asset, part in parts.items() if part.variant_meshes is not None):
@@ -107,7 +103,7 @@ class CEngine(Engine):
         _bound_all_variants(self.model, setting.parts)
         setting.runtime.require_memory(8 * (self.model.nsensordata + 60 * self.model.nbody + 3 * self.model.ngeom))
         keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
-        threads = min(cfg.threads or _usable_cores(), self.envs)
+        threads = min(cfg.threads or usable_cores(), self.envs)
         self._batch = batch = Batch(self.model, self.envs, threads, persistent=keeps_state)
         bound = (*STATE, *OUTPUTS, *(WRENCH_OUTPUTS if wrenches else ()), "sensordata")
         host = {name: batch.bind(name) for name in bound} | {name: batch.expand(name) for name in PARAMETERS}

@@ -147,7 +147,19 @@ class Camera(Sensor):
         return [*super()._watched(), *self._targets.watched()]
 
     def update(self) -> None:
+        self._render(self._body, self._offset)
+
+    def picture(self, position: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """The first env's colours as seen from `position` in the world, upright and with `target` in the middle."""
+        ahead = (target - position) / np.linalg.norm(target - position)
+        right = np.cross(ahead, (0.0, 0.0, 1.0)) / np.linalg.norm(ahead[:2])
+        turn = wp.quat_from_matrix(wp.mat33(np.stack([right, np.cross(ahead, right), ahead], axis=1)))
+        self.due.fill_(True)
+        self._render(None, wp.transform(wp.vec3(*position - self._physics.state.frames.numpy()[0]), turn))
+        return self.output["rgb"].numpy()[0]
+
+    def _render(self, body: wp.array | None, offset: wp.transform) -> None:
         env_origins, turns = self._physics.state.frames, self.data.quat_w_ros.array
-        wp.launch(rendering.follow, len(self.due), [self.due, self._body, env_origins, self._offset], self._pose)
+        wp.launch(rendering.follow, len(self.due), [self.due, body, env_origins, offset], self._pose)
         view = self._targets.place(self.due, turns, turns)
         wp.launch(rendering.render, self._threads, [self.due, self._lens, turns, env_origins, view, self._images])

@@ -1,0 +1,1 @@
+"""Measuring how well a policy does its task, and filming it."""

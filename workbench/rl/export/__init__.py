@@ -1,0 +1,1 @@
+"""Exporting a policy with all that deploying it takes."""
