@@ -276,6 +276,9 @@ The workbench:
     wait_for_training:
     stop_training:
     table:
+    watch:
+    unwatch:
+    figure:
     view:
     panel:
     controls:
@@ -298,6 +301,14 @@ Reports:
     ok:
     robustness: A report with a row for each condition and measure, or None.
     __getitem__:
+  comparison = workbench.rl.runs.comparison:Comparison:
+    differences: A report with a row for each setting in which the runs differ.
+    curves:
+    problems: A sentence for each run that could not be read, trained or evaluated.
+    figure:
+    to_html:
+  sweep = workbench.rl.sweeps.ranking:Sweep:
+    folder: Where its runs are. A sweep has all that a comparison has, with a row for each variant.
   reading = workbench.probes.inspector:Reading:
     name: The buffer's key in `env.buffers`.
     tier: As the buffer's.
@@ -370,6 +381,8 @@ Reports:
     edits:
     at:
     series:
+    signal:
+    signals:
     labels:
     episodes:
     last_termination:

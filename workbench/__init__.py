@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from workbench.probes.travel.timeline import Timeline as Timeline
     from workbench.rl.evaluation.evaluate import evaluate as evaluate
     from workbench.rl.policies.fitting import load_policy as load_policy
+    from workbench.rl.runs.comparison import compare as compare
+    from workbench.rl.sweeps.sweep import sweep as sweep
     from workbench.rl.training.start import train as train
     from workbench.tasks.config_files import load_config as load_config
     from workbench.tasks.config_files import save_config as save_config
@@ -44,6 +46,8 @@ _MODULE_OF = {
     "open_recording": "probes.travel.recording",
     "Timeline": "probes.travel.timeline",
     "evaluate": "rl.evaluation.evaluate",
+    "compare": "rl.runs.comparison",
+    "sweep": "rl.sweeps.sweep",
     "load_policy": "rl.policies.fitting",
     "train": "rl.training.start",
     "load_config": "tasks.config_files",

@@ -12,6 +12,7 @@ from workbench.rl.policies.checkpoints import save_checkpoint
 from workbench.rl.policies.selection import SHIPPED, Actor, resolve_policy
 from workbench.rl.training.trainer import Trainer
 
+from support.paths import DATA
 from support.training import small
 
 
@@ -64,6 +65,22 @@ def test_a_recurrent_policy_acts_as_its_actor_and_forgets_at_each_reset(make, tm
             theirs.reset(dones)
 
 
+@pytest.mark.parametrize("network", [{}, {"actor__rnn_type": "lstm", "actor__rnn_hidden_dim": 4}])
+@pytest.mark.parametrize("normalizes", [(True, True), (True, False), (False, True)])
+def test_a_run_can_start_as_another_policy(make, tmp_path, network, normalizes):
+    first = Trainer(env := make(small(actor__obs_normalization=normalizes[0], **network)))
+    first.iterate()
+    save_checkpoint(first.checkpoint(), tmp_path / "a.pt")
+    env.internals.set_agent(
+        small(actor__obs_normalization=normalizes[1], start_from=f"{tmp_path}/a.pt", **network).agent
+    )
+    second, observations = Trainer(env), env.reset()[0]
+    torch.testing.assert_close(second.policy()(observations), first.policy()(observations), atol=1e-4, rtol=1e-4)
+    scale = second.policy().scale
+    second.iterate()
+    torch.testing.assert_close(second.policy().scale, scale)
+
+
 def mirrored(env, obs, actions):
     return None if obs is None else torch.cat([obs, obs.apply(torch.neg)]), None if actions is None else torch.cat(
         [actions, -actions]
@@ -109,6 +126,11 @@ def test_a_student_with_other_observations_learns_its_teachers_actions(make):
         ("obs_groups={actor: [polcy]}", "The actor: .*'polcy'"),
         ("obs_groups={actor: policy}", "must list observation groups"),
         ("algorithm.num_mini_batches=999", "can be split into 128 at most"),
+        ("start_from=zero", "start_from: Expected a trained policy"),
+        (
+            f"start_from={DATA / 'checkpoint-v1.pt'}",
+            r"has hidden layers \[8, 8\].* cfg.agent has hidden layers \[32, 32\]",
+        ),
         ("distillation.teacher=gone.pt", "teacher: Cannot read 'gone.pt'"),
         (f"distillation.teacher={SHIPPED / 'Ant.pt'}", "The teacher takes 60 observations"),
     ],

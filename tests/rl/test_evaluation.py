@@ -42,6 +42,7 @@ def test_each_env_counts_with_its_first_episode_up_to_its_last_step(device):
     measures["later"] = wb.MeasureCfg(
         func=lambda env: age(env) * 0 + env.common_step_counter, over="last", after_episodes=2
     )
+    measures["wild"] = wb.MeasureCfg(func=lambda env: 1.0 / (age(env) - 1), over="max", at_most=5.0)
     cfg = counting_cfg(**measures)
     report = wb.evaluate(cfg, "zero", episodes=4, baseline=None, device=device)
     rows, start = {row["measure"]: row for row in report.rows()}, cfg.agent.max_iterations * cfg.agent.num_steps_per_env
@@ -49,9 +50,10 @@ def test_each_env_counts_with_its_first_episode_up_to_its_last_step(device):
     expected = {"return": 2.25, "length": 2.25 / 60, "mean": 1.625, "sum": 4.0, "max": 2.25, "last": 2.25}
     expected |= {"parts/late": 3.0, "never": None, "ended/time_out": 0.5, "ended/early": 0.75, "reward/one": 2.25}
     assert {name: report[name] for name in expected} == pytest.approx(expected)
+    assert (report["wild"], rows["wild"]["met"]) == (float("inf"), False)
     assert report["later"] - start == pytest.approx(3 * 2.25)
     assert [rows[name]["met"] for name in ("mean", "sum", "never", "return")] == [True, False, False, None]
-    assert rows["parts/late"]["episodes"] == 2 and not report.ok and "1 of 5 goals met" in repr(report)
+    assert rows["parts/late"]["episodes"] == 2 and not report.ok and "1 of 6 goals met" in repr(report)
 
 
 def test_the_intervals_are_those_of_scipy():

@@ -126,6 +126,34 @@ def test_the_example_moves_a_robot_as_the_env_does(tmp_path, task):
         assert np.abs(moved - example.robot["default_joint_pos"]).max() > 0.02
 
 
+def test_the_example_gets_a_robot_that_has_no_file_and_a_floor_whatever_the_files_defaults_are(tmp_path):
+    assert main(["export", "Cartpole", "-o", str(tmp_path / "a")]) == 0
+    example = run_in_mujoco.Deployment(tmp_path / "a", None, None)
+    example.data.qpos[1] = 0.3
+    for _ in range(200):
+        example.step()
+    assert abs(example.data.qpos[1]) < 0.05
+    (tmp_path / "ball.xml").write_text(
+        '<mujoco><default><geom contype="0" conaffinity="0"/></default><worldbody><body name="b" pos="0 0 .1">'
+        '<freejoint/><geom size=".1" contype="2"/><body><joint name="j"/><geom size=".01"/></body></body>'
+        "</worldbody></mujoco>"
+    )
+    with wb.make(cfg := small(wb.task_from_robot(tmp_path / "ball.xml")), num_envs=1, device="cpu") as env:
+        export(cfg, NamedPolicy("policy", Trainer(env).policy()), tmp_path / "b")
+    example = run_in_mujoco.Deployment(tmp_path / "b", None, None)
+    for _ in range(50):
+        example.step()
+    assert example.data.qpos[2] == pytest.approx(0.1, abs=0.01)
+
+
+def test_terms_in_another_order_are_named(tmp_path):
+    cfg = small()
+    cfg.observations["policy"].terms = dict(reversed(cfg.observations["policy"].terms.items()))
+    run = wb.train(cfg, 1, log_dir=tmp_path, num_envs=4, device="cpu")
+    with pytest.warns(wb.WorkbenchWarning, match="terms were joint_vel=joint_vel_rel, joint_pos=.*, and are joint_pos"):
+        wb.evaluate(small().replace(episode_length_s=0.1), "zero", baseline=run, episodes=1, device="cpu")
+
+
 def test_an_export_refuses_or_warns_of_what_would_deploy_wrongly(tmp_path, capsys):
     def refusal(*options):
         assert main(["export", *options, "-o", str(tmp_path / "out")]) == 2
@@ -134,10 +162,9 @@ def test_an_export_refuses_or_warns_of_what_would_deploy_wrongly(tmp_path, capsy
     assert "No policy is shipped for this task" in refusal("Velocity-Flat-Go2")
     assert "not random actions" in refusal("Cartpole", "--policy=random")
     run = wb.train(small(), 1, log_dir=tmp_path / "run", num_envs=4, device="cpu")
-    assert "takes 4 observations" in refusal(
-        "Cartpole", f"--policy={run}", "--set=observations.policy.terms.joint_pos=null"
-    )
     with warnings.catch_warnings(action="always"):
+        fewer = "--set=observations.policy.terms.joint_pos=null"
+        assert "takes 4 observations" in refusal("Cartpole", f"--policy={run}", fewer)
         assert (
             main(["export", "Cartpole", f"--policy={run}", "--set=actions.effort.scale=5", "-o", f"{tmp_path}/out"])
             == 0

@@ -68,6 +68,16 @@ def test_a_resumed_run_keeps_its_options_and_takes_new_ones(tmp_path, capsys, de
     assert "resume.pt' is damaged" in capsys.readouterr().err and load_checkpoint(tmp_path).iteration == 3
 
 
+def test_a_config_that_was_edited_in_python_resumes_by_its_tasks_name(tmp_path, device):
+    cfg = small(algorithm__gamma=0.9, start_from=str(shutil.copy(DATA / "checkpoint-v1.pt", tmp_path)))
+    cfg.rewards["alive"].weight, cfg.rewards["calm"] = 7.0, wb.RewardTermCfg(func=mdp.joint_vel_l2, weight=-1.0)
+    run = wb.train(cfg, 1, log_dir=tmp_path / "run", num_envs=4, device=device)
+    (tmp_path / "checkpoint-v1.pt").unlink()
+    with pytest.warns(wb.WorkbenchWarning, match=r"without these terms.*: rewards\.calm"):
+        config = load_checkpoint(wb.train("Cartpole", 2, log_dir=run, resume=True, device=device)).config
+    assert (config["rewards"]["alive"]["weight"], config["agent"]["algorithm"]["gamma"]) == (7.0, 0.9)
+
+
 def test_a_version_1_checkpoint_acts_and_resumes_with_its_schedules(make):
     path = DATA / "checkpoint-v1.pt"
     action = wb.load_policy(path)({"policy": torch.tensor([[0.1, -0.2, 0.3, -0.4]])})

@@ -1,7 +1,7 @@
 """The Workbench: a running env with a dashboard."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
@@ -138,6 +138,30 @@ class Workbench:
         """What a view plots, with `to_pandas()` and `to_csv(path)`. docs/dashboard.md lists the names."""
         with self.env.internals.scope():
             return tables.table(self._runner, name)
+
+    def watch(
+        self, name: str, func: Callable[..., Any], *, labels: Sequence[str] | None = None, unit: str = ""
+    ) -> None:
+        """Keep `func(env)`, a tensor with a row per env, for every step from now on. It replaces a signal of that name.
+
+        It is compiled like a term, and shows in the Signals view, in `table(name)` and in recordings.
+        """
+        if name in tables.NAMES:
+            raise ConfigError(f"'{name}' is the name of one of the workbench's own tables. Give the signal another.")
+        self._runner.call(partial(self._runner.session.signals.add, name, func, labels, unit))
+
+    def unwatch(self, name: str) -> None:
+        """Stop watching a signal, and drop its kept steps."""
+        self._runner.call(partial(self._runner.session.signals.remove, name))
+
+    def figure(self, name: str, columns: str | Sequence[str] | None = None) -> Any:
+        """A Bokeh figure of `table(name)`, which follows the run wherever Panel or a Bokeh server shows it.
+
+        `columns` are patterns for those to draw.
+        """
+        from workbench.utils.figures import live_figure  # loads Bokeh, which a script does not need
+
+        return live_figure(partial(self.table, name), columns)
 
     def view(self, name: str = "dashboard") -> Any:
         """One view, or the whole dashboard, as an ipywidget."""

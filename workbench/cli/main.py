@@ -13,7 +13,7 @@ from workbench.utils import version
 
 _MODES_HELP = "one mode for all managers, pairs such as reward=stable,scene=eager, or JSON"
 _DEVICE_HELP = "cpu, cuda or cuda:N (default: CUDA where present)"
-_LEARNING = ("train", "eval", "export")
+_LEARNING = ("train", "eval", "export", "sweep", "compare")
 
 
 def _port(text: str) -> int:
@@ -131,6 +131,35 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("-o", "--output", required=True, metavar="DIR", help="a folder that holds no export yet")
     add("--json", action="store_true", help="print the metadata")
+
+    add = command("sweep", "train variants of a task, and rank them by its measures", env)
+    add(
+        "--vary",
+        action="append",
+        default=[],
+        metavar="PATH=A,B,...",
+        help="values to try; all combinations are trained",
+    )
+    add(
+        "--seeds", type=_counts, metavar="N,N,...", help="train each variant with each (default: --seed, or the task's)"
+    )
+    add("--iterations", type=int, metavar="N", help="default: the task's own")
+    add("--log-dir", metavar="DIR", help="gets a folder for each run (default: logs/TASK/sweep)")
+    add("--resume", action="store_true", help="go on with the sweep in DIR")
+    add("--reset-bad-envs", action="store_true", help="reset an env that blows up, instead of stopping its variant")
+    add("--episodes", type=int, default=256, metavar="N", help="of each evaluation; 0 for none (default: %(default)s)")
+    add("--html", metavar="FILE", help="write the tables and the curves into this new file")
+    add("--json", action="store_true")
+
+    add = command("compare", "show how training runs differ in their settings, curves and measures")
+    add("runs", nargs="+", metavar="DIR", help="a run's folder, or a sweep's")
+    add("--task", help="the code of a task of your own, as file.py:function")
+    add("--robot", metavar="FILE", help="the robot file, for runs of its starter task")
+    add("--fix-base", action="store_true", default=None, help="with --robot: bolt it to the world")
+    add("--episodes", type=int, default=256, metavar="N", help="of each evaluation; 0 for none (default: %(default)s)")
+    add("--device", help=_DEVICE_HELP)
+    add("--html", metavar="FILE", help="write the tables and the curves into this new file")
+    add("--json", action="store_true")
 
     add = command("record", "run a task and write its steps to an HDF5 file", env, _policy_options())
     add("--steps", type=int, default=200, help="default: %(default)s")

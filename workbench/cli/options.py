@@ -48,6 +48,11 @@ def policy(args: Namespace, title: str) -> NamedPolicy:
     return resolve_policy(args.policy, None if args.robot else title, args.joint_order)
 
 
+def as_json(values: Any) -> str:
+    """JSON has no infinity, so that becomes null."""
+    return json.dumps(json.loads(json.dumps(values), parse_constant=lambda _name: None), indent=2)
+
+
 def make_options(args: Namespace, modes: Any) -> dict[str, Any]:
     return {"num_envs": args.num_envs, "device": resolve_device(args.device), "seed": args.seed, "modes": modes}
 

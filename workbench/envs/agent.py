@@ -102,6 +102,8 @@ class PpoCfg(Config):
     distillation: DistillationCfg = DistillationCfg()
     obs_groups: dict[str, list[str]] = {}
     clip_actions: float | None = None
+    # A policy that the actor starts as: 'shipped', a checkpoint or a run's folder. The critic starts anew.
+    start_from: str | None = None
     init_at_random_ep_len: bool = True
     save_interval: int = 50
     # 'wandb' logs to Weights & Biases as well.
@@ -167,7 +169,7 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     **{name: _one_of(*choices) for name, choices in CHOICES.items()},
     "obs_groups": _groups,
     "wandb_project": _must_be(str, "a name"),
-    "teacher": _must_be(str | PathLike, "the path of a checkpoint or of a run's folder"),
+    **dict.fromkeys(("teacher", "start_from"), _must_be(str | PathLike, "a checkpoint or a run's folder")),
     "symmetry_cfg": _must_be(PpoCfg.SymmetryCfg, "a PpoCfg.SymmetryCfg"),
     "data_augmentation_func": _must_be(Callable, "a function"),
 }

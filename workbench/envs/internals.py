@@ -112,17 +112,21 @@ class EnvInternals:
 
     # Adding stages to the step.
 
-    def add_hook(self, point: str, stages: Hook) -> None:
-        """Add stages at one of `HOOK_POINTS`. `stages` is called again whenever the program is rebuilt."""
+    def add_hook(self, point: str, stages: Hook, first: bool = False) -> None:
+        """Add stages at one of `HOOK_POINTS`, last or `first`. `stages` is called whenever the program is rebuilt."""
         require_choice("hook", point, HOOK_POINTS)
         with self.scope():
-            self._hooks[point].append(stages)
+            self._hooks[point].insert(0 if first else len(self._hooks[point]), stages)
             self._runtime.invalidate("a probe was attached")
 
     def remove_hook(self, point: str, stages: Hook) -> None:
         with self.scope():
             self._hooks[point].remove(stages)
             self._runtime.invalidate("a probe was detached")
+
+    def invalidate(self, cause: str) -> None:
+        """A hook now has other stages, so the step has to be captured again."""
+        self._runtime.invalidate(cause, structural=False)
 
     def hooked_stages(self, point: str) -> list[Stage]:
         return [stage for stages in self._hooks[point] for stage in stages()]

@@ -11,6 +11,7 @@ from workbench.live.session import agent_settings
 from workbench.live.session.live_session import Session
 from workbench.live.session.settings import Setting
 from workbench.live.session.steering import Steering
+from workbench.live.views.runs import runs_of
 from workbench.live.worker import driving
 from workbench.live.worker.runner import Runner
 from workbench.probes.explorer import explore_graph
@@ -130,6 +131,18 @@ def push(runner: Runner) -> None:
 
 
 @_command
+def watch(runner: Runner, buffer: str, element: int, row: int = 0) -> dict[str, str]:
+    with runner.working_on("Compiling the signal."):
+        name = runner.session.signals.add_element(str(buffer), element, row)
+    return {"message": f"'{name}' is kept from the next step on, and shows under Signals."}
+
+
+@_command
+def unwatch(runner: Runner, name: str) -> None:
+    runner.session.signals.remove(name)
+
+
+@_command
 def scrub(runner: Runner, step: int | None, env: int | None = None) -> None:
     """Pause and show a stored step; None goes back to the present."""
     if step is None:
@@ -191,6 +204,18 @@ def stop_training(runner: Runner) -> None:
 @_command
 def reset_bad_envs(runner: Runner, on: bool) -> None:
     runner.session.nan_watch.reset_bad = _flag("on", on)
+
+
+@_command
+def evaluate_runs(runner: Runner, names: list[str]) -> None:
+    with runner.working_on("Evaluating the runs."):
+        runs_of(runner).evaluate(names)
+
+
+@_command
+def play_pair(runner: Runner, names: list[str]) -> None:
+    with runner.working_on("Running both policies."):
+        runs_of(runner).play_pair(names)
 
 
 @_command

@@ -1,21 +1,28 @@
 """What the views plot, as tables for CSV and pandas. A table has its columns even while it has no rows."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from workbench.live.session import settings
 from workbench.live.session.curves import Curves
+from workbench.live.session.live_session import Session
 from workbench.live.views.buffers import history, row_on_show
+from workbench.live.views.motion import found_hints, motion_on_show
 from workbench.live.views.rewards import selected_series, weighted_spread
 from workbench.live.views.terminations import rates
 from workbench.live.worker.runner import Runner
+from workbench.probes.behaviour.hints import Hint
+from workbench.probes.behaviour.motion import FOOT_COLUMNS, JOINT_COLUMNS, Motion
 from workbench.probes.parity import ParityReport
 from workbench.probes.profiler import Profile
 from workbench.probes.statistics import LENGTH_BINS
+from workbench.probes.travel.tape import SIGNALS
+from workbench.utils.config import field_names
 from workbench.utils.errors import lookup
-from workbench.utils.report import Report, Table, by_columns
+from workbench.utils.report import Report, Row, Table, by_columns
 
 
 def _prefixed(kinds: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
@@ -99,6 +106,11 @@ def _profile(runner: Runner) -> Report:
     return session.profile or Table("The terms have not been timed", Profile((), session.env.available_modes).columns)
 
 
+def _of_motion(runner: Runner, what: str, columns: Sequence[str], rows: Callable[[Motion], list[Row]]) -> Report:
+    motion = motion_on_show(runner.viewer)
+    return Table(f"{what} of env {motion.envs[0]} over {len(motion.steps):,} steps", columns, rows(motion))
+
+
 _TABLES: dict[str, Callable[[Runner], Report]] = {
     "rewards": _rewards,
     "reward_shares": _reward_shares,
@@ -111,13 +123,33 @@ _TABLES: dict[str, Callable[[Runner], Report]] = {
     "training": lambda runner: (runner.session.curves or Curves("iteration")).table(),
     "parity": lambda runner: runner.session.parity or Table("The parity check has not been run", ParityReport.columns),
     "profile": _profile,
+    "motion": lambda runner: _of_motion(runner, "The motion", ("figure", "value", "unit"), Motion.summary),
+    "feet": lambda runner: _of_motion(runner, "The feet", FOOT_COLUMNS, Motion.foot_rows),
+    "joints": lambda runner: _of_motion(runner, "The joints", JOINT_COLUMNS, Motion.joint_rows),
+    "footfalls": lambda runner: motion_on_show(runner.viewer).footfalls(
+        f"The feet of env {runner.viewer.selected_env}"
+    ),
+    "hints": lambda runner: Table("Hints", field_names(Hint), map(vars, found_hints(runner))),
 }
+NAMES = tuple(_TABLES)
+
+
+def _signal(runner: Runner, name: str) -> Report:
+    tape, env, track = runner.viewer.tape, runner.viewer.selected_env, SIGNALS + name
+    if not tape.stores(track):
+        return Table(f"{name} has no steps yet", ("step", *runner.session.env.buffers[track].element_labels()))
+    steps, values = tape.series(track, env)
+    kept = slice(int(np.searchsorted(steps, next(each.first for each in tape.segments if track in each.tracks))), None)
+    columns = {"step": steps[kept]} | dict(zip(tape.labels(track), values[kept].T, strict=True))
+    return by_columns(f"{name} in env {env}" + f" [{tape.unit(track)}]" * bool(tape.unit(track)), columns)
 
 
 def table(runner: Runner, name: str, row: int = 0) -> Report:
-    """One of the tables above; or for a buffer's name, its history in the selected env, or else in `row`."""
+    """One of the tables above or a signal; or for a buffer, its history in the selected env, or else in `row`."""
     if not isinstance(name, str) or "/" not in name:
-        return lookup("table", name, _TABLES)(runner)
+        viewer = runner.viewer
+        watched = viewer.signals.names if isinstance(viewer, Session) else viewer.tape.signals
+        return lookup("table", name, {own: partial(_signal, name=own) for own in watched} | _TABLES)(runner)
     row_name, row = row_on_show(runner.viewer, name, row)
     steps, values, labels, _ = history(runner.viewer, name, row)
     columns = {label or name: values[:, k] for k, label in enumerate(labels)}

@@ -22,6 +22,8 @@ _KINDS = {getattr(GEOM, kind.upper()): kind for kind in ("sphere", "capsule", "c
 _PLANE = (10.0, 0.001)
 # The files' scenery is drawn as an asset of this name, whose one body is at the position in this buffer.
 SCENERY, SCENERY_POSITION = "terrain", "solver/frame"
+# A direct task may keep poses in the world in this buffer, which are drawn as its goals.
+GOAL_POSES = "task/goal_poses_w"
 # The sensors that are drawn, each with the name of its kind of mark.
 _MARKS = {Imu: "imu", FrameTransformer: "links", HeightScanSensor: "hits", RayCaster: "hits", Camera: "camera"}
 # What each kind of mark is drawn from.

@@ -91,8 +91,7 @@ def save_config(task: Any, path: str | Path) -> None:
     write_atomically(path, config_text(task).encode())
 
 
-def load_config(task: Any, path: str | Path) -> Any:
-    """A copy of a task's config with the file's values in place. The file may hold only some, and runs no code."""
+def read_values(path: str | Path) -> dict[str, Any]:
     try:
         with Path(path).expanduser().open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -104,11 +103,21 @@ def load_config(task: Any, path: str | Path) -> Any:
     if not isinstance(values, dict):
         raise ConfigError(f"'{path}' must hold settings by name, such as 'decimation: 2'.")
     require_version(path, values.pop("version", VERSION), VERSION)
-    cfg = _cfg_of(task)
+    return values
+
+
+def load_config(task: Any, path: str | Path) -> Any:
+    """A copy of a task's config with the file's values in place. The file may hold only some, and runs no code."""
+    values, cfg = read_values(path), _cfg_of(task)
     try:
         return overrides.overlaid(with_release_1_terms(cfg, values), values)
     except ConfigError as error:
         raise ConfigError(f"In '{path}': {error}") from None
+
+
+def parse_values(text: str) -> list[Any]:
+    """Those of 'a,b,c', each as after --set."""
+    return _parse(f"[{text}]", repr(text))
 
 
 def with_assignment(cfg: Any, assignment: str) -> Any:

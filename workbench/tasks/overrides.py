@@ -49,6 +49,13 @@ def by_path(values: Any, path: str = "") -> dict[str, Any]:
     return {at: leaf for key, item in values.items() for at, leaf in by_path(item, f"{path}.{key}".lstrip(".")).items()}
 
 
+def functions_in(cfg: Config) -> dict[str, str]:
+    """By each term's path and in their order, its function's name. The module is left out, since a file may move."""
+    found = ((*path.rpartition("."), name) for path, name in by_path(cfg.to_dict()).items())
+    terms = ((path, name) for path, _, field, name in found if field in ("func", "class_type") and path.count("."))
+    return {path: str(name).rpartition(":")[2] for path, name in terms if not path.startswith(("scene.", "agent."))}
+
+
 @dataclass(frozen=True)
 class _Place:
     """A value in a config. `declared` is the annotation of the field that it is, if it is one."""

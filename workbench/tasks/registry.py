@@ -51,6 +51,7 @@ def _direct(module: str, function: str, *args: Any) -> Any:
     return cfg
 
 
+_GOAL_DIRECTIONS = {"Ant": [1.0, 0.0, 0.0], "Humanoid": [1.0, 0.0, 0.0], "Cartpole": [0.0, 0.0, 1.0]}
 _JOINTS = {"Cassie": 10, "G1": 29, "H1": 19}
 BUILT_IN = {
     "Cartpole": Task(cartpole_cfg, 4, 1),
@@ -130,6 +131,7 @@ def task_cfg(task: str) -> Any:
     if not file.lower().endswith(".py"):
         make_cfg = (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg
         cfg = make_cfg()
+        cfg._goal_direction = _GOAL_DIRECTIONS.get(str(task).removesuffix("-Direct"))
         cfg._task, cfg._source = str(task), source_of(cfg) or _file_of(make_cfg)
         return cfg
     path = Path(file).expanduser().absolute()
@@ -151,6 +153,11 @@ def env_cfg(task: Any) -> Any:
 def source_of(cfg: Any) -> str | None:
     """The file with the function that returned the config, if `task_cfg` called it."""
     return getattr(cfg, "_source", None)
+
+
+def goal_direction(cfg: Any) -> list[float] | None:
+    """For a shipped task whose goal is no command, the way in the world that its robot should go or point."""
+    return getattr(cfg, "_goal_direction", None)
 
 
 def name_of(cfg: Any) -> str | None:

@@ -1,6 +1,5 @@
 """`workbench eval`: measure how well a policy does a task."""
 
-import json
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -17,8 +16,6 @@ def run(args: Namespace) -> None:
         report = evaluate(cfg, policy, baseline=None if args.baseline == "none" else args.baseline, **chosen)
     if args.json:
         robustness = report.robustness and report.robustness.rows()
-        print(
-            json.dumps({"task": title, "ok": report.ok, "measures": report.rows(), "robustness": robustness}, indent=2)
-        )
+        print(options.as_json({"task": title, "ok": report.ok, "measures": report.rows(), "robustness": robustness}))
     else:
         print(report, *[f"\nSaved {args.video}"] * bool(args.video), sep="\n")

@@ -9,7 +9,7 @@ from workbench.tasks.overrides import by_path, editable
 from workbench.utils.errors import ConfigError, require_choice
 
 # These name a file or a service, which a browser may not.
-_FIXED = ("distillation.teacher", "logger", "wandb_project")
+_FIXED = ("distillation.teacher", "start_from", "logger", "wandb_project")
 
 
 def _text(value: Any) -> str:
@@ -27,6 +27,7 @@ def shown(agent: PpoCfg) -> list[dict[str, Any]]:
         if not values[f"{role}.rnn_type"]
     ]
     idle += ["algorithm.symmetry_cfg"] * (agent.algorithm.symmetry_cfg is None) + ["wandb"] * (agent.logger != "wandb")
+    idle += ["start_from"] * (agent.start_from is None)
     rows = []
     for path, value in values.items():
         if not path.startswith(tuple(idle)):

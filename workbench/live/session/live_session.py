@@ -19,6 +19,7 @@ from workbench.live.session.settings import Editor, Undo
 from workbench.live.session.training import TrainingRun
 from workbench.live.session.travel import Travel
 from workbench.live.session.viewer import Moment, Viewer
+from workbench.probes.behaviour.signals import Signals
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.parity import ParityReport
 from workbench.probes.profiler import Profile
@@ -27,9 +28,10 @@ from workbench.probes.telemetry import Telemetry
 from workbench.probes.travel.timeline import SEGMENT_STEPS, Timeline
 from workbench.rl.policies.selection import RANDOM, Actor, NamedPolicy, policies_for
 from workbench.runtime.listeners import Edit, EnvListener
+from workbench.sim.anatomy import anatomy_of
 from workbench.sim.assets.tiers import true_values
 from workbench.sim.geometry import scene_geometry
-from workbench.tasks.registry import name_of
+from workbench.tasks.registry import goal_direction, name_of
 from workbench.utils.errors import ConfigError, lookup
 from workbench.utils.files import unused_name
 
@@ -70,6 +72,7 @@ class Session(Viewer, EnvListener):
             self.nan_watch, self._alarm = NanWatch(env), Alarm(env)
             self.telemetry = Telemetry(env, _KEPT_STEPS + 2 * SEGMENT_STEPS)  # every step that the timeline can show
             self.timeline = Timeline(env, _KEPT_STEPS)
+            self.signals = Signals(env, self.timeline.forget)
             super().__init__(title, self.timeline)
             self.editor, self.travel = Editor(env, undo), Travel(env, self.timeline)
             self.folder = output_dir / re.sub(r"[^\w.-]|^\.", "_", title)
@@ -117,7 +120,11 @@ class Session(Viewer, EnvListener):
         return self.env.buffers[name].element_labels()
 
     def geometry(self) -> dict[str, Any]:
-        return scene_geometry(self.env.scene)
+        return scene_geometry(self.env.scene) | {"goal_direction": goal_direction(self.env.cfg)}
+
+    @property
+    def anatomy(self) -> dict[str, Any] | None:
+        return self.cached("anatomy", None, lambda: anatomy_of(self.env.scene))
 
     def status(self) -> dict[str, Any]:
         env = self.env
@@ -278,7 +285,7 @@ class Session(Viewer, EnvListener):
             self.env.close()
         elif not self.internals.closed:
             self.internals.listeners.remove(self)
-            for probe in (self.timeline, self.telemetry, self.nan_watch, self._alarm):
+            for probe in (self.signals, self.timeline, self.telemetry, self.nan_watch, self._alarm):
                 probe.close()
         self.timeline.segments = []
         self.travel.clear()

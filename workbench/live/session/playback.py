@@ -25,6 +25,10 @@ class Playback(Viewer):
     def geometry(self) -> dict[str, Any]:
         return self._recording.geometry
 
+    @property
+    def anatomy(self) -> dict[str, Any] | None:
+        return self._recording.anatomy
+
     def status(self) -> dict[str, Any]:
         names = (*self.tape.labels("reward/values"), *self.tape.labels("termination/values"))
         return {

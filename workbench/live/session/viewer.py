@@ -59,6 +59,10 @@ class Viewer:
     def geometry(self) -> dict[str, Any]:
         raise NotImplementedError
 
+    @property
+    def anatomy(self) -> dict[str, Any] | None:
+        raise NotImplementedError
+
     def status(self) -> dict[str, Any]:
         raise NotImplementedError
 

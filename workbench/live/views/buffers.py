@@ -31,7 +31,9 @@ def _group(name: str, entry: Any) -> str:
     tier = getattr(
         entry,
         "tier",
-        None if name.startswith(("action/", "reward/", "termination/", "env/", "command/", "observation/")) else 1,
+        None
+        if name.startswith(("action/", "reward/", "termination/", "env/", "command/", "observation/", "signal/"))
+        else 1,
     )
     return f"tier{tier}" if tier else "solver" if name.partition("/")[0] in _INTERNAL else "managers"
 

@@ -14,7 +14,7 @@ from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
 from workbench.mdp.actions.task_space import TaskSpaceAction
-from workbench.sim.geometry import SCENERY, SCENERY_POSITION, per_env_names
+from workbench.sim.geometry import GOAL_POSES, SCENERY, SCENERY_POSITION, per_env_names
 from workbench.utils import checks
 
 _VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
@@ -50,10 +50,14 @@ def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
     return {name: names for name, names in labels.items() if name.startswith("command/")}
 
 
-def _markers(viewer: Viewer, robot: str) -> dict[str, list[Any]]:
+def _markers(viewer: Viewer, robot: str, direction: list[float] | None) -> dict[str, list[Any]]:
     """Arrows for velocity commands and for what the robot does, and frames for pose targets, in the world."""
     values, env = viewer.moment.values, viewer.selected_env
     markers: dict[str, list[Any]] = {"arrows": [], "turns": [], "targets": _action_goals(viewer)}
+    if (poses := values(GOAL_POSES)) is not None:
+        markers["targets"] += poses[env].reshape(-1, 7).tolist()
+    if direction is not None:
+        markers["arrows"].append(["goal", direction])
     for name, labels in _commands(viewer).items():
         found = [values(buffer) for buffer in (name, f"{robot}/root_link_pose_w", f"{robot}/root_com_vel_w")]
         command, pose, velocity = (None if tensor is None else tensor[env].cpu() for tensor in found)
@@ -123,7 +127,7 @@ def poses(runner: Runner, neighbours: int = 8, sensors: bool = False) -> dict[st
         "marks": marks.of_env(scene, viewer.moment, viewer.selected_env) if sensors else None,
         "contacts": _contacts(viewer),
         "kind": viewer.moment.kind,
-        **_markers(viewer, assets[0]),
+        **_markers(viewer, assets[0], scene.get("goal_direction")),
     }
 
 

@@ -8,17 +8,18 @@ import warp as wp
 from workbench.envs.base import Env
 from workbench.envs.outputs import observation_buffers
 from workbench.probes.attachment import Attachment
-from workbench.probes.travel.tape import Segment, Track
+from workbench.probes.travel.tape import SIGNALS, Segment, Track
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.bundle import BufferBundle, BundleEntry, element, present
 from workbench.runtime.capture.program import Stage
 from workbench.sim.appearance import scenery_shapes
-from workbench.sim.geometry import MARKED_FIELDS, SCENERY_POSITION, per_env_names, sensor_marks
+from workbench.sim.geometry import GOAL_POSES, MARKED_FIELDS, SCENERY_POSITION, per_env_names, sensor_marks
 
-# With these, every Tier-2 value of a past step can be derived.
+# With these, every Tier-2 value of a past step can be derived, and the figures of its motion.
 _OF_ASSETS = (
     *("root_link_pose_w", "root_com_vel_w", "body_link_pose_w", "body_com_vel_w"),
     *("joint_pos", "joint_vel", "body_com_pos_b", "gravity_direction_w"),
+    "applied_torque",
 )
 _OF_ENV = (
     "action/input",
@@ -54,6 +55,7 @@ class StepCollector:
         small = {name: mark["kind"] for name, mark in marks.items() if mark["kind"] in _KEPT_MARKS}
         self._drawn = [f"{name}/{field}" for name, kind in small.items() for field in MARKED_FIELDS[kind]]
         self._drawn += [SCENERY_POSITION] if scenery_shapes(env.scene.physics.engine.model) else []
+        self._drawn += [f"{name}/current_contact_time" for name in env.scene.sensors]
         self._has_camera = any(mark["kind"] == "camera" for mark in marks.values())
         self._fit()
         self._attachment.add(post_step=partial(self._stages, 0), post_observation=partial(self._stages, 1))
@@ -65,7 +67,8 @@ class StepCollector:
         names += [*self._drawn, *per_env_names(env.scene)]
         groups = observation_buffers(env.buffers).values()
         kept = [group for group in groups if not (self._has_camera and group.shape[1] >= _IMAGE_WIDTH)]
-        buffers = [present(env.buffers, names), kept]
+        signals = [buffer for name, buffer in entries.items() if name.startswith(SIGNALS)]
+        buffers = [present(env.buffers, names), [*kept, *signals, *present(env.buffers, [GOAL_POSES])]]
         if buffers != self._buffers:
             first = BufferBundle(buffers[0])
             self._buffers, self._sources = buffers, (first, BufferBundle(buffers[1], first.end))

@@ -17,8 +17,8 @@ from workbench.envs.snapshot import Snapshot
 from workbench.probes.travel.collector import StepCollector
 from workbench.probes.travel.packing import snapshot_from_plain, unpack
 from workbench.probes.travel.resimulation import Deviation, Resimulation
-from workbench.probes.travel.tape import Segment, Tape, Track
-from workbench.probes.travel.writer import FORMAT, VERSION
+from workbench.probes.travel.tape import SIGNALS, Segment, Tape, Track
+from workbench.probes.travel.writer import FORMAT, SIGNAL_COLUMNS, VERSION
 from workbench.runtime.listeners import Edit
 from workbench.tasks.overrides import matched
 from workbench.tasks.registry import list_tasks, make, task_cfg
@@ -37,9 +37,9 @@ class _Stored(Segment):
     offset: int = 0
 
     def read(self, name: str, steps: slice, envs: Any = slice(None)) -> torch.Tensor:
-        width, (start, stop, _) = len(lookup("stored buffer", name, self.tracks).labels), steps.indices(self.count)
+        columns, (start, stop, _) = lookup("stored buffer", name, self.tracks).columns, steps.indices(self.count)
         with self.rows._reading():
-            return torch.from_numpy(self.rows._datasets[name][self.offset + start : self.offset + stop, envs, :width])
+            return torch.from_numpy(self.rows._datasets[name][self.offset + start : self.offset + stop, envs, columns])
 
     def snapshot_for(self, env: Env) -> Snapshot:
         with self.rows._reading():
@@ -147,16 +147,19 @@ class Recording(Tape):
         count, tracks = checks.integer("A count of steps", entry["count"], at_least=1), before.tracks if before else {}
         if "tracks" in entry:
             tracks = {
-                name: Track(0, tuple(map(str, t["labels"])), str(t["unit"])) for name, t in entry["tracks"].items()
+                name: Track(checks.integer("A column", t.get("start", 0)), tuple(map(str, t["labels"])), str(t["unit"]))
+                for name, t in entry["tracks"].items()
             }
-            self._datasets |= {name: self._dataset(f"steps/{name}", "<f4", 3) for name in tracks}
+            for name in tracks:
+                stored_as = SIGNAL_COLUMNS if name.startswith(SIGNALS) else name
+                self._datasets[name] = self._dataset(f"steps/{stored_as}", "<f4", 3)
         for name, track in tracks.items():
             steps, envs, width = self._datasets[name].shape
             self._allowance -= 4 * count * envs * len(track.labels)
             if (
                 steps < offset + count
                 or envs != self.num_envs
-                or not 0 < len(track.labels) <= width
+                or not track.start < track.columns.stop <= width
                 or self._allowance < 0
             ):
                 raise ValueError(f"it has fewer numbers of '{name}' than its journal lists")
@@ -171,6 +174,12 @@ class Recording(Tape):
     def geometry(self) -> dict[str, Any]:
         with self._reading():
             return self._unpack(self._about["geometry"])
+
+    @cached_property
+    def anatomy(self) -> dict[str, Any] | None:
+        """Version 1 has none."""
+        with self._reading():
+            return self._unpack(self._about.get("anatomy"))
 
     def _cfg_for(self, values: dict[str, Any]) -> Any:
         return matched(self._base, values)

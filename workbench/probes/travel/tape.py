@@ -1,7 +1,7 @@
 """Stored steps, and what can be read from them. A step's number is the env's counter at its end."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -20,6 +20,8 @@ from workbench.utils.report import Report, Row, Table, by_columns
 _LAST_STEP = 2**62
 # A task without such terms stores nothing under these names.
 TERM_TRACKS = ("reward/values", "reward/weighted", "termination/values")
+# The start of the names of watched signals' buffers.
+SIGNALS = "signal/"
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,28 @@ class Tape(Report):
             raise unknown("stored buffer", name, self.segments[-1].tracks)
         return next((s.tracks[name].labels for s in reversed(self.segments) if name in s.tracks), ())
 
+    def unit(self, name: str) -> str:
+        return next((s.tracks[name].unit for s in reversed(self.segments) if name in s.tracks), "")
+
+    @property
+    def signals(self) -> list[str]:
+        """The names of the watched signals that it holds."""
+        names = dict.fromkeys(name for segment in self.segments for name in segment.tracks if name.startswith(SIGNALS))
+        return [name.removeprefix(SIGNALS) for name in names]
+
+    def signal(self, name: str, env_idx: int | None = None) -> Any:
+        """A watched signal or any stored buffer as a DataFrame, with a row for each step and env, or for one env."""
+        import pandas  # takes half a second, which most runs can spare
+
+        if env_idx is not None:
+            checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
+        tracks = {track.removeprefix(SIGNALS): track for segment in self.segments for track in segment.tracks}
+        envs = range(self.num_envs) if env_idx is None else [env_idx]
+        steps, values = self.block(track := lookup("signal or stored buffer", name, tracks), envs, 0, _LAST_STEP)
+        index = pandas.MultiIndex.from_product([steps, envs], names=["step", "env"])
+        labels = [label or name for label in self.labels(track)]
+        return pandas.DataFrame(values.reshape(len(index), -1), index, labels).reset_index(allow_duplicates=True)
+
     def tensor(self, step: int, name: str) -> torch.Tensor:
         segment = self.segment(step)
         return segment.read(name, slice(step - segment.first, step - segment.first + 1))[0]
@@ -170,19 +194,29 @@ class Tape(Report):
             checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
         first = 0 if first is None else checks.integer("first", first, -_LAST_STEP, _LAST_STEP)
         last = _LAST_STEP if last is None else checks.integer("last", last, -_LAST_STEP, _LAST_STEP)
-        labels = self.labels(name)
-        steps, parts = [np.zeros(0, dtype=np.int64)], [np.zeros((0, len(labels)), dtype=np.float32)]
+        steps, values = self.block(name, None if env_idx is None else [env_idx], first, last)
+        return steps, values[:, 0]
+
+    def block(self, name: str, envs: Sequence[int] | None, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+        """Step numbers, and (steps, envs, `labels(name)`) for `envs` in rising order. None stands for their mean."""
+        labels, count = self.labels(name), 1 if envs is None else len(envs)
+        steps, parts = [np.zeros(0, dtype=np.int64)], [np.zeros((0, count, len(labels)), dtype=np.float32)]
+        is_a_run = envs is not None and envs[-1] - envs[0] == count - 1
+        rows: Any = envs and (slice(envs[0], envs[-1] + 1) if is_a_run else list(envs))
         for segment in (s for s in self.segments if s.last >= first and s.first <= last):
             chosen = slice(max(first - segment.first, 0), min(last - segment.first + 1, segment.count))
             steps.append(segment.first + np.arange(chosen.start, chosen.stop))
-            parts.append(np.full((len(steps[-1]), len(labels)), np.nan, dtype=np.float32))
+            parts.append(np.full((len(steps[-1]), count, len(labels)), np.nan, dtype=np.float32))
             if name in segment.tracks:
-                one = None if env_idx is None else segment.read(name, chosen, slice(env_idx, env_idx + 1))
-                values = segment.means(name)[chosen] if one is None else one[:, 0].cpu().numpy()
+                values = (
+                    segment.means(name)[chosen, None]
+                    if envs is None
+                    else segment.read(name, chosen, rows).cpu().numpy()
+                )
                 theirs = segment.tracks[name].labels
                 shared = [k for k, label in enumerate(labels) if theirs == labels or label in theirs]
-                parts[-1][:, shared] = (
-                    values if theirs == labels else values[:, [theirs.index(labels[k]) for k in shared]]
+                parts[-1][..., shared] = (
+                    values if theirs == labels else values[..., [theirs.index(labels[k]) for k in shared]]
                 )
         return np.concatenate(steps), np.concatenate(parts)
 

@@ -55,6 +55,12 @@ class Timeline(Tape, EnvListener):
         buffer = None if self.segments else self._env.buffers.get(name)
         return super().labels(name) if buffer is None else tuple(buffer.element_labels())
 
+    def forget(self, name: str) -> None:
+        """Drop what was stored of a buffer, whose name is about to stand for something else."""
+        for segment in self.segments:
+            if name in segment.tracks:
+                segment.tracks = {other: track for other, track in segment.tracks.items() if other != name}
+
     def edited(self, edit: Edit) -> None:
         self.pending = [*(earlier for earlier in self.pending if not edit.repeats(earlier)), edit][-_LISTED_EDITS:]
 

@@ -13,14 +13,17 @@ import numpy as np
 
 from workbench.envs.base import Env
 from workbench.probes.travel.packing import pack, snapshot_to_plain
-from workbench.probes.travel.tape import TERM_TRACKS, Segment, Track
+from workbench.probes.travel.tape import SIGNALS, TERM_TRACKS, Segment, Track
+from workbench.sim.anatomy import anatomy_of
 from workbench.sim.geometry import scene_geometry
-from workbench.tasks.registry import name_of
+from workbench.tasks.registry import goal_direction, name_of
 from workbench.utils.errors import WorkbenchError
 from workbench.utils.files import cause_of, make_folder_for, require_new, require_room
 from workbench.utils.version import VERSION as WORKBENCH_VERSION
 
-FORMAT, VERSION = "warp-workbench recording", 1
+FORMAT, VERSION = "warp-workbench recording", 2
+# Signals may be added at any time and a dataset may not, so they share this one.
+SIGNAL_COLUMNS = "signals"
 _CHUNK_BYTES = 2**14
 # HDF5 can crash the process once a write has failed, so room is tried for first: for the data and this much more.
 _SPARE_BYTES = 2**22
@@ -57,18 +60,23 @@ class Writer:
         for name in ("journal", "arrays"):
             file.create_dataset(name, (0,), np.uint8, maxshape=(None,), chunks=(_CHUNK_BYTES,))
         # No dataset can be added later, so there is one for terms even while there are none.
-        widths = dict.fromkeys(TERM_TRACKS, 1)
-        for name, width in (widths | {name: len(track.labels) for name, track in tracks.items()}).items():
+        widths = dict.fromkeys([*TERM_TRACKS, SIGNAL_COLUMNS], 1)
+        widths |= {name: len(track.labels) for name, track in tracks.items() if not name.startswith(SIGNALS)}
+        for name, width in widths.items():
             row = (env.num_envs, width)
             chunks = (min(max(_CHUNK_BYTES // (4 * env.num_envs * width), 1), 10), *row)
             file.create_dataset(f"steps/{name}", (0, *row), "<f4", maxshape=(None, env.num_envs, None), chunks=chunks)
         file.swmr_mode = True
         versions = {name: version(name) for name in ("warp-lang", "mujoco-core", "mujoco-warp", "torch", "h5py")}
-        about = {"task": name_of(env.cfg), "num_envs": env.num_envs, "device": env.device, "step_dt": env.step_dt}
-        self._commit(
-            about
-            | {"versions": {"warp-workbench": WORKBENCH_VERSION, **versions}, "geometry": scene_geometry(env.scene)}
-        )
+        about: dict[str, Any] = {
+            "task": name_of(env.cfg),
+            "num_envs": env.num_envs,
+            "device": env.device,
+            "step_dt": env.step_dt,
+        }
+        about["versions"] = {"warp-workbench": WORKBENCH_VERSION, **versions}
+        geometry = scene_geometry(env.scene) | {"goal_direction": goal_direction(env.cfg)}
+        self._commit(about | {"geometry": geometry, "anatomy": anatomy_of(env.scene)})
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -103,19 +111,28 @@ class Writer:
 
     def add(self, segment: Segment) -> None:
         with self._writing():
-            tracks = {name: track for name, track in segment.tracks.items() if f"steps/{name}" in self._file}
+            tracks = {
+                name: track
+                for name, track in segment.tracks.items()
+                if name.startswith(SIGNALS) or f"steps/{name}" in self._file
+            }
             rows, end = segment.rows[: segment.count].cpu().numpy(), self._rows + segment.count
             self._room = 0  # others may have filled the disk since the last segment
             self._expect(rows.nbytes)
+            labels, signal_columns = {}, 0
             for name, track in tracks.items():
-                dataset, width = self._file[f"steps/{name}"], len(track.labels)
-                dataset.resize((end, dataset.shape[1], max(dataset.shape[2], width)))
-                dataset[self._rows :, :, :width] = rows[..., track.columns]
+                labels[name], start = dict[str, Any](labels=track.labels, unit=track.unit), 0
+                if name.startswith(SIGNALS):
+                    labels[name]["start"] = start = signal_columns
+                    signal_columns += len(track.labels)
+                dataset = self._file[f"steps/{SIGNAL_COLUMNS if name.startswith(SIGNALS) else name}"]
+                dataset.resize((end, dataset.shape[1], max(dataset.shape[2], stop := start + len(track.labels))))
+                dataset[self._rows :, :, start:stop] = rows[..., track.columns]
             edits = [edit.text for edit in segment.edits]
             entry: dict[str, Any] = {"first": segment.first, "count": segment.count, "edits": edits}
             if any(edit.gesture for edit in segment.edits):
                 entry["gestures"] = [edit.gesture for edit in segment.edits]
-            if (labels := {name: {"labels": t.labels, "unit": t.unit} for name, t in tracks.items()}) != self._labels:
+            if labels != self._labels:
                 entry["tracks"] = self._labels = labels
             if segment.edits or not self._rows:
                 entry |= {"modes": segment.modes, "snapshot": snapshot_to_plain(segment.start)}

@@ -15,7 +15,7 @@ from workbench.rl.evaluation.measuring import checked_measures
 from workbench.rl.evaluation.report import Episodes, Evaluation, Robustness
 from workbench.rl.evaluation.robustness import Disturbed, conditions_for
 from workbench.rl.evaluation.trials import Runner, Trial, trials_of
-from workbench.rl.policies.selection import NamedPolicy, chosen_policy, resolve_policy
+from workbench.rl.policies.selection import NamedPolicy, chosen_policy
 from workbench.runtime.compiling import compile_progress
 from workbench.tasks.registry import env_cfg, make, name_of
 from workbench.utils import checks
@@ -92,7 +92,7 @@ def evaluate(
     cfg, episodes = env_cfg(task), checks.integer("The number of episodes", episodes, at_least=1)
     seed, measures = SEED if seed is None else checks.integer("The seed", seed), checked_measures(cfg)
     check_agent(cfg.agent)
-    policy, other = chosen_policy(policy, cfg), None if baseline is None else resolve_policy(baseline, name_of(cfg))
+    policy, other = chosen_policy(policy, cfg), None if baseline is None else chosen_policy(baseline, cfg)
     path, probed = None if video is None else _video_path(video), _with_sensors(cfg, measures)
     with compile_progress():
         with make(probed, num_envs=episodes, device=device, seed=seed) as env:

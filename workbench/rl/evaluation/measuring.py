@@ -67,7 +67,7 @@ class Gatherer:
                 f"It must give one value for each env, {tuple(counted.shape)}, got {tuple(values.shape)}."
             )
         total, steps = self._rows.get(row) or (torch.zeros_like(values), torch.zeros_like(values))
-        counted = counted & values.isfinite()
+        counted = counted & ~values.isnan()
         if self._over == "max":
             values = values.where(steps == 0, values.maximum(total))
         elif self._over != "last":

@@ -28,7 +28,7 @@ class Estimate:
 
     @classmethod
     def of(cls, values: Tensor | None, is_share: bool) -> "Estimate":
-        if values is None or not (count := len(values := values[values.isfinite()])):
+        if values is None or not (count := len(values := values[~values.isnan()])):
             return cls()
         mean = float(values.mean())
         if is_share and ((values == 0.0) | (values == 1.0)).all():
@@ -38,21 +38,25 @@ class Estimate:
             return cls(
                 mean, min((middle - half) / (1.0 + weight), mean), max((middle + half) / (1.0 + weight), mean), count
             )
-        if count == 1:
-            return cls(mean, episodes=1)
+        if count == 1 or not math.isfinite(mean):
+            return cls(mean, episodes=count)
         half = float(special.stdtrit(count - 1, _UPPER_END) * values.std()) / math.sqrt(count)
         return cls(mean, mean - half, mean + half, count)
 
 
-def _number(value: float | None) -> str:
+def rounded(value: float | None) -> str:
     return "" if value is None else f"{value:.0f}" if abs(value) >= 100.0 else f"{value + 0.0:.3g}"
 
 
-def _interval(low: float | None, high: float | None) -> str:
-    return "" if low is None else f"{_number(low)} to {_number(high)}"
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None else f"{rounded(low)} to {rounded(high)}"
 
 
-def _goal(least: float | None, most: float | None) -> str:
+def with_interval(row: Row) -> str:
+    return rounded(row["mean"]) + f" ({interval(row['low'], row['high'])})" * (row["low"] is not None)
+
+
+def goal_text(least: float | None, most: float | None) -> str:
     if least is not None and most is not None:
         return f"{least:g} to {most:g}"
     return f"at least {least:g}" if least is not None else "" if most is None else f"at most {most:g}"
@@ -88,9 +92,8 @@ class Robustness(Report):
     def _shown(self) -> tuple[str, list[Row]]:
         lines: dict[str, dict[str, str]] = {}
         for row in self._rows:
-            interval = _interval(row["low"], row["high"])
             line = lines.setdefault(row["condition"], {"condition": row["condition"]})
-            line[row["measure"]] = _number(row["mean"]) + f" ({interval})" * bool(interval)
+            line[row["measure"]] = with_interval(row)
         return self.title, list(lines.values())
 
 
@@ -121,7 +124,7 @@ class Evaluation(Report):
             own, other = (Estimate.of(each, unit == "share") for each in (values, others.get(name)))
             least, most = (cfg.at_least, cfg.at_most) if cfg else (None, None)
             met = own.mean is not None and (least is None or own.mean >= least) and (most is None or own.mean <= most)
-            cells = (name, unit, *vars(own).values(), least, most, met if _goal(least, most) else None)
+            cells = (name, unit, *vars(own).values(), least, most, met if goal_text(least, most) else None)
             self._rows[name] = dict(zip(self.columns, (*cells, other.mean, other.low, other.high), strict=True))
 
     def __getitem__(self, measure: str) -> Any:
@@ -144,10 +147,13 @@ class Evaluation(Report):
     def _shown(self) -> tuple[str, list[Row]]:
         lines: list[Row] = []
         for row in self._rows.values():
-            line = {"measure": row["measure"], "unit": row["unit"], "mean": _number(row["mean"]) or "no value"}
-            line |= {"95% interval": _interval(row["low"], row["high"]), "goal": _goal(row["at_least"], row["at_most"])}
+            line = {"measure": row["measure"], "unit": row["unit"], "mean": rounded(row["mean"]) or "no value"}
+            line |= {
+                "95% interval": interval(row["low"], row["high"]),
+                "goal": goal_text(row["at_least"], row["at_most"]),
+            }
             line["met"] = {True: "yes", False: "NO", None: ""}[row["met"]]
-            lines.append(line | ({self._baseline: _number(row["baseline"])} if self._baseline else {}))
+            lines.append(line | ({self._baseline: rounded(row["baseline"])} if self._baseline else {}))
         return self.title, lines
 
     def _parts(self) -> list[Report]:

@@ -27,6 +27,11 @@ def export(cfg: Any, policy: NamedPolicy, folder: Path) -> dict[str, Any]:
     with make(plain, num_envs=1, device="cpu", modes=None) as env:
         network: Any = policy.on(env).act
         metadata = metadata_of(env, network)
+    if len(robots := metadata["articulations"]) == 1 and not next(iter(robots.values()))["file"]:
+        source = cfg.scene.assets[next(iter(robots))].source  # XML as text, which the example needs as a file
+        write_atomically(
+            require_new(folder / "robot.xml", "an export"), (source() if callable(source) else source).encode()
+        )
     text = json.dumps(metadata, indent=2)
     contents = (onnx_bytes(network), torchscript_bytes(network), (Path(__file__).parent / EXAMPLE).read_bytes())
     for path, content in zip(paths, (*contents, text.encode()), strict=True):

@@ -44,8 +44,8 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
         if actuator.name in robot["file_actuators"] and actuator.name not in controlled(meta):
             spec.delete(actuator)
     if sim["ground_friction"] is not None and not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
-        friction = (sim["ground_friction"], 0.005, 0.0001)
-        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), friction=friction)
+        floor = spec.worldbody.add_geom(mujoco.MjSpec().default, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+        floor.friction[0], floor.contype, floor.conaffinity = sim["ground_friction"], 2**31 - 1, 2**31 - 1
     option.timestep, option.gravity, option.impratio = (
         meta["physics_dt"] / sim["substeps"],
         sim["gravity"],
@@ -69,12 +69,13 @@ class Deployment:
         if len(meta["articulations"]) != 1 or not all("target" in term for term in meta["actions"] or [{}]):
             raise SystemExit("This example drives one robot of a manager-based task, by joint targets or controls.")
         (self.robot,) = meta["articulations"].values()
-        if not Path(file := file or self.robot["file"] or "").is_file():
+        if not Path(file := file or str(folder / (self.robot["file"] or "robot.xml"))).is_file():
             raise SystemExit(f"There is no robot file '{file}'. Name one with --robot.")
         size = sum(term["size"] for term in meta["commands"].values())
         self.command, self.action = np.array(command or [0.0] * size), np.zeros(meta["policy"]["actions"])
-        if len(self.command) != size:
-            raise SystemExit(f"--command takes {size} numbers for this task, got {len(self.command)}.")
+        elements = [name for term in meta["commands"].values() for name in term["element_names"]]
+        if len(self.command) != size or ("qw" in elements and command is None):
+            raise SystemExit(f"This task needs {size} numbers after --command: {' '.join(elements)}")
         self.session = onnxruntime.InferenceSession(folder / "policy.onnx")
         self.memory = {f"{name}_in": np.zeros(shape, np.float32) for name, shape in meta["policy"]["memory"].items()}
         self.model = model = build(file, meta, self.robot)
@@ -156,5 +157,7 @@ if __name__ == "__main__":
     for _ in range(max(round(args.seconds / run.meta["step_dt"]), 1)):
         run.step()
         velocities.append(run.reading({"function": ":base_lin_vel"}))
-    mean = np.mean(velocities[len(velocities) // 4 :], axis=0)
-    print("The base's mean velocity in its own frame, after the first quarter [m/s]:", *mean.round(3))
+    print("The joints' last positions:", *(run.data.qpos - run.model.qpos0)[run.qpos].round(3))
+    if run.robot["base"] == "floating":
+        mean = np.mean(velocities[len(velocities) // 4 :], axis=0)
+        print("The base's mean velocity in its own frame, after the first quarter [m/s]:", *mean.round(3))

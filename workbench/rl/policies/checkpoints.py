@@ -14,6 +14,7 @@ from workbench.utils.errors import ConfigError
 from workbench.utils.files import require_version, write_atomically
 
 FORMAT, VERSION = "warp-workbench checkpoint", 2
+_ABOUT = ("config", "task_values", "functions")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Checkpoint:
     config: dict[str, Any] | None = None
     # The task's own values, before the run's options and edits, if they are known.
     task_values: dict[str, Any] | None = None
+    # By the paths of the run's terms, the names of their functions, if they are known.
+    functions: dict[str, str] | None = None
     # The arguments of `Policy` that a file of rsl_rl leaves open, and that the task has to fill in.
     unstated: tuple[str, ...] = ()
 
@@ -47,15 +50,15 @@ def read_tensors(path: str | Path) -> Any:
 
 
 def save_checkpoint(checkpoint: Checkpoint, path: str | Path) -> None:
-    parts = {name: getattr(checkpoint, name) for name in ("iteration", "trainer", "config", "task_values")}
+    parts = {name: getattr(checkpoint, name) for name in ("iteration", "trainer", *_ABOUT)}
     write_tensors({"format": FORMAT, "version": VERSION, "policy": checkpoint.policy.parts(), **parts}, path)
 
 
 def _ours(path: Path, content: dict[str, Any]) -> Checkpoint:
     require_version(path, content.get("version"), VERSION)
     try:
-        config, own = (None if content.get(name) is None else dict(content[name]) for name in ("config", "task_values"))
-        return Checkpoint(Policy(**content["policy"]), int(content["iteration"]), content["trainer"], config, own)
+        about: dict[str, Any] = {name: dict(content[name]) for name in _ABOUT if content.get(name) is not None}
+        return Checkpoint(Policy(**content["policy"]), int(content["iteration"]), content["trainer"], **about)
     except (AttributeError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise ConfigError(f"The checkpoint '{path}' is damaged: {error}.") from None
 

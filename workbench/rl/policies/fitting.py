@@ -13,7 +13,7 @@ from workbench.envs.base import Env
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint
 from workbench.rl.policies.policy import Policy
-from workbench.tasks.overrides import by_path, editable
+from workbench.tasks.overrides import by_path, editable, functions_in
 from workbench.utils.errors import ConfigError, WorkbenchWarning, require_choice
 
 _MEANING = re.compile(
@@ -93,11 +93,32 @@ def fitted(checkpoint: Checkpoint, env: Env, name: str, joint_names: Sequence[st
     return policy if joint_names is None else _reordered(policy, env, joint_names)
 
 
-def differences(checkpoint: Checkpoint, cfg: Any) -> list[str]:
-    """The settings on which the meaning of observations and actions depends, where `cfg` is not as in training."""
+def other_terms(checkpoint: Checkpoint, cfg: Any) -> list[str]:
+    """The policy's actions and observation groups whose terms in `cfg` are others, or in another order."""
+    found, now = [], functions_in(cfg)
+    for part in ("actions", *(f"observations.{group}.terms" for group in checkpoint.policy.groups)):
+        before, after = (
+            ", ".join(f"{path[len(part) + 1 :]}={name}" for path, name in terms.items() if path.startswith(f"{part}."))
+            for terms in (checkpoint.functions or now, now)
+        )
+        if before != after:
+            found.append(f"{part} were {before}, and are {after or 'none'}")
+    return found
+
+
+def warn_of_changes(checkpoint: Checkpoint, cfg: Any, name: str) -> None:
+    """Of those on which the meaning of the policy's observations and actions depends. `name` starts the message."""
     then, now = by_path(checkpoint.config or {}), by_path(editable(cfg))
+    seen = tuple(f"observations.{group}." for group in checkpoint.policy.groups)
     shared = [path for path in then if path in now and _MEANING.fullmatch(path) and then[path] != now[path]]
-    return [f"{path} was {then[path]}, and is {now[path]}" for path in shared]
+    shared = [path for path in shared if path.startswith(seen) or not path.startswith("observations.")]
+    changed, advice = other_terms(checkpoint, cfg), "Name the task that it was trained on."
+    if not changed:
+        advice = "To use the run's own, lay the newest config*.yaml in its folder over the task, as with --config."
+    if changed := changed + [f"{path} was {then[path]}, and is {now[path]}" for path in shared]:
+        more = f"; and {len(changed) - 3} more" * (len(changed) > 3)
+        message = f"{name} was trained with other settings: {'; '.join(changed[:3])}{more}. {advice}"
+        warnings.warn(message, WorkbenchWarning, stacklevel=2)
 
 
 def load_policy(path: str | Path, env: Any = None, *, joint_names: Sequence[str] | None = None) -> Policy:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,22 @@ def policy_from_state(state: Mapping[str, torch.Tensor], **about: Any) -> Policy
         return Policy(torch.zeros_like(row), torch.ones_like(row), layers, rnn=rnn, **about)
     mean, deviation = state["obs_normalizer._mean"][0], state["obs_normalizer._std"][0]
     return Policy(mean, deviation + _EPSILON, layers, rnn=rnn, **about)
+
+
+def load_into(actor: Any, policy: Policy) -> None:
+    """Make one of rsl_rl's actors of the same shape act as `policy` does. Its normaliser then stays as it is."""
+    layers, state = [list(layer) for layer in (*policy.rnn, *policy.layers)], actor.state_dict()
+    if "obs_normalizer._mean" in state:
+        deviation = policy.scale[None] - _EPSILON
+        own = {"_mean": policy.mean[None], "_std": deviation, "_var": deviation**2, "count": torch.tensor(2**50)}
+        state |= {f"obs_normalizer.{name}": values for name, values in own.items()}
+    else:  # the first layer takes the normaliser in
+        first, bias = layers[0], 2 if policy.rnn else 1
+        first[0] = first[0] / policy.scale
+        first[bias] = first[bias] - first[0] @ policy.mean
+    names = [[f"rnn.rnn.{name}_l{layer}" for name in _RNN_TENSORS] for layer in range(len(policy.rnn))]
+    names += [[f"mlp.{2 * layer}.{name}" for name in ("weight", "bias")] for layer in range(len(policy.layers))]
+    actor.load_state_dict(state | dict(zip(chain(*names), chain(*layers), strict=True)))
 
 
 def actor_state(content: Mapping[str, Any]) -> dict[str, torch.Tensor] | None:

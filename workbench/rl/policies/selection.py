@@ -1,6 +1,5 @@
 """Turns what a user names as a policy into one."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,10 +12,10 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.rl.policies.checkpoints import Checkpoint, checkpoints_in, load_checkpoint
-from workbench.rl.policies.fitting import differences, fitted
+from workbench.rl.policies.fitting import fitted, warn_of_changes
 from workbench.rl.policies.policy import Policy
 from workbench.tasks.registry import name_of
-from workbench.utils.errors import ConfigError, WorkbenchWarning
+from workbench.utils.errors import ConfigError
 
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -91,11 +90,8 @@ def chosen_policy(policy: Any, cfg: Any) -> NamedPolicy:
     if policy is None and name_of(cfg) not in shipped_tasks():
         raise ConfigError("No policy is shipped for this task. Name one, such as the folder of a training run.")
     named = resolve_policy("shipped" if policy is None else policy, name_of(cfg))
-    if named.checkpoint is not None and (changed := differences(named.checkpoint, cfg)):
-        advice = "To use the run's own settings, lay the config.yaml in its folder over the task, as with --config."
-        more = f"; and {len(changed) - 3} more" * (len(changed) > 3)
-        message = f"The {named.label} was trained with other settings: {'; '.join(changed[:3])}{more}. {advice}"
-        warnings.warn(message, WorkbenchWarning, stacklevel=3)
+    if named.checkpoint is not None:
+        warn_of_changes(named.checkpoint, cfg, f"The {named.label}")
     return named
 
 

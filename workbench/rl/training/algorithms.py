@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from rsl_rl.algorithms import PPO, Distillation
@@ -11,14 +11,26 @@ from rsl_rl.storage import RolloutStorage
 from torch import distributed
 
 from workbench.envs.agent import PpoCfg
+from workbench.envs.base import Env
 from workbench.rl.policies.checkpoints import load_checkpoint
-from workbench.rl.policies.fitting import fitted
+from workbench.rl.policies.fitting import fitted, warn_of_changes
 from workbench.rl.policies.policy import Policy
-from workbench.rl.policies.rsl_rl_files import policy_from_state
-from workbench.rl.rsl_rl import RslRlEnv
+from workbench.rl.policies.rsl_rl_files import load_into, policy_from_state
+from workbench.rl.policies.selection import chosen_policy
 from workbench.rl.training.captured import CapturedPPO
 from workbench.utils.config import field_names
 from workbench.utils.errors import ConfigError, about, require_choice
+
+
+class Envs(Protocol):
+    """The envs that one algorithm learns from: all of `env`, or a share of them."""
+
+    env: Env
+    num_envs: int
+    num_actions: int
+    device: str
+
+    def get_observations(self) -> Any: ...
 
 
 class _Teacher(torch.nn.Module):
@@ -58,15 +70,34 @@ def _network(agent: PpoCfg, role: str, obs: Any, outputs: int) -> Any:
     return (RNNModel if cfg.rnn_type else MLPModel)(obs, {role: groups}, role, outputs, **settings)
 
 
-def _teacher(env: RslRlEnv, agent: PpoCfg) -> _Teacher:
+def _teacher(env: Envs, agent: PpoCfg) -> _Teacher:
     checkpoint = load_checkpoint(str(agent.distillation.teacher))
-    if groups := agent.obs_groups.get("teacher"):
+    if not (groups := agent.obs_groups.get("teacher")):
+        warn_of_changes(checkpoint, env.env.cfg, "The teacher")
+    else:
         unstated = tuple(part for part in checkpoint.unstated if part != "groups")
         checkpoint = replace(checkpoint, policy=checkpoint.policy.replace(groups=groups), unstated=unstated)
     return _Teacher(fitted(checkpoint, env.env, "The teacher"))
 
 
-def _storage(env: RslRlEnv, agent: PpoCfg, obs: Any, kind: str) -> Any:
+def _shape(policy: Policy) -> str:
+    recurrent = f"{len(policy.rnn)} {policy.rnn_type} layers of {policy.memory_shape[2]}, " * bool(policy.rnn)
+    widths = [len(bias) for _, bias in policy.layers[:-1]]
+    return f"{recurrent}hidden layers {widths}, {policy.activation}, and the groups {list(policy.groups)}"
+
+
+def start_as(algorithm: Any, env: Env, agent: PpoCfg) -> None:
+    """Give the actor the weights of `agent.start_from`."""
+    with about("agent.start_from"):
+        policy = chosen_policy(agent.start_from, env.cfg).on(env).act
+        if not isinstance(policy, Policy):
+            raise ConfigError(f"Expected a trained policy, got {agent.start_from!r}.")
+        if (theirs := _shape(policy)) != (ours := _shape(policy_of(algorithm, agent))):
+            raise ConfigError(f"That policy has {theirs}. The actor of cfg.agent has {ours}.")
+    load_into(algorithm.get_policy(), policy)
+
+
+def _storage(env: Envs, agent: PpoCfg, obs: Any, kind: str) -> Any:
     steps, floats = agent.num_steps_per_env, sum(values.shape[1] for values in obs.values()) + 4 * env.num_actions + 6
     with about(f"A rollout of {steps:,} steps"):
         env.env.internals.require_memory(4 * floats * steps)
@@ -78,7 +109,7 @@ def can_be_captured(agent: PpoCfg) -> bool:
     return agent.use_cuda_graphs and not has_more and agent.algorithm.optimizer in ("adam", "adamw")
 
 
-def build_algorithm(env: RslRlEnv, agent: PpoCfg, captured: bool | None = None) -> Any:
+def build_algorithm(env: Envs, agent: PpoCfg, captured: bool | None = None) -> Any:
     """By default PPO is `captured` wherever it can be."""
     obs, shared = env.get_observations(), distributed.is_initialized()
     ranks = {"global_rank": distributed.get_rank(), "world_size": distributed.get_world_size()} if shared else None

@@ -9,13 +9,14 @@ from tqdm import tqdm
 
 from workbench.probes.nan_watch import NanWatch
 from workbench.rl.training import ranks
+from workbench.rl.training.learner import BlowUpError
 from workbench.rl.training.resuming import save_states
 from workbench.rl.training.run_folder import RunFolder
-from workbench.rl.training.trainer import BlowUpError, Trainer
+from workbench.rl.training.trainer import Trainer
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
+def deferred_interrupt() -> Iterator[threading.Event]:
     """The first Ctrl-C only sets the event, so that the iteration is finished. A second one interrupts."""
     asked = threading.Event()
 
@@ -97,7 +98,7 @@ def train(trainer: Trainer, folder: RunFolder | None, watch: NanWatch | None = N
         bar.update()
 
     bar = tqdm(total=trainer.agent.max_iterations, initial=trainer.iteration, unit="iteration", disable=folder is None)
-    with _deferred_interrupt() as interrupt, bar:
+    with deferred_interrupt() as interrupt, bar:
         run(trainer, folder, interrupt, report)
     if folder:
         print(f"Saved {folder.saved}", flush=True)

@@ -13,7 +13,6 @@ from typing import Any
 
 import torch
 
-from workbench.envs.base import Env
 from workbench.rl.training import ranks
 from workbench.tasks.registry import name_of, source_of
 from workbench.utils import version
@@ -32,20 +31,20 @@ def _versions() -> dict[str, str]:
     return found
 
 
-def run_record(env: Env, iteration: int) -> dict[str, Any]:
+def run_record(cfg: Any, device: str, iteration: int) -> dict[str, Any]:
     """Unlike `config.yaml`, its config is whole: it names the functions and the robots' files too."""
     return {
         "version": VERSION,
-        "task": name_of(env.cfg),
+        "task": name_of(cfg),
         "command": list(sys.argv),
         "started": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
         "first_iteration": iteration,
-        "seed": env.cfg.seed,
-        "num_envs": env.num_envs,
+        "seed": cfg.seed,
+        "num_envs": cfg.scene.num_envs,
         "ranks": ranks.count(),
-        "device": "cpu" if env.device == "cpu" else torch.cuda.get_device_name(env.device),
+        "device": "cpu" if device == "cpu" else torch.cuda.get_device_name(device),
         "versions": _versions(),
-        "config": env.cfg.to_dict(),
+        "config": cfg.to_dict(),
     }
 
 
@@ -65,7 +64,9 @@ def task_sources(cfg: Any) -> dict[str, str]:
     """By file name: the text of the file that made the config, and of each file or cell with the user's code in it."""
     files = [source_of(cfg)]
     if files[0] is None or Path(files[0]).is_relative_to(_LIBRARY):  # then the user's script has any changes to it
-        files.append(getattr(sys.modules["__main__"], "__file__", None) if sys.argv[1:2] != ["train"] else None)
+        files.append(
+            getattr(sys.modules["__main__"], "__file__", None) if sys.argv[1:2] not in (["train"], ["sweep"]) else None
+        )
     for code in _code_in(cfg):
         with suppress(TypeError, OSError):  # built into Python, or typed at its prompt
             if not Path(file := inspect.getfile(code)).is_relative_to(_LIBRARY):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import torch
@@ -11,10 +12,21 @@ from torch import distributed
 from workbench.runtime.devices import resolve_device
 
 T = TypeVar("T")
+_alone = ContextVar("alone", default=False)
 
 
 def count() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1"))
+    return 1 if _alone.get() else int(os.environ.get("WORLD_SIZE", "1"))
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Inside, this process trains as if there were no others."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def own() -> int:
@@ -22,13 +34,19 @@ def own() -> int:
     return int(os.environ.get("RANK", "0")) if count() > 1 else 0
 
 
-@contextmanager
-def joined(device: Any) -> Iterator[str]:
-    """This process's device. On GPUs each local rank takes its own."""
+def own_device(device: Any) -> str:
+    """On GPUs each local rank takes its own."""
     device = str(resolve_device(device))
     if count() > 1 and device != "cpu":
         device = str(resolve_device(f"cuda:{os.environ['LOCAL_RANK']}"))
         torch.cuda.set_device(device)
+    return device
+
+
+@contextmanager
+def joined(device: Any) -> Iterator[str]:
+    """Gives `own_device`."""
+    device = own_device(device)
     if count() == 1 or distributed.is_initialized():
         yield device
         return

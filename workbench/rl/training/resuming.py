@@ -1,5 +1,6 @@
 """What a run goes on from: its config, laid over today's task, and the state of its envs."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from workbench.envs.base import Env
 from workbench.probes.travel.packing import pack, snapshot_from_plain, snapshot_to_plain, unpack
 from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint, read_tensors, write_tensors
 from workbench.tasks import overrides
+from workbench.tasks.registry import name_of, task_cfg
 from workbench.utils.config import frozen
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 from workbench.utils.files import require_version
 
 STATE_FILE, _FORMAT, _VERSION = "resume.pt", "warp-workbench training state", 1
+_REGISTERED = "as registered"
 # Settings of the physics that no state depends on.
 _FREE_TO_CHANGE = ("max_contacts", "max_constraints", "engine", "threads", "deterministic")
 
@@ -74,12 +77,29 @@ def _with_networks_of(task: Any, trainer: dict[str, Any]) -> Any:
     return cfg
 
 
+def _registered(task: Any) -> dict[str, Any] | None:
+    """The values of the registered task that a config was made from."""
+    return overrides.editable(task_cfg(name)) if (name := name_of(task)) else None
+
+
+def task_values(task: Any) -> dict[str, Any]:
+    """What `continued` needs of a run's task. A config that was edited in Python may be resumed by its task's name."""
+    given, registered = overrides.editable(task), _registered(task)
+    return given if registered in (None, given) else given | {_REGISTERED: registered}
+
+
 def continued(task: Any, checkpoint: Checkpoint) -> Any:
     """The task's config with the run's options and edits, but for values that the task itself has changed since."""
     if checkpoint.config is None:
         return _with_networks_of(task, checkpoint.trainer or {})
     now = overrides.editable(task)
-    values = _merged(checkpoint.task_values or now, checkpoint.config, now)
+    before = checkpoint.task_values or now
+    if _REGISTERED in before and now == _registered(task):
+        before = before[_REGISTERED]
+    values, functions = _merged(before, checkpoint.config, now), overrides.functions_in(task)
+    if gone := [path for path in checkpoint.functions or () if path not in functions and "measures." not in path]:
+        message = f"The run goes on without these terms, which the task does not have: {', '.join(gone)}."
+        warnings.warn(message, WorkbenchWarning, stacklevel=2)
     cfg = overrides.overlaid(task, overrides.without_missing_terms(task, values))
     if cfg.agent.max_iterations <= checkpoint.iteration:  # it was a short run, and it is over
         cfg.agent.max_iterations = task.agent.max_iterations

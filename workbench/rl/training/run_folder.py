@@ -101,7 +101,9 @@ class RunFolder:
             if not self.path.exists() or not os.path.samestat(self.path.stat(), self._identity):
                 raise WorkbenchError(f"The run's folder '{self.path}' was moved or deleted.")
 
-    def begin(self, env: Env, iteration: int) -> None:
+    def begin(self, env: Env, iteration: int, cfg: Any = None) -> None:
+        """`cfg` is the run's config, if that is not the env's."""
+        self._cfg, cfg = cfg, cfg or env.cfg
         self._require_in_place()
         # TensorBoard's own writer works on a thread, where a failure would print a traceback and reach nobody.
         with self._writing():
@@ -109,18 +111,18 @@ class RunFolder:
             self._events = RecordWriter(self._undo.enter_context((self.path / name).open("xb", buffering=0)))
         self._event(file_version="brain.Event:2")
         self._event(step=iteration + 1, session_log=SessionLog(status=SessionLog.START))  # drops any later steps
-        self._config, record = config_text(env.cfg), provenance.run_record(env, iteration)
+        self._config, record = config_text(cfg), provenance.run_record(cfg, env.device, iteration)
         since = f"_{iteration}" if iteration else ""
         texts = {f"config{since}.yaml": self._config, f"run{since}.yaml": yaml.safe_dump(record, sort_keys=False)}
-        texts |= {f"source{since}/{name}": text for name, text in provenance.task_sources(env.cfg).items()}
+        texts |= {f"source{since}/{name}": text for name, text in provenance.task_sources(cfg).items()}
         for name, text in texts.items():
             write_atomically(self.path / name, text.encode())
         if isinstance(env, ManagerBasedEnv):
             env.export_io_descriptors(self.path / "io_descriptors.yaml")
-        if env.cfg.agent.logger == "wandb":
+        if cfg.agent.logger == "wandb":
             from workbench.rl.training.wandb_log import WandbLog  # it is an extra
 
-            self._wandb = self._undo.enter_context(closing(WandbLog(self.path, env.cfg.agent.wandb_project, record)))
+            self._wandb = self._undo.enter_context(closing(WandbLog(self.path, cfg.agent.wandb_project, record)))
 
     def _event(self, **fields: Any) -> None:
         with self._writing():
@@ -145,7 +147,7 @@ class RunFolder:
         self._require_in_place()
         self._save_into(self.path, checkpoint)
         write_atomically(self.path / "policy.onnx", onnx_bytes(checkpoint.policy))
-        if (values := config_text(env.cfg)) != self._config:  # edited by hand or by a curriculum
+        if (values := config_text(self._cfg or env.cfg)) != self._config:  # edited by hand or by a curriculum
             write_atomically(self.path / f"config_{checkpoint.iteration}.yaml", values.encode())
             self._config = values
 

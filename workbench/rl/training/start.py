@@ -15,7 +15,6 @@ from workbench.rl.training.trainer import Trainer
 from workbench.runtime.compiling import compile_progress
 from workbench.runtime.modes import ModeSpec
 from workbench.sim.scene import default_num_envs
-from workbench.tasks.overrides import editable
 from workbench.tasks.registry import env_cfg, make, name_of
 from workbench.utils import checks
 from workbench.utils.cores import usable_cores
@@ -25,13 +24,13 @@ from workbench.utils.files import unused_name
 _MOST_ENVS_ON_A_CPU = 512
 
 
-def _default_num_envs(device: str) -> int:
+def num_envs_to_train(device: str) -> int:
     """More cores only help with more envs."""
     usual = default_num_envs(device)
     return usual if device != "cpu" else min(usual * max(usable_cores() // ranks.count() // 2, 1), _MOST_ENVS_ON_A_CPU)
 
 
-def _check_early(agent: Any) -> None:
+def check_early(agent: Any) -> None:
     """All that can be refused before the wait for the env."""
     if check_agent(agent).logger == "wandb":
         import_module("workbench.rl.training.wandb_log")
@@ -53,7 +52,7 @@ def start_run(
     reset_bad_envs: bool = False,
 ) -> Path:
     """`with_options` gives a copy of a config with the command's settings in it."""
-    _check_early((cfg := with_options(task)).agent)
+    check_early((cfg := with_options(task)).agent)
     with (
         RunFolder(path, resume) if ranks.own() == 0 else nullcontext() as folder,
         ranks.joined(device) as device,
@@ -63,7 +62,7 @@ def start_run(
         if start is not None:
             with about(f"The settings in '{start.path}'"):
                 own = resuming.continued(task, start.checkpoint)
-            _check_early((cfg := with_options(own)).agent)
+            check_early((cfg := with_options(own)).agent)
         if iterations is not None:
             cfg.agent.max_iterations = iterations
         if start is not None and start.checkpoint.iteration >= cfg.agent.max_iterations:
@@ -71,11 +70,11 @@ def start_run(
             raise ConfigError(f"'{path}' has {done} iterations already. Ask for more with --iterations.")
         seed = checks.integer("The seed", cfg.seed if seed is None else seed) + ranks.own()
         if num_envs is None and cfg.scene.num_envs is None:
-            num_envs = _default_num_envs(device)
+            num_envs = num_envs_to_train(device)
         with (
             make(cfg, num_envs=num_envs, device=device, seed=seed, modes=modes) as env,
             closing(NanWatch(env, reset_bad=True)) if reset_bad_envs else nullcontext() as watch,
-            closing(Trainer(env, task_values=editable(task))) as trainer,
+            closing(Trainer(env, task_values=resuming.task_values(task), is_new=start is None)) as trainer,
         ):
             if start is not None and (why := trainer.resume(start)) and folder:
                 print(f"The networks go on from '{start.path}', but the envs start anew. {why}", flush=True)

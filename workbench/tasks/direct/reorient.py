@@ -1,5 +1,7 @@
 """An Allegro hand turns a cube to one random orientation after another."""
 
+from typing import Any
+
 import warp as wp
 
 from workbench import warp_math as wm
@@ -9,6 +11,7 @@ from workbench.mdp.common import Flags, Poses, Table, Vectors
 from workbench.sim.cfg.assets import ArticulationCfg, ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.simulation import SimCfg
+from workbench.sim.geometry import GOAL_POSES
 from workbench.tasks import measures
 from workbench.tasks.direct.common import Limits, Velocities, put3, square
 from workbench.tasks.measures import measure
@@ -106,6 +109,14 @@ def _observe(joint_pos: Table, joint_vel: Table, limits: Limits, actions: Table,
         _put4(out, i, start + 17, wm.quat_unique(cube.goal[i] * wp.quat_inverse(cube.pose[i].q)))
 
 
+@wp.kernel
+def _show_goal(cube: _Cube, poses: wp.array2d[wp.transform]) -> None:
+    """Axes for the goal above the cube's home, and axes on the cube to compare them with."""
+    i = wp.tid()
+    poses[i, 0] = wp.transform(cube.origins[i] + cube.home[i].p + wp.vec3(0.0, 0.0, 0.12), cube.goal[i])
+    poses[i, 1] = cube.pose[i]
+
+
 class ReorientEnv(DirectEnv):
     def setup(self) -> None:
         self.require_sizes(_JOINTS, _OBSERVATIONS, list(_WEIGHTS), causes=1)
@@ -114,6 +125,8 @@ class ReorientEnv(DirectEnv):
         self.tolerance, self.fall_distance = (
             checks.number(name, getattr(self.cfg, name), above=0.0) for name in ("success_tolerance", "fall_distance")
         )
+        about: dict[str, Any] = {"role": "scratch", "labels": [("goal", "cube")], "frame": "world", "unit": "m"}
+        self.shown = self.buffers.allocate(GOAL_POSES, (self.num_envs, 2), wp.transform, **about)
         self.cube = _Cube()
         self.cube.pose, self.cube.velocity = cube.root_link_pose_w.warp, cube.root_com_vel_w.warp
         self.cube.home, self.cube.origins, self.cube.goal = (
@@ -142,6 +155,7 @@ class ReorientEnv(DirectEnv):
     def compute_observations(self) -> None:
         inputs = [self.hand.joint_pos.warp, self.hand.joint_vel.warp, self.limits, self.actions, self.cube]
         wp.launch(_observe, self.actions.shape, inputs, [self.observations])
+        wp.launch(_show_goal, self.num_envs, [self.cube, self.shown.warp])
 
 
 @configclass

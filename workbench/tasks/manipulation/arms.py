@@ -30,6 +30,7 @@ class Arm:
 
     def robot(self) -> ArticulationCfg:
         drive = ImplicitActuatorCfg(joint_names_expr=list(self.pose), stiffness=self.stiffness, damping=self.damping)
+        drive.velocity_limit = dict(self.speed_limits)  # which nothing enforces, but the Motion view shows
         return ArticulationCfg(
             source=self.source,
             init_state=InitialStateCfg(rot=(0.0, 0.0, 0.0, 1.0), joint_pos=self.pose),

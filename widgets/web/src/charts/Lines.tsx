@@ -33,6 +33,9 @@ interface Props {
   onPick?(x: number): void;
 }
 
+/** 'signed' is like a logarithm on both sides of zero, for values that are not all positive. */
+type Scale = "linear" | "log" | "signed";
+
 type Zoom = [number, number];
 
 const FONT = "11px system-ui, sans-serif";
@@ -45,6 +48,15 @@ function data({ x, lines }: Props): uPlot.AlignedData {
     spread ? [1, -1].map((sign) => Array.from(values, (v, i) => finite(v + sign * spread[i]))) : [],
   );
   return [Array.from(x), ...lines.map((line) => Array.from(line.values, finite)), ...edges];
+}
+
+/** The power of ten below which a signed log scale is linear: a thousandth of the largest value. */
+function threshold(lines: Line[]): number {
+  const largest = Math.max(
+    0,
+    ...lines.map(({ values }) => Math.max(0, ...values.map(Math.abs).filter(Number.isFinite))),
+  );
+  return 10 ** Math.floor(Math.log10(largest || 1) - 3);
 }
 
 function drawMarks(plot: uPlot, { marks = [], cursor, xLabel }: Props, dark: boolean): void {
@@ -78,6 +90,7 @@ function drawMarks(plot: uPlot, { marks = [], cursor, xLabel }: Props, dark: boo
 function options(
   current: () => Props,
   dark: boolean,
+  scale: Scale,
   onHover: (index: number | null, left: number) => void,
   onZoom: (range: Zoom) => void,
 ): uPlot.Options {
@@ -108,7 +121,7 @@ function options(
         time: false,
         range: (_, low, high) => (low === null ? [0, 1] : low < high ? [low, high] : [low - 1, high + 1]),
       },
-      y: { range },
+      y: scale === "linear" ? { range } : scale === "log" ? { distr: 3 } : { distr: 4, asinh: threshold(lines) },
     },
     cursor: { y: false, points: { show: false }, drag: { x: !!xLabel, y: false, dist: 8, setScale: false } },
     axes: [
@@ -209,13 +222,35 @@ function zoomed(all: Points, [from, to]: Zoom): Points | null {
   return inside.x.length > 1 ? inside : null;
 }
 
+/** Each value becomes the mean of those within a fortieth of the chart, on either side. */
+function smoothed({ x, lines }: Points): Points {
+  const reach = Math.max(Math.round(x.length / 40), 1);
+  const mean = (values: Numbers): Numbers =>
+    values.map((value, k) => {
+      const near = [...values.subarray(Math.max(k - reach, 0), k + reach + 1)].filter(Number.isFinite);
+      return Number.isFinite(value) ? near.reduce((sum, each) => sum + each) / near.length : value;
+    });
+  return {
+    x,
+    lines: lines.map((line) => ({ ...line, values: mean(line.values), spread: line.spread && mean(line.spread) })),
+  };
+}
+
 export function Lines(given: Props): VNode {
   const [zoom, setZoom] = useState<Zoom | null>(null);
   const shown = useMemo(
     () => (!given.xLabel ? thinned(given) : zoom && zoomed(given, zoom)),
     [given.x, given.lines[0]?.values, given.lines[0]?.color, zoom],
   );
-  const props = { ...given, ...shown };
+  const [[log, setLog], [smooth, setSmooth]] = [useState(false), useState(false)];
+  const eased = useMemo(
+    () => (smooth ? smoothed(shown ?? given) : null),
+    [smooth, shown, given.x, given.lines[0]?.values],
+  );
+  const props = { ...given, ...shown, ...eased };
+  const positive = (): boolean =>
+    props.lines.every((line) => !line.spread && line.values.every((value) => !(value <= 0)));
+  const scale: Scale = !log ? "linear" : positive() ? "log" : "signed";
   const { dark } = useApp();
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);
@@ -225,6 +260,7 @@ export function Lines(given: Props): VNode {
   latest.current = props;
   const look = JSON.stringify([
     dark,
+    scale === "signed" ? threshold(props.lines) : scale,
     props.xLabel,
     props.yLabel,
     props.lines.map((line) => [line.color, line.width, line.dashed, !line.spread]),
@@ -235,7 +271,7 @@ export function Lines(given: Props): VNode {
     const onHover = (index: number | null, left: number): void =>
       setHover(index === null ? null : { index, onLeft: left > element.clientWidth / 2 - 50 });
     const made = (plot.current = new uPlot(
-      options(() => latest.current, dark, onHover, setZoom),
+      options(() => latest.current, dark, scale, onHover, setZoom),
       data(latest.current),
       element,
     ));
@@ -264,8 +300,23 @@ export function Lines(given: Props): VNode {
       data-name={props.name}
       data-points={props.x.length}
       data-marks={props.marks?.length}
+      data-scale={scale}
     >
       <div ref={box} class="fill" />
+      {props.xLabel && (
+        <span class="chart-tools">
+          <button aria-pressed={log} title="A log scale, on both sides of zero if need be" onClick={() => setLog(!log)}>
+            log
+          </button>
+          <button
+            aria-pressed={smooth}
+            title="A moving mean over a twentieth of the chart"
+            onClick={() => setSmooth(!smooth)}
+          >
+            smooth
+          </button>
+        </span>
+      )}
       {zoom && shown && (
         <button class="unzoom" onClick={() => setZoom(null)}>
           Zoom out

@@ -60,12 +60,7 @@ export function Picture(): VNode {
   };
   const marks = frame?.marks;
   const keys = [
-    ...(frame?.arrows.length
-      ? [
-          { name: "command", color: MARKER_COLORS.command },
-          { name: "velocity", color: MARKER_COLORS.velocity },
-        ]
-      : []),
+    ...[...new Set(frame?.arrows.map(([kind]) => kind))].map((name) => ({ name, color: MARKER_COLORS[name] })),
     ...(on.Forces && geometry?.floor && moment.kind === "live"
       ? [{ name: "contact force, log scale", color: MARKER_COLORS.contact }]
       : []),

@@ -2,7 +2,7 @@
 
 import * as THREE from "three";
 
-export const MARKER_COLORS = { command: "#16a874", velocity: "#f97316", contact: "#e5484d" };
+export const MARKER_COLORS = { command: "#16a874", velocity: "#f97316", contact: "#e5484d", goal: "#a06be8" };
 const UP = new THREE.Vector3(0, 1, 0);
 const VERTICAL = new THREE.Vector3(0, 0, 1);
 const SHAFT = new THREE.CylinderGeometry(1, 1, 1, 8).translate(0, 0.5, 0);

@@ -18,7 +18,7 @@ export interface Poses {
   marks: Marks | null;
   /** (contacts, position and force) */
   contacts: Float32Array;
-  arrows: ["command" | "velocity", number[]][];
+  arrows: ["command" | "velocity" | "goal", number[]][];
   /** The rate of turning and the heading that it starts from, in radians. */
   turns: ["command" | "velocity", number, number][];
   targets: number[][];
@@ -28,6 +28,8 @@ export interface Look {
   dark: boolean;
   follow: boolean;
   forces: boolean;
+  /** A colour for each env. With them all envs are drawn, however near. */
+  tints?: string[];
 }
 
 const MAX_ENVS = 25;
@@ -175,12 +177,14 @@ export class Stage {
     const rootOf = (k: number): THREE.Vector3 => new THREE.Vector3().fromArray(frame.poses, 7 * k * this.bodies);
     const root = rootOf(0);
     // Envs do not collide, so a neighbour may run right through the selected robot. It is left out meanwhile.
-    const shown = [...frame.envs.keys()].filter((k) => !k || rootOf(k).distanceTo(root) > 1.5 * this.size);
+    const shown = [...frame.envs.keys()].filter(
+      (k) => !k || look.tints || rootOf(k).distanceTo(root) > 1.5 * this.size,
+    );
     for (const { mesh, body, color } of this.parts) {
       mesh.count = shown.length;
       shown.forEach((k, slot) => {
         mesh.setMatrixAt(slot, poseMatrix(frame.poses, 7 * (k * this.bodies + body)));
-        mesh.setColorAt(slot, k ? faded : color);
+        mesh.setColorAt(slot, look.tints ? new THREE.Color(look.tints[k]) : k ? faded : color);
       });
       mesh.instanceMatrix.needsUpdate = mesh.instanceColor!.needsUpdate = true;
     }
@@ -190,6 +194,26 @@ export class Stage {
     this.mark(frame, root, look.forces);
     this.sensors.show(frame.marks, this.size);
     this.redraw();
+  }
+
+  /** Two runs of one env. `apart` moves the second aside, so that neither hides the other. */
+  showPair(poses: Float32Array, own_shapes: Poses["own_shapes"], tints: string[], apart: boolean, dark: boolean): void {
+    const frame = {
+      envs: [0, 1],
+      own_shapes,
+      marks: null,
+      contacts: new Float32Array(),
+      arrows: [],
+      turns: [],
+      targets: [],
+    };
+    const look = { dark, follow: true, forces: false, tints };
+    if (!this.size) this.show({ ...frame, poses }, look);
+    const shift = apart ? [1.3 * Math.min(this.size, 1), 0.7 * Math.min(this.size, 1)] : [];
+    this.show(
+      { ...frame, poses: poses.map((value, k) => value + ((k >= poses.length / 2 && shift[k % 7]) || 0)) },
+      look,
+    );
   }
 
   private aim(frame: Poses, root: THREE.Vector3, follow: boolean): void {

@@ -7,6 +7,7 @@ import { plural } from "../format";
 import { Slider } from "../inputs";
 import { Action, Card, Check, Empty, Loading, Latest } from "../parts";
 import { Picture } from "../scene/Picture";
+import { Hints } from "./panels/Hints";
 import { NO_STEPS, NO_TERMS, type RewardData } from "./Rewards";
 import { Causes, type TerminationData } from "./Terminations";
 
@@ -103,6 +104,7 @@ export function Scene(): VNode {
         </fieldset>
       </section>
       <div class="stack">
+        <Hints brief />
         <Card class="grow" title={`Reward terms, mean of ${plural(num_envs, "env")}`}>
           <RewardSummary />
         </Card>

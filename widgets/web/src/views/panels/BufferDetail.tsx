@@ -7,7 +7,7 @@ import { type Bins, Histogram } from "../../charts/Histogram";
 import { Legend, Lines } from "../../charts/Lines";
 import { bytes, count, num, plural } from "../../format";
 import { NumberField } from "../../inputs";
-import { Badge, Card, Download, Empty, Loading } from "../../parts";
+import { Action, Badge, Card, Download, Empty, Loading } from "../../parts";
 import { ACCENT, termColor } from "../../theme";
 
 export interface About {
@@ -61,7 +61,7 @@ export function CacheBadge({ about: { cache, age } }: { about: About }): VNode |
 }
 
 export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: string): void }): VNode {
-  const [{ send }, { moment }] = [useApp(), useStatus()];
+  const [{ send }, { moment, recording }] = [useApp(), useStatus()];
   const [element, setElement] = useKept(`element of ${name}`, 0);
   const [row, setRow] = useKept(`row of ${name}`, 0);
   const { data, failed } = useAnswer<Detail>("buffer", { name, element, row });
@@ -119,6 +119,15 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
             </label>
           )}
           {paging}
+          {!recording && !name.startsWith("signal/") && (
+            <Action
+              command="watch"
+              args={{ buffer: name, element: data.element, row: data.row }}
+              title={`Keep ${data.labels[column] || "it"} for every step, as a signal`}
+            >
+              Watch
+            </Action>
+          )}
           <Download name={name} row={data.row} />
         </>
       }

@@ -1,0 +1,1 @@
+"""Reading the folders of training runs, and comparing them."""

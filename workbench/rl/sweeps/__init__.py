@@ -1,0 +1,1 @@
+"""Training many variants of a task, in one simulation where they can share it."""
