@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 NPM := PATH="$(CURDIR)/$(BIN):$$PATH" npm --silent --prefix widgets/web
 
+# The install compiles no Python, so what is imported has to keep its bytecode. Or every process would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run lab test lint web browser pins
 
 run: web
 	$(BIN)/workbench serve $(ARGS)
 
 test: lint web browser
-	$(BIN)/pytest --nbval-lax --nbval-current-env -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

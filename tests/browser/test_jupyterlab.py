@@ -1,4 +1,4 @@
-"""`workbench lab`, and the quickstart under Run All in the real JupyterLab; nbval runs no JavaScript."""
+"""`workbench lab`, and the quickstart under Run All in the real JupyterLab, where its JavaScript runs."""
 
 import re
 
@@ -19,7 +19,7 @@ def test_the_quickstart_comes_alive_stays_in_step_and_leaks_nothing(tmp_path):
     folder.mkdir()
     (folder / "03_tiers.ipynb").write_text("mine")
     with jupyterlab(folder) as page:
-        assert (len(list(folder.glob("*.ipynb"))), (folder / "03_tiers.ipynb").read_text()) == (9, "mine")
+        assert (len(list(folder.glob("*.ipynb"))), (folder / "03_tiers.ipynb").read_text()) == (10, "mine")
         for _ in range(2):
             assert page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")  # false if a cell failed
         assert evaluate(page, LEFT) == "[1, 1]"

@@ -152,12 +152,12 @@ def test_a_truncated_foreign_or_newer_file_gets_a_clear_message(tmp_path):
     (tmp_path / "half").write_bytes(FIXTURE.read_bytes()[: FIXTURE.stat().st_size // 2])
     (tmp_path / "text").write_text("hello")
     h5py.File(tmp_path / "foreign", "w").close()
-    edited("newer", lambda file: file.attrs.update(version=2))
+    edited("newer", lambda file: file.attrs.update(version=3))
     edited("linked", link)
     edited("short", lambda file: file["steps/reward/values"].resize(3, axis=0))
     messages = {"half": "cut short", "text": "no HDF5 file", "foreign": "not a recording", "gone": "No such file"}
     messages |= {
-        "newer": "version 2, but this release reads version 1",
+        "newer": "version 3, but this release reads version 2",
         "linked": "no 'journal'",
         "short": "fewer numbers",
     }

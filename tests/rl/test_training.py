@@ -2,6 +2,7 @@
 
 import os
 import signal
+import warnings
 
 import pytest
 import torch
@@ -31,7 +32,8 @@ def test_a_run_logs_every_term_resumes_and_is_never_written_over(tmp_path, capsy
     assert list(logged["Loss/value"]) == [1, 2, 3]
     assert {f"Episode_Reward/{name}" for name in cfg.rewards} <= set(logged)
     assert {f"Episode_Termination/{name}" for name in cfg.terminations} <= set(logged)
-    assert main(["train", "Ant", *command[2:], "--resume"]) == 2
+    with warnings.catch_warnings(action="always"):  # of the terms that the Ant lacks
+        assert main(["train", "Ant", *command[2:], "--resume"]) == 2
     assert "takes 4 observations and gives 1 actions, but the task has 60 and 8" in capsys.readouterr().err
 
 

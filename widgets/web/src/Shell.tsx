@@ -9,7 +9,7 @@ import { Refusal } from "./inputs";
 import type { Health, Link } from "./link";
 import { Picture } from "./scene/Picture";
 import { FOLLOW_THE_SCRUBBER, OF_A_RECORDING, VIEWS } from "./views/index";
-import { Header, Past, Pending, Problems } from "./views/Header";
+import { Header, Past, Pending, Problems } from "./views/panels/Header";
 
 const THEME_KEY = "warp-workbench-theme";
 // No host announces a change of its theme in a way that the others share, so its background is looked at.

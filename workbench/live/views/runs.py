@@ -38,12 +38,12 @@ def _on_one_axis(by_run: dict[str, Any]) -> dict[str, Any]:
 
 
 @topic("comparison")
-def comparison(runner: Runner, names: list[str], version: int = 0) -> dict[str, Any]:
+def comparison(runner: Runner, names: list[str] | None = None, version: int = 0) -> dict[str, Any]:
     """A page passes the listing's `version`, so that it asks anew when a folder has changed."""
     from workbench.rl.runs import comparison as tables
 
     def read() -> dict[str, Any]:
-        found = runs_of(runner).findings(names)
+        found = runs_of(runner).findings(names or [])
         return {
             "curves": [{"name": name, **_on_one_axis(own)} for name, own in tables.by_name(found.curves).items()],
             "differences": tables.differences(found.settings),

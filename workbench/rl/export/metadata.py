@@ -7,7 +7,7 @@ from workbench.envs.base import Env
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.rl.export.onnx_model import memory_names
 from workbench.rl.policies.policy import Policy
-from workbench.sim.model.deployment import describe_robot, describe_simulation
+from workbench.sim.deployment import describe_robot, describe_simulation
 from workbench.tasks.overrides import editable
 from workbench.tasks.registry import name_of
 from workbench.utils import version

@@ -39,7 +39,9 @@ def _starting_checkpoint(folder: Path, resume: bool) -> Path | None:
     if found:
         raise ConfigError(f"'{folder}' already holds a run. Go on with --resume, or choose another --log-dir.")
     # A run that failed before its first checkpoint has left TensorBoard's file beside these.
-    theirs = [name for name in _OTHER_FILES if (folder / name).exists()]
+    theirs = [
+        name for name in _OTHER_FILES if (folder / name).is_file() or (name == "source" and (folder / name).is_dir())
+    ]
     if theirs and not any(folder.glob("events.out.tfevents.*")):
         raise ConfigError(f"A run would write over '{folder / theirs[0]}'. Choose another --log-dir.")
     return None

@@ -1,7 +1,7 @@
 // Two policies in one 3D scene, from the same start. The page plays them by itself.
 
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useApp } from "../app";
 import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
@@ -38,7 +38,8 @@ export function Pair({ data, colors }: { data: PairData; colors: string[] }): VN
     }
   }, []);
   useEffect(() => ready?.build(data.geometry, false, dark), [ready, data, dark]);
-  useEffect(() => {
+  // A plain effect would stop the timer a moment late, and that could undo a move of the slider.
+  useLayoutEffect(() => {
     if (!playing) return;
     const began = performance.now() - 1000 * data.step_dt * at;
     const advance = (): void => setStep(Math.floor((performance.now() - began) / (1000 * data.step_dt)) % steps);

@@ -1,10 +1,10 @@
 // What is always visible: the pickers, the transport, the status, and anything that went wrong.
 
 import type { VNode } from "preact";
-import { useApp, useStatus } from "../app";
-import { count, plural } from "../format";
-import { NumberField } from "../inputs";
-import { Action, Segmented, Select } from "../parts";
+import { useApp, useStatus } from "../../app";
+import { count, plural } from "../../format";
+import { NumberField } from "../../inputs";
+import { Action, Segmented, Select } from "../../parts";
 
 export function Header(props: { onTheme(): void }): VNode {
   const { send, dark } = useApp();
