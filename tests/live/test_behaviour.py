@@ -196,4 +196,4 @@ def test_every_kind_of_task_has_its_goal_drawn(device):
         bench.step()
         goal, cube = read(bench, "scene")["targets"]
         assert goal[3:] == pytest.approx(bench.env.goal.numpy()[0].tolist())
-        assert cube == pytest.approx(bench.env.scene["cube"].data.root_link_pose_w.numpy()[0].tolist())
+        assert cube[3:] == pytest.approx(bench.env.scene["cube"].data.root_link_quat_w.numpy()[0].tolist())

@@ -111,10 +111,10 @@ def _observe(joint_pos: Table, joint_vel: Table, limits: Limits, actions: Table,
 
 @wp.kernel
 def _show_goal(cube: _Cube, poses: wp.array2d[wp.transform]) -> None:
-    """Axes for the goal above the cube's home, and axes on the cube to compare them with."""
+    """Axes for the goal high above the cube's home. Those of the cube are below them, clear of its faces."""
     i = wp.tid()
-    poses[i, 0] = wp.transform(cube.origins[i] + cube.home[i].p + wp.vec3(0.0, 0.0, 0.12), cube.goal[i])
-    poses[i, 1] = cube.pose[i]
+    poses[i, 0] = wp.transform(cube.origins[i] + cube.home[i].p + wp.vec3(0.0, 0.0, 0.125), cube.goal[i])
+    poses[i, 1] = wp.transform(cube.pose[i].p + wp.vec3(0.0, 0.0, 0.065), cube.pose[i].q)
 
 
 class ReorientEnv(DirectEnv):

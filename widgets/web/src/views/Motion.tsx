@@ -47,17 +47,17 @@ const Joints = ({ joints }: MotionData): VNode => (
     <table data-name="joints">
       <thead>
         <tr>
-          <th style="width:20%">Joint</th>
-          <th style="width:23%" title="In rad/s or m/s">
+          <th style="width:18%">Joint</th>
+          <th style="width:24%" title="In rad/s or m/s">
             Peak speed
           </th>
-          <th style="width:23%" title="In N m or N">
+          <th style="width:24%" title="In N m or N">
             Peak effort
           </th>
-          <th class="right" title="The share of the time at its largest effort">
+          <th class="right" style="width:13%" title="The share of the time at its largest effort">
             Saturated
           </th>
-          <th class="right" title="The share of the time within 2% of an end of its range">
+          <th class="right" style="width:12%" title="The share of the time within 2% of an end of its range">
             At a limit
           </th>
           <th class="right" title="The root mean square of the action's change per step">
