@@ -57,7 +57,7 @@ def test_version_2_of_recordings_opens_with_its_signals():
     with wb.open_recording(DATA / "recording-v2.h5") as recording:
         angles = recording.signal("robot/joint_pos").iloc[:, 3]
         assert np.allclose(recording.signal("tip").z, np.cos(angles), atol=1e-6) and len(angles) == 10
-        assert len(Motion(recording, recording.anatomy, recording.step_dt, [0], 1, 5).joint_rows()) == 2
+        assert len(Motion(recording, recording.anatomy, [0], 1, 5).joint_rows()) == 2
         assert recording.verify().value < 1e-5
 
 

@@ -11,6 +11,9 @@ from workbench.runtime.context import Runtime
 from workbench.utils.config import field_names, same
 from workbench.utils.errors import ConfigError
 
+# Settings of the physics that no state depends on.
+FREE_TO_CHANGE = {"max_contacts", "max_constraints", "engine", "threads", "deterministic"}
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -62,6 +65,6 @@ def check_fits(snapshot: Snapshot, cfg: Any) -> None:
         raise ConfigError("The snapshot is of another kind of env.")
     for part in ("scene", "sim"):
         theirs, ours = getattr(snapshot.cfg, part), getattr(cfg, part)
-        fixed = field_names(type(ours)) - {"max_contacts", "max_constraints", "engine", "threads", "deterministic"}
+        fixed = field_names(type(ours)) - FREE_TO_CHANGE
         if differing := [name for name in sorted(fixed) if not same(getattr(theirs, name), getattr(ours, name))]:
             raise ConfigError(f"The snapshot is of another scene: its {part}.{differing[0]} differs from this env's.")

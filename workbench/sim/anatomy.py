@@ -5,7 +5,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from workbench.sim.appearance import Shape, collision_shapes
 from workbench.sim.disturbances import main_asset
@@ -25,6 +24,12 @@ _LOW = 0.15
 _TOUCHING = 0.001
 
 
+def _turned(quat: Any, points: np.ndarray) -> np.ndarray:
+    from scipy.spatial.transform import Rotation  # which is slow to import, and only robots on feet need
+
+    return Rotation.from_quat(quat).apply(points)
+
+
 def _balls(shape: Shape) -> np.ndarray:
     """Rows of centre and radius, in the frame of the shape's body, whose hull is about the shape."""
     size, radius = np.array(shape.size), 0.0
@@ -42,7 +47,7 @@ def _balls(shape: Shape) -> np.ndarray:
         )
     else:
         points = size * _CORNERS
-    placed = Rotation.from_quat(shape.pose[3:]).apply(np.unique(points, axis=0)) + shape.pose[:3]
+    placed = _turned(shape.pose[3:], np.unique(points, axis=0)) + shape.pose[:3]
     return np.hstack([placed, np.full((len(placed), 1), radius)])
 
 
@@ -57,7 +62,7 @@ def _feet(part: Part) -> tuple[list[dict[str, Any]], float | None]:
     lowest = {}
     for owner, own in balls.items():
         pose = poses[part.carriers[owner]]
-        lowest[owner] = float((Rotation.from_quat(pose[3:]).apply(own[:, :3])[:, 2] - own[:, 3]).min() + pose[2])
+        lowest[owner] = float((_turned(pose[3:], own[:, :3])[:, 2] - own[:, 3]).min() + pose[2])
     bottom, bodies = min(lowest.values(), default=0.0), part.model.nbody - 1
     low = [owner for owner in balls if owner and lowest[owner] <= bottom + _LOW * (poses[:, 2].max() - bottom)]
     named = [owner for owner in low if _FOOT.search(part.body_names[owner])]

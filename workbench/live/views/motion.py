@@ -26,7 +26,7 @@ def steps_on_show(viewer: Viewer, count: int = _STEPS) -> tuple[int, int]:
 def motion_on_show(viewer: Viewer, envs: list[int] | None = None) -> Motion:
     if viewer.anatomy is None:
         raise ConfigError("There is no robot with joints here, or the recording is from before motion was stored.")
-    return Motion(viewer.tape, viewer.anatomy, viewer.step_dt, envs or [viewer.selected_env], *steps_on_show(viewer))
+    return Motion(viewer.tape, viewer.anatomy, envs or [viewer.selected_env], *steps_on_show(viewer))
 
 
 def found_hints(runner: Runner) -> list[hints.Hint]:

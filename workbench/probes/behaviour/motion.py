@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from workbench.probes.travel.tape import Tape
 from workbench.utils.report import Row, Table, by_columns
@@ -38,6 +37,8 @@ def _rows(columns: Sequence[str], *values: Any) -> list[Row]:
 
 def _turned(poses: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Poses of (..., 7) turn vectors of (..., points, 3)."""
+    from scipy.spatial.transform import Rotation  # which is slow to import, and only feet need
+
     sound = np.where(np.isfinite(poses[..., 3:]).all(axis=-1, keepdims=True), poses[..., 3:], (0.0, 0.0, 0.0, 1.0))
     matrices = Rotation.from_quat(sound.reshape(-1, 4)).as_matrix().reshape(*poses.shape[:-1], 3, 3)
     return vectors @ matrices.swapaxes(-1, -2)
@@ -55,16 +56,8 @@ class Feet:
 class Motion:
     """Of the robot that `anatomy` describes, in the steps from `first` to `last`. Figures are pooled over `envs`."""
 
-    def __init__(
-        self, tape: Tape, anatomy: dict[str, Any], step_dt: float, envs: Sequence[int], first: int, last: int
-    ) -> None:
-        self._tape, self.anatomy, self.step_dt, self.envs, self._range = (
-            tape,
-            anatomy,
-            step_dt,
-            list(envs),
-            (first, last),
-        )
+    def __init__(self, tape: Tape, anatomy: dict[str, Any], envs: Sequence[int], first: int, last: int) -> None:
+        self._tape, self.anatomy, self.envs, self._range = tape, anatomy, list(envs), (first, last)
         self.steps, lived = tape.block("env/steps_lived", self.envs, first, last)
         # Whether a step goes on from the one before it, in the same episode.
         self._continues = (np.diff(self.steps, prepend=-2) == 1)[:, None] & (lived[..., 0] > 1)

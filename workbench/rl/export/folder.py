@@ -24,7 +24,7 @@ def export(cfg: Any, policy: NamedPolicy, folder: Path) -> dict[str, Any]:
     if not isinstance(policy.act, Policy):
         raise ConfigError(f"Only a trained policy can be exported, and not {policy.label}.")
     plain = cfg.replace(events={}, curriculum={}) if isinstance(cfg, ManagerBasedEnvCfg) else cfg
-    with make(plain, num_envs=1, device="cpu", modes=None) as env:
+    with make(plain, num_envs=1, device="cpu") as env:
         network: Any = policy.on(env).act
         metadata = metadata_of(env, network)
     if len(robots := metadata["articulations"]) == 1 and not next(iter(robots.values()))["file"]:

@@ -51,7 +51,8 @@ def as_trained(run: StoredRun, task: Any) -> tuple[Any, NamedPolicy]:
     if changed := other_terms(checkpoint, cfg):
         raise ConfigError(f"Its {changed[0]}. Name the task that it was trained on.")
     own = [path for path in checkpoint.functions or () if path.startswith("measures.")]
-    if gone := [path for path in own if path not in overrides.functions_in(cfg)] if task is None else []:
+    present = overrides.functions_in(cfg)
+    if task is None and (gone := [path for path in own if path not in present]):
         warnings.warn(f"To get its own {', '.join(gone)}, name its task.", WorkbenchWarning, stacklevel=2)
     values = {name: value for name, value in (checkpoint.config or run.values()).items() if name not in _OF_THE_TASK}
     values["scene"] = {name: value for name, value in values.get("scene", {}).items() if name != "terrain"}

@@ -17,7 +17,7 @@ from workbench.rl.rsl_rl import RslRlEnv
 from workbench.rl.sweeps.plan import Run
 from workbench.rl.sweeps.rewards import SharedRewards, shared_cfg
 from workbench.rl.training import resuming
-from workbench.rl.training.learner import BlowUpError, Learner
+from workbench.rl.training.learner import BlowUpError, Learner, require_actions
 from workbench.rl.training.loop import deferred_interrupt
 from workbench.rl.training.run_folder import RunFolder
 from workbench.tasks.registry import make
@@ -168,8 +168,7 @@ def train_together(
         paths = [folder / run.name for run in runs]
         folders = [stack.enter_context(RunFolder(path, resume and bool(checkpoints_in(path)))) for path in paths]
         env = stack.enter_context(make(cfg, device=device))
-        if not env.action_dim:
-            raise ConfigError("The task has no actions, so there is nothing to train.")
+        require_actions(env)
         stack.enter_context(closing(NanWatch(env, reset_bad=True)))
         rewards, shared = SharedRewards(env, sources), RslRlEnv(env)
         members = [_Member(run, shared, index, folders[index], task_values) for index, run in enumerate(runs)]

@@ -8,6 +8,7 @@ import torch
 from torch import distributed
 
 from workbench.envs.agent import PpoCfg
+from workbench.envs.base import Env
 from workbench.envs.blow_ups.reports import NanReport
 from workbench.rl.policies.checkpoints import Checkpoint
 from workbench.rl.policies.policy import Policy
@@ -22,6 +23,11 @@ class BlowUpError(WorkbenchError):
     def __init__(self, message: str, report: NanReport | None = None) -> None:
         super().__init__(message)
         self.report = report
+
+
+def require_actions(env: Env) -> None:
+    if not env.action_dim:
+        raise ConfigError("The task has no actions, so there is nothing to train.")
 
 
 def _moved(memory: Any, device: str) -> Any:

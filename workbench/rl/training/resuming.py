@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from workbench.envs.base import Env
+from workbench.envs.snapshot import FREE_TO_CHANGE
 from workbench.probes.travel.packing import pack, snapshot_from_plain, snapshot_to_plain, unpack
 from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint, read_tensors, write_tensors
 from workbench.tasks import overrides
@@ -18,8 +19,6 @@ from workbench.utils.files import require_version
 
 STATE_FILE, _FORMAT, _VERSION = "resume.pt", "warp-workbench training state", 1
 _REGISTERED = "as registered"
-# Settings of the physics that no state depends on.
-_FREE_TO_CHANGE = ("max_contacts", "max_constraints", "engine", "threads", "deterministic")
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ def env_state(env: Env) -> dict[str, Any]:
 def _built_in(values: dict[str, Any]) -> dict[str, Any]:
     """The settings that take effect when an env is built, and would be overwritten by a snapshot."""
     events = {name: event for name, event in values.get("events", {}).items() if event and event["mode"] == "startup"}
-    scene, sim = dict(values["scene"]), {name: v for name, v in values["sim"].items() if name not in _FREE_TO_CHANGE}
+    scene, sim = dict(values["scene"]), {name: v for name, v in values["sim"].items() if name not in FREE_TO_CHANGE}
     named = {"number of envs": scene.pop("num_envs"), "seed": values["seed"]}
     return named | {"scene": scene, "physics": sim, "set of start-up events": events}
 
@@ -130,8 +129,8 @@ def _built_in(values: dict[str, Any]) -> dict[str, Any]:
 def restore_env(env: Env, state: dict[str, Any]) -> None:
     """Go back to `state`, and keep the settings that were changed since. If that raises, the env needs a reset."""
     given, data = env.cfg_without_curricula, state["bytes"].numpy()
-    now = overrides.editable(given)
-    if changed := [name for name, value in _built_in(now).items() if value != _built_in(state["config"])[name]]:
+    now, built = overrides.editable(given), _built_in(state["config"])
+    if changed := [name for name, value in _built_in(now).items() if value != built[name]]:
         raise ConfigError(f"The run had another {changed[0]}.")
     plain = unpack(state["snapshot"], lambda start, size: data[start : start + size])
     then = frozen(overrides.matched(given, plain["config"]))

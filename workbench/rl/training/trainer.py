@@ -11,7 +11,7 @@ from workbench.rl.policies.checkpoints import Checkpoint
 from workbench.rl.rsl_rl import RslRlEnv
 from workbench.rl.training import ranks, resuming
 from workbench.rl.training.episodes import Episodes
-from workbench.rl.training.learner import BlowUpError, Learner
+from workbench.rl.training.learner import BlowUpError, Learner, require_actions
 from workbench.utils.errors import ConfigError
 
 
@@ -24,8 +24,7 @@ class Trainer(Learner):
     def __init__(
         self, env: Env, iterations: int | None = None, task_values: dict[str, Any] | None = None, is_new: bool = True
     ) -> None:
-        if not env.action_dim:
-            raise ConfigError("The task has no actions, so there is nothing to train.")
+        require_actions(env)
         agent = check_agent(env.cfg.agent)
         env.restart_curricula()
         self.env = RslRlEnv(env, agent.clip_actions)
