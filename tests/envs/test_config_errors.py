@@ -7,7 +7,7 @@ import warp as wp
 
 import workbench as wb
 from workbench import SceneEntityCfg, mdp
-from workbench.tasks.velocity import velocity_command
+from workbench.tasks.legged.velocity import velocity_command
 from workbench.utils.names import _matches
 
 from support.helpers import Done, Event, Obs, Reward, group, sliders_cfg

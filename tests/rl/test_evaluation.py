@@ -14,7 +14,7 @@ from workbench.rl.evaluation.report import Estimate
 from workbench.rl.evaluation.robustness import Condition, Disturbed
 from workbench.rl.evaluation.trials import Runner, Trial
 from workbench.rl.policies.selection import resolve_policy
-from workbench.tasks.legged_robots import LEGGED
+from workbench.tasks.legged.robots import LEGGED
 
 from support.helpers import step
 

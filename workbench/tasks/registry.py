@@ -19,11 +19,11 @@ from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.modes import ModeSpec
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
-from workbench.tasks.legged_robots import LEGGED, ROUGH
+from workbench.tasks.legged.robots import LEGGED, ROUGH
+from workbench.tasks.legged.velocity import flat_cfg, rough_cfg
 from workbench.tasks.manipulation.arms import ARMS
 from workbench.tasks.manipulation.lift import lift_cfg
 from workbench.tasks.manipulation.reach import reach_cfg
-from workbench.tasks.velocity import flat_cfg, rough_cfg
 from workbench.tasks.walkers import ANT, HUMANOID, walker_cfg
 from workbench.utils.errors import ConfigError, describe, lookup
 

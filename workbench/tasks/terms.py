@@ -47,9 +47,12 @@ def at(mode: str, func: Func, **params: Any) -> EventTermCfg:
     return EventTermCfg(func=func, mode=mode, params=params)
 
 
-def ppo(iterations: int, steps: int, hidden: tuple[int, ...], normalize: bool = True, **algorithm: Any) -> PpoCfg:
+def ppo(
+    iterations: int, steps: int, hidden: tuple[int, ...], normalize: bool = True, std: float = 1.0, **algorithm: Any
+) -> PpoCfg:
     network = PpoCfg.ModelCfg(obs_normalization=normalize)
     networks = {"hidden": hidden, "actor": network, "critic": network.replace()}
+    networks["distribution_cfg"] = PpoCfg.DistributionCfg(init_std=std)
     return PpoCfg(
         max_iterations=iterations, num_steps_per_env=steps, algorithm=PpoCfg.AlgorithmCfg(**algorithm)
     ).replace(**networks)

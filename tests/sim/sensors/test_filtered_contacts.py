@@ -5,7 +5,7 @@ import torch
 
 import workbench as wb
 from workbench import mdp
-from workbench.tasks.legged_robots import LEGGED
+from workbench.tasks.legged.robots import LEGGED
 
 from support.helpers import close, step
 

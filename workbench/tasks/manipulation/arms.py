@@ -3,13 +3,25 @@
 import math
 from dataclasses import dataclass
 
+from torch import Tensor
+
 from workbench.envs.cfg import MeasureCfg
+from workbench.mdp.common import Env, joint_values
 from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
 from workbench.tasks.measures import joint_speed, measure
 from workbench.tasks.robots import Menagerie
+from workbench.tasks.terms import joints, reward
+from workbench.terms.cfg import RewardTermCfg
+from workbench.terms.entity import SceneEntityCfg
 
 # Each arm's frame at its tool centre point.
 TOOL = "tcp"
+
+
+def speeding(env: Env, soft_ratio: float, asset_cfg: SceneEntityCfg) -> Tensor:
+    """The shares of their limits by which the joints' speeds are above `soft_ratio`. It grows without a cap."""
+    shares = joint_values(env, asset_cfg, "joint_vel").abs() / joint_values(env, asset_cfg, "soft_joint_vel_limits")
+    return (shares - soft_ratio).clamp(min=0.0).sum(dim=1)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,9 @@ class Arm:
 
     def speed_measure(self) -> MeasureCfg:
         return measure(joint_speed, "of the limit", {"limits": dict(self.speed_limits)}, over="max", at_most=1.0)
+
+    def speed_reward(self, weight: float) -> RewardTermCfg:
+        return reward(speeding, weight, soft_ratio=0.7, asset_cfg=joints(list(self.pose)))
 
     def robot(self) -> ArticulationCfg:
         drive = ImplicitActuatorCfg(joint_names_expr=list(self.pose), stiffness=self.stiffness, damping=self.damping)

@@ -1,8 +1,11 @@
 """A Franka picks a cube up from a table, and carries it to a commanded position."""
 
+from torch import Tensor
+
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.mdp.actions.ik_controller import DifferentialIKControllerCfg
+from workbench.mdp.common import Env, data_of
 from workbench.sim.cfg.assets import ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import ContactSensorCfg, FrameTransformerCfg, SensorBaseCfg
@@ -14,6 +17,13 @@ from workbench.terms.cfg import ObservationGroupCfg
 from workbench.terms.entity import SceneEntityCfg
 
 COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
+# The fines for haste rise to these weights once the cube is being lifted. From the start they would keep the arm still.
+_LATER = {"action_rate": -0.05, "joint_vel": -0.02, "speeding": -8.0}
+
+
+def grasping(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
+    """1 while each body of the sensor presses on the first thing in its filter with over 1 N."""
+    return (data_of(env, sensor_cfg).force_matrix_w.torch[:, :, 0].norm(dim=2) > 1.0).all(dim=1).float()
 
 
 def _scene() -> SceneCfg:
@@ -58,7 +68,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         episode_length_s=5.0,
         sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=288),
         scene=_scene(),
-        agent=ppo(1500, 24, (256, 128, 64), learning_rate=1e-4, entropy_coef=0.006),
+        agent=ppo(600, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98),
         measures={
             "at_goal": measure(object_at_goal, "share", near, over="last", at_least=0.85),
             "joint_speed": ARMS["Franka"].speed_measure(),
@@ -72,12 +82,14 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         },
         observations={"policy": ObservationGroupCfg(terms=dict(observed))},
         rewards={
-            "reaching_object": reward(mdp.object_ee_distance, 1.0, std=0.1),
-            "lifting_object": reward(mdp.object_is_lifted, 15.0, minimal_height=0.04),
+            "reaching_object": reward(mdp.object_ee_distance, 2.0, std=0.15),
+            "grasping": reward(grasping, 1.0, sensor_cfg=SceneEntityCfg("fingers")),
+            "lifting_object": reward(mdp.object_is_lifted, 4.0, minimal_height=0.04),
             "object_goal_tracking": reward(mdp.object_goal_distance, 16.0, std=0.3, **lifted),
-            "object_goal_tracking_fine_grained": reward(mdp.object_goal_distance, 5.0, std=0.05, **lifted),
+            "object_goal_tracking_fine_grained": reward(mdp.object_goal_distance, 10.0, std=0.05, **lifted),
             "action_rate": reward(mdp.action_rate_l2, -1e-4),
             "joint_vel": reward(mdp.joint_vel_l2, -1e-4),
+            "speeding": ARMS["Franka"].speed_reward(-0.1),
         },
         terminations={
             "time_out": time_out(),
@@ -92,5 +104,5 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
                 asset_cfg=cube,
             )
         },
-        curriculum={name: weight_after(10_000, name, -0.1) for name in ("action_rate", "joint_vel")},
+        curriculum={name: weight_after(6000, name, weight) for name, weight in _LATER.items()},
     ).replace()

@@ -42,7 +42,7 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
         episode_length_s=12.0,
         sim=SimCfg(substeps=2, contacts=False),
         scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": arm.robot()}),
-        agent=ppo(1000, 24, (64, 64), normalize=False, num_learning_epochs=8),
+        agent=ppo(300, 24, (128, 128), std=0.4, num_learning_epochs=8, entropy_coef=0.005),
         measures={
             "success": measure(ended_by, "share", {"cause": "success"}, over="last", at_least=0.95),
             "joint_speed": arm.speed_measure(),
@@ -51,12 +51,13 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
         actions={"arm": mdp.JointPositionActionCfg(joint_names=driven, scale=0.5)},
         observations={"policy": ObservationGroupCfg(terms=dict(observed), enable_corruption=True)},
         rewards={
-            "position_error": reward(mdp.position_command_error, -0.2, command_name=COMMAND, asset_cfg=hand),
-            "orientation_error": reward(mdp.orientation_command_error, -0.1, command_name=COMMAND, asset_cfg=hand),
-            "success": reward(mdp.is_terminated_term, 10.0, term_keys="success"),
+            "position_error": reward(mdp.position_command_error, -1.0, command_name=COMMAND, asset_cfg=hand),
+            "orientation_error": reward(mdp.orientation_command_error, -0.3, command_name=COMMAND, asset_cfg=hand),
+            "success": reward(mdp.is_terminated_term, 50.0, term_keys="success"),
             "action_rate": reward(mdp.action_rate_l2, -1e-4),
-            "action_l2": reward(mdp.action_l2, -0.005),
+            "action_l2": reward(mdp.action_l2, -5e-4),
             "joint_vel": reward(mdp.joint_vel_l2, -1e-4),
+            "speeding": arm.speed_reward(-1.0),
         },
         terminations={"time_out": time_out(), "success": end_on(mdp.pose_command_success, command_name=COMMAND)},
         events={

@@ -17,10 +17,12 @@ from workbench.sim.engines.capacity import capacities
 from workbench.sim.model.description import Description, describe_part
 from workbench.sim.model.parts import Part, load_part
 from workbench.sim.model.shapes import pose_within_limits, rest_pose
+from workbench.tasks.legged.description import COMMAND
+from workbench.tasks.legged.goals import tracking_measures
+from workbench.tasks.legged.velocity import velocity_command
 from workbench.tasks.measures import goal_distance, measure
 from workbench.tasks.starter.actions import starter_actions
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
-from workbench.tasks.velocity import COMMAND, tracking_measures, velocity_command
 from workbench.terms.cfg import ObservationGroupCfg
 from workbench.utils.errors import ConfigError
 

@@ -5,18 +5,11 @@ from typing import Any
 from workbench.sim.cfg.assets import ActuatorCfg, ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
 from workbench.sim.cfg.simulation import SimCfg, Vec3
 from workbench.sim.cfg.terrain import TerrainCfg
+from workbench.tasks.legged.description import Legged
+from workbench.tasks.legged.velocity import mixed_terrain
 from workbench.tasks.robots import AnymalD, Menagerie
-from workbench.tasks.velocity import Legged, Rough, mixed_terrain
 
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
-_BIPED_WEIGHTS = {
-    "lin_vel_z_l2": -0.2,
-    "dof_torques_l2": -2e-6,
-    "dof_acc_l2": -1e-7,
-    "action_rate_l2": -0.005,
-    "flat_orientation_l2": -1.0,
-    "dof_pos_limits": -1.0,
-}
 
 
 def _robot(source: Any, height: float, pose: dict[str, float] | None, **actuators: ActuatorCfg) -> ArticulationCfg:
@@ -37,7 +30,9 @@ def _soles(body: str, pos: Vec3) -> dict[str, FrameCfg]:
     return _feet("{}_foot", body, dict.fromkeys(("left", "right"), pos), geoms=".*")
 
 
-def _unitree(name: str, trunk: str, height: float, foot: Vec3, stiffness: float = 25.0, damping: float = 0.5) -> Legged:
+def _unitree(
+    name: str, trunk: str, mass: float, height: float, foot: Vec3, stiffness: float = 25.0, damping: float = 0.5
+) -> Legged:
     pose = {
         ".L_hip_joint": 0.1,
         ".R_hip_joint": -0.1,
@@ -50,42 +45,46 @@ def _unitree(name: str, trunk: str, height: float, foot: Vec3, stiffness: float 
         trunk,
         shins=".*_calf",
         feet=_feet("{}_foot", "{}_calf", dict.fromkeys(("FL", "FR", "RL", "RR"), foot)),
+        mass=mass,
         standing_height=height,
     )
 
 
-def _anymal(source: Any, height: float, stiffness: float, foot: Vec3, signs: str, **actuators: ActuatorCfg) -> Legged:
+def _anymal(
+    source: Any, mass: float, height: float, stiffness: float, foot: Vec3, signs: str, **actuators: ActuatorCfg
+) -> Legged:
     """`foot` is the left front one. The files mirror it differently, so `signs` has those of each leg's x and y."""
     mirrors = zip(("LF", "RF", "LH", "RH"), signs.split(), strict=True)
     places = {leg: (float(f"{xy[0]}1") * foot[0], float(f"{xy[1]}1") * foot[1], foot[2]) for leg, xy in mirrors}
     legs, pose = "[LR][FH]_...", {".F_HFE": 0.4, ".H_HFE": -0.4, ".F_KFE": -0.8, ".H_KFE": 0.8}
     robot = _robot(source, 0.65, pose, legs=_pd(legs, stiffness, 5.0, armature=0.05), **actuators)
-    weights = {"dof_torques_l2": -2.5e-5, "feet_air_time": 0.5, "flat_orientation_l2": -5.0}
     robot.merge_fixed_joints = isinstance(source, AnymalD)
     return Legged(
         robot,
         "base",
         ".*_SHANK",
         _feet("{}_FOOT", "{}_SHANK", places),
+        mass,
         height,
         joints=legs,
         action_scale=0.5,
-        weights=weights,
+        quiet_joints=legs,
     )
 
 
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
 
 LEGGED = {
-    "A1": _unitree("a1", "trunk", 0.25, (0.0, 0.0, -0.2)),
+    "A1": _unitree("a1", "trunk", 12.5, 0.25, (0.0, 0.0, -0.2)),
     "AnymalB": _anymal(
-        Menagerie("anybotics_anymal_b", "anymal_b.xml"), 0.425, 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"
+        Menagerie("anybotics_anymal_b", "anymal_b.xml"), 33.3, 0.425, 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"
     ),
     "AnymalC": _anymal(
-        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 0.465, 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
+        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 45.0, 0.465, 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
     ),
     "AnymalD": _anymal(
         AnymalD(),
+        57.0,
         0.525,
         120.0,
         (0.0141, -0.1, -0.3621),
@@ -104,13 +103,14 @@ LEGGED = {
         trunk="cassie-pelvis",
         shins="(left|right)-foot",
         feet=_soles("{}-foot", (0.0085, 0.0412, 0.0)),
+        mass=33.3,
+        standing_height=0.88,
         joints=_CASSIE_MOTORS,
         action_scale=0.5,
         # Its legs are closed loops with stiff springs: they start assembled, and need short substeps.
         reset_scale=(1.0, 1.0),
         sim=SimCfg(dt=0.005, substeps=4, max_contacts=24, max_constraints=128),
         quiet_joints=".*-hip-(roll|yaw)",
-        weights=_BIPED_WEIGHTS,
     ),
     "G1": Legged(
         _robot(
@@ -124,13 +124,14 @@ LEGGED = {
         trunk="torso_link",
         shins=".*_ankle_roll_link",
         feet=_soles("{}_ankle_roll_link", (0.035, 0.0, -0.035)),
+        mass=33.3,
+        standing_height=0.76,
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
-        weights=_BIPED_WEIGHTS,
     ),
-    "Go1": _unitree("go1", "trunk", 0.264, (0.0, 0.0, -0.213)),
-    "Go2": _unitree("go2", "base", 0.268, (-0.002, 0.0, -0.213), 35.0, 1.0),
+    "Go1": _unitree("go1", "trunk", 12.7, 0.264, (0.0, 0.0, -0.213)),
+    "Go2": _unitree("go2", "base", 15.2, 0.268, (-0.002, 0.0, -0.213), 35.0, 1.0),
     "H1": Legged(
         _robot(
             Menagerie("unitree_h1", "h1.xml"),
@@ -143,17 +144,16 @@ LEGGED = {
         trunk="torso_link",
         shins=".*_ankle_link",
         feet=_soles("{}_ankle_link", (0.05, 0.0, -0.064)),
+        mass=51.4,
+        standing_height=0.95,
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder_.*|elbow)|torso",
-        weights=_BIPED_WEIGHTS,
     ),
 }
 
-_SMALL_QUADRUPED = {"flat_orientation_l2": 0.0, "feet_air_time": 0.01}
 ROUGH = {
-    "AnymalC": Rough(mixed_terrain(), {"flat_orientation_l2": 0.0, "feet_air_time": 0.125}),
-    **dict.fromkeys(("G1", "H1"), Rough(mixed_terrain(), {"lin_vel_z_l2": 0.0, "feet_air_time": 0.25})),
-    "Go1": Rough(TerrainCfg(terrain_type="generator", max_init_level=5), _SMALL_QUADRUPED),
-    "Go2": Rough(mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06)), _SMALL_QUADRUPED),
+    **dict.fromkeys(("AnymalC", "G1", "H1"), mixed_terrain()),
+    "Go1": TerrainCfg(terrain_type="generator", max_init_level=5),
+    "Go2": mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06)),
 }

@@ -1,0 +1,39 @@
+"""What the velocity tasks need to know of a robot."""
+
+from dataclasses import dataclass, field
+
+from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg
+from workbench.sim.cfg.simulation import SimCfg
+from workbench.tasks.terms import bodies
+from workbench.terms.entity import SceneEntityCfg
+
+COMMAND = "base_velocity"
+
+
+@dataclass(frozen=True)
+class Legged:
+    """What differs between the robots. The rewards are scaled to `mass`, `standing_height` and `action_scale`."""
+
+    robot: ArticulationCfg
+    trunk: str
+    # The file's bodies that the feet are on, and the feet as frames. The first and, of four, the last step together.
+    shins: str
+    feet: dict[str, FrameCfg]
+    mass: float  # [kg]
+    # Of the root, when the robot stands at its default pose [m].
+    standing_height: float
+    joints: str = ".*"
+    action_scale: float = 0.25
+    # Joints start at their defaults times a factor from this range.
+    reset_scale: tuple[float, float] = (0.5, 1.5)
+    # The joints that should stay near their defaults.
+    quiet_joints: str = ".*"
+    sim: SimCfg = field(default_factory=lambda: SimCfg(dt=0.005, max_contacts=32, max_constraints=192))
+
+    @property
+    def is_biped(self) -> bool:
+        return len(self.feet) == 2
+
+    def selecting_feet(self) -> dict[str, SceneEntityCfg]:
+        """As the parameters of a term."""
+        return {"sensor_cfg": bodies(list(self.feet), of="foot_contacts"), "asset_cfg": bodies(list(self.feet))}

@@ -1,0 +1,83 @@
+"""Terms that shape a gait without a clock. They measure heights from the feet, so they hold on rough ground too.
+
+`sensor_cfg` and `asset_cfg` both select the feet, in the same order.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from workbench.mdp.common import Env, command_of, data_of, positive
+from workbench.terms.base import ManagerTermBase
+from workbench.terms.decorators import live_settings
+from workbench.terms.entity import SceneEntityCfg
+
+# A velocity command of a smaller length asks the robot to stand.
+_STANDING = 0.1
+# A swing earns in full after a stance of this share of the longest swing.
+_REST = 0.6
+# Where a foot's last stance is taken to be until it has had one [m].
+_OUT_OF_REACH = 1e3
+
+
+def _times(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
+    return getattr(data_of(env, sensor_cfg), field).torch[:, sensor_cfg.body_ids]
+
+
+def _heights(env: Env, asset_cfg: SceneEntityCfg) -> Tensor:
+    return data_of(env, asset_cfg).body_link_pos_w.torch[:, asset_cfg.body_ids, 2]
+
+
+class stepping(ManagerTermBase):
+    """Up to 1 while the feet in `group` stand and the others swing, or the other way round.
+
+    A swing earns in full from `lift` above where it began, for at most `swing_time`. It earns less after a short
+    stance, so that the two groups have to take turns. While the robot is told to stand, this is the share of its feet
+    that are down.
+    """
+
+    def __init__(self, cfg: Any, env: Env) -> None:
+        super().__init__(cfg, env)
+        self._left_at = torch.full_like(_heights(env, cfg.params["asset_cfg"]), _OUT_OF_REACH)
+
+    @live_settings(swing_time=positive, lift=positive)
+    def __call__(
+        self,
+        env: Env,
+        command_name: str,
+        sensor_cfg: SceneEntityCfg,
+        asset_cfg: SceneEntityCfg,
+        group: Sequence[str],
+        swing_time: float,
+        lift: float,
+    ) -> Tensor:
+        down, height = _times(env, sensor_cfg, "current_contact_time") > 0.0, _heights(env, asset_cfg)
+        self._left_at[:] = torch.where(down, height, self._left_at)
+        rested = (_times(env, sensor_cfg, "last_contact_time") / (_REST * swing_time)).clamp(max=1.0)
+        in_time = _times(env, sensor_cfg, "current_air_time") <= swing_time
+        stance, swing = down.float(), ((height - self._left_at) / lift).clamp(0.0, 1.0) * rested * in_time
+        feet = list(enumerate(sensor_cfg.selected(env.scene, "body")))
+        one, other = [k for k, name in feet if name in group], [k for k, name in feet if name not in group]
+        turns = [stance[:, a].mean(dim=1) * swing[:, b].mean(dim=1) for a, b in ((one, other), (other, one))]
+        is_moving = command_of(env, command_name, 3)[:, :3].norm(dim=1) > _STANDING
+        return torch.where(is_moving, torch.maximum(*turns), stance.mean(dim=1))
+
+    def reset(self, env_ids: Any = None) -> None:
+        self._left_at[env_ids] = _OUT_OF_REACH
+
+
+@live_settings(height=positive)
+def crouching(env: Env, height: float, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) -> Tensor:
+    """The square of the share of `height` that the root lacks, above the feet that are down. 0 if none is."""
+    down = (_times(env, sensor_cfg, "current_contact_time") > 0.0).float()
+    above = data_of(env, asset_cfg).root_link_pos_w.torch[:, 2:] - _heights(env, asset_cfg)
+    lacking = ((1.0 - above / height) * down).sum(dim=1) / down.sum(dim=1).clamp(min=1.0)
+    return lacking.clamp(min=0.0).square()
+
+
+def feet_state(env: Env, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) -> Tensor:
+    """How long each foot has been down and in the air, up to a second, and how far it is below the root."""
+    times = [_times(env, sensor_cfg, f"current_{phase}_time").clamp(max=1.0) for phase in ("contact", "air")]
+    return torch.cat([*times, data_of(env, asset_cfg).root_link_pos_w.torch[:, 2:] - _heights(env, asset_cfg)], dim=1)

@@ -1,0 +1,57 @@
+"""The rewards of the velocity tasks: one set for bipeds and one for quadrupeds, scaled to each robot's size."""
+
+import math
+
+from workbench import mdp
+from workbench.tasks.legged import gait
+from workbench.tasks.legged.description import COMMAND, Legged
+from workbench.tasks.terms import joints, reward
+from workbench.terms.cfg import RewardTermCfg
+from workbench.terms.entity import SceneEntityCfg
+
+# Exploration starts with this deviation of the joint targets, and their changes are fined in this unit [rad].
+TARGET_NOISE = 0.25
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
+    driven, feet, height = joints(legged.joints), legged.selecting_feet(), legged.standing_height
+    tracking, landing = (
+        {"std": 0.5, "command_name": COMMAND},
+        {"sensor_cfg": feet["sensor_cfg"], "command_name": COMMAND},
+    )
+    # A leg swings like a pendulum, and a joint's effort goes with the robot's weight times the leg's length.
+    swing_time, effort = _rounded(0.5 * math.sqrt(height)), 9.81 * legged.mass * height
+    steps = {"group": list(legged.feet)[::3], "swing_time": swing_time, "lift": _rounded(min(0.25 * height, 0.1))}
+    terms: dict[str, RewardTermCfg | None] = {
+        "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 3.0, **tracking),
+        "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_exp, 1.5, **tracking),
+        "lin_vel_z_l2": reward(mdp.lin_vel_z_l2, -1.0),
+        "ang_vel_xy_l2": reward(mdp.ang_vel_xy_l2, -0.05),
+        "dof_torques_l2": reward(mdp.joint_torques_l2, -_rounded(0.2 / effort**2), asset_cfg=driven),
+        "dof_acc_l2": reward(mdp.joint_acc_l2, -2.5e-7, asset_cfg=driven),
+        "action_rate_l2": reward(mdp.action_rate_l2, -_rounded(0.01 * (legged.action_scale / TARGET_NOISE) ** 2)),
+        "feet_air_time": reward(mdp.feet_air_time, 1.0, threshold=_rounded(0.5 * swing_time), **landing),
+        "flat_orientation_l2": reward(mdp.flat_orientation_l2, -5.0),
+        "dof_pos_limits": reward(mdp.joint_pos_limits, -1.0, asset_cfg=driven),
+        "feet_slide": reward(mdp.feet_slide, -0.3, **feet),
+        "joint_deviation": reward(mdp.joint_deviation_l1, -0.1, asset_cfg=joints(legged.quiet_joints)),
+        "terminating": reward(mdp.is_terminated, -200.0),
+        "stepping": reward(gait.stepping, 1.5, command_name=COMMAND, **feet, **steps),
+        "crouching": reward(gait.crouching, -20.0, height=height, **feet),
+        "other_contacts": reward(
+            mdp.undesired_contacts, -0.5, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
+        ),
+    }
+    if legged.is_biped:
+        terms |= {
+            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 3.0, **tracking),
+            "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 2.0, **tracking),
+            "dof_acc_l2": reward(mdp.joint_acc_l2, -1e-7, asset_cfg=driven),
+            "feet_air_time": reward(mdp.feet_air_time_positive_biped, 1.0, threshold=swing_time, **landing),
+            "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
+        }
+    return terms
