@@ -30,7 +30,7 @@ def _turned(quat: Any, points: np.ndarray) -> np.ndarray:
     return Rotation.from_quat(quat).apply(points)
 
 
-def _balls(shape: Shape) -> np.ndarray:
+def balls_of(shape: Shape) -> np.ndarray:
     """Rows of centre and radius, in the frame of the shape's body, whose hull is about the shape."""
     size, radius = np.array(shape.size), 0.0
     if shape.kind in (GEOM.SPHERE, GEOM.CAPSULE):
@@ -51,14 +51,14 @@ def _balls(shape: Shape) -> np.ndarray:
     return np.hstack([placed, np.full((len(placed), 1), radius)])
 
 
-def _feet(part: Part) -> tuple[list[dict[str, Any]], float | None]:
+def feet_of(part: Part) -> tuple[list[dict[str, Any]], float | None]:
     """The bodies or frames that a robot stands on, and its root's height above them in its default pose.
 
     Those that are named like feet are preferred. Otherwise they are the ends of its limbs that reach down.
     """
     poses, owners, shapes, balls = rest_pose(part)[0], part.geom_owners, collision_shapes(part), {}
     for owner in dict.fromkeys(int(owners[shape.geom]) for shape in shapes):
-        balls[owner] = np.vstack([_balls(shape) for shape in shapes if owners[shape.geom] == owner])
+        balls[owner] = np.vstack([balls_of(shape) for shape in shapes if owners[shape.geom] == owner])
     lowest = {}
     for owner, own in balls.items():
         pose = poses[part.carriers[owner]]
@@ -83,7 +83,7 @@ def anatomy_of(scene: Scene) -> dict[str, Any] | None:
     if not scene.assets or not (robot := main_asset(scene)).joint_names:
         return None
     part, is_flat = scene.physics.parts[robot.name], scene.terrain.tiles is None
-    feet, height = _feet(part) if part.base != "fixed" and scene.terrain.cfg is not None else ([], None)
+    feet, height = feet_of(part) if part.base != "fixed" and scene.terrain.cfg is not None else ([], None)
     sensed = [
         {"track": f"{name}/current_contact_time", "columns": [sensor.body_names.index(foot["name"]) for foot in feet]}
         for name, sensor in scene.sensors.items()

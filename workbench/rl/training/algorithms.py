@@ -9,6 +9,7 @@ from rsl_rl.algorithms import PPO, Distillation
 from rsl_rl.models import MLPModel, RNNModel
 from rsl_rl.storage import RolloutStorage
 from torch import distributed
+from torch.nn.functional import pad
 
 from workbench.envs.agent import PpoCfg
 from workbench.envs.base import Env
@@ -141,6 +142,22 @@ def policy_of(algorithm: Any, agent: PpoCfg) -> Policy:
     actor = algorithm.get_policy()
     stated = {"activation": agent.actor.activation, "groups": actor.obs_groups, "clip": agent.clip_actions}
     return policy_from_state(actor.state_dict(), **stated)
+
+
+def with_wider_critic(algorithm: Any, saved: dict[str, Any]) -> dict[str, Any]:
+    """Release 1's weights for a task whose critic has gained observations at the end. They start with no effect."""
+    saved, first = deepcopy(saved), getattr(algorithm, "critic", algorithm.get_policy()).mlp[0].weight
+    critic = saved["critic_state_dict"]
+    if (gained := first.shape[1] - critic["mlp.0.weight"].shape[1]) > 0:
+        index = [own is first for own in algorithm.optimizer.param_groups[0]["params"]].index(True)
+        moments = saved["optimizer_state_dict"]["state"].get(index, {})
+        for state, names, value in (
+            (critic, ("mlp.0.weight", "obs_normalizer._mean"), 0.0),
+            (critic, ("obs_normalizer._var", "obs_normalizer._std"), 1.0),
+            (moments, ("exp_avg", "exp_avg_sq"), 0.0),
+        ):
+            state |= {name: pad(state[name], (0, gained), value=value) for name in names if name in state}
+    return saved
 
 
 def load_weights(algorithm: Any, saved: dict[str, Any], keep_rate: bool = True) -> None:

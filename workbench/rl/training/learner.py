@@ -122,7 +122,10 @@ class Learner:
         wanted, before = getattr(self.agent, section).learning_rate, (checkpoint.config or {}).get("agent", {})
         try:
             same_rate = before.get(section, {}).get("learning_rate", wanted) == wanted
-            algorithms.load_weights(self.algorithm, checkpoint.trainer, keep_rate=same_rate)
+            saved = checkpoint.trainer
+            if checkpoint.config is None:
+                saved = algorithms.with_wider_critic(self.algorithm, saved)
+            algorithms.load_weights(self.algorithm, saved, keep_rate=same_rate)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise ConfigError(f"{name} does not fit this task's networks: {' '.join(str(error).split())}") from None
         self.iteration, self._last_good = checkpoint.iteration, self._copy_weights(checkpoint.iteration)

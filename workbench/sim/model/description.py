@@ -29,6 +29,7 @@ class Description:
     has_free_body: bool
     # The last body that hangs from the root. Loose objects may follow it.
     last_body: int
+    heaviest_body: int
 
 
 def describe_part(part: Part) -> Description:
@@ -47,4 +48,5 @@ def describe_part(part: Part) -> Description:
         has_scenery=bool((model.geom_bodyid[colliders(model)] == 0).any()),
         has_free_body=JOINT.FREE in model.jnt_type,
         last_body=int(np.flatnonzero(model.body_rootid == 1)[-1]) - 1,
+        heaviest_body=int((model.body_mass * (model.body_rootid == 1)).argmax()) - 1,
     )

@@ -16,13 +16,14 @@ from workbench.tasks import measures
 from workbench.tasks.direct.common import Limits, Velocities, put3, square
 from workbench.tasks.measures import measure
 from workbench.tasks.robots import Menagerie
+from workbench.tasks.terms import ppo
 from workbench.utils import checks
 from workbench.utils.config import configclass
 
 _JOINTS = 16
 # Joint positions, velocities and actions; the cube's pose and velocity; the goal and the turn that is left.
 _OBSERVATIONS = 3 * _JOINTS + 7 + 6 + 4 + 4
-_WEIGHTS = {"distance": -10.0, "alignment": 1.0, "action_l2": -0.0002, "success": 8.0, "dropped": -2.0}
+_WEIGHTS = {"distance": -10.0, "alignment": 1.0, "action_l2": -0.0002, "success": 8.0, "dropped": -4.0, "progress": 2.0}
 
 
 @wp.struct
@@ -82,6 +83,18 @@ def _score(
 
 
 @wp.kernel
+def _score_progress(
+    cube: _Cube, steps: wp.array[wp.int64], dt: float, before: wp.array[wp.quat], values: Table
+) -> None:
+    """How fast the cube has turned towards its goal. Unlike alignment, that cannot be earned by holding it nearby."""
+    i = wp.tid()
+    now = cube.pose[i].q
+    gained = wm.quat_error_magnitude(before[i], cube.goal[i]) - wm.quat_error_magnitude(now, cube.goal[i])
+    values[i, 5] = wp.where(steps[i] > wp.int64(1), gained / dt, 0.0)
+    before[i] = now
+
+
+@wp.kernel
 def _reset(mask: Flags, rng: wm.Random, limits: Limits, joint_pos: Table, cube: _Cube) -> None:
     i = wp.tid()
     if not mask[i]:
@@ -119,7 +132,10 @@ def _show_goal(cube: _Cube, poses: wp.array2d[wp.transform]) -> None:
 
 class ReorientEnv(DirectEnv):
     def setup(self) -> None:
-        self.require_sizes(_JOINTS, _OBSERVATIONS, list(_WEIGHTS), causes=1)
+        self.has_progress = "progress" in self.cfg.reward_weights  # which the files of release 1 lack
+        self.require_sizes(_JOINTS, _OBSERVATIONS, list(_WEIGHTS)[: None if self.has_progress else -1], causes=1)
+        if self.has_progress:
+            self.before = wp.zeros(self.num_envs, dtype=wp.quat)
         self.hand, cube = self.scene["robot"].data, self.scene["cube"].data
         self.limits, self.goal = self.hand.soft_joint_pos_limits.warp, wp.zeros(self.num_envs, dtype=wp.quat)
         self.tolerance, self.fall_distance = (
@@ -142,6 +158,9 @@ class ReorientEnv(DirectEnv):
         wp.launch(_terminate, self.num_envs, [self.cube, self.fall_distance, self.termination_flags])
 
     def compute_rewards(self) -> None:
+        if self.has_progress:  # first, since a goal that is reached is replaced
+            inputs = [self.cube, self.buffers["env/steps_lived"].warp, self.step_dt, self.before, self.reward_values]
+            wp.launch(_score_progress, self.num_envs, inputs)
         inputs = [self.cube, self.actions, self.terminated, self.tolerance, self.step_dt, self.random.stream().warp]
         wp.launch(_score, self.num_envs, inputs, [self.reward_values])
 
@@ -178,6 +197,7 @@ def reorient_cfg() -> ReorientEnvCfg:
         episode_length_s=10.0,
         sim=SimCfg(max_contacts=48, max_constraints=160),
         scene=SceneCfg(env_spacing=0.75, terrain=None, assets={"robot": hand, "cube": cube}),
+        agent=ppo(1500, 16, (512, 256, 128), std=0.6, entropy_coef=0.002, gamma=0.98, desired_kl=0.016),
         action_dim=_JOINTS,
         observation_dim=_OBSERVATIONS,
         reward_weights=dict(_WEIGHTS),

@@ -16,7 +16,7 @@ class Legged:
 
     robot: ArticulationCfg
     trunk: str
-    # The file's bodies that the feet are on, and the feet as frames. The first and, of four, the last step together.
+    # The file's bodies that the feet are on, and the feet as frames.
     shins: str
     feet: dict[str, FrameCfg]
     mass: float  # [kg]
@@ -28,6 +28,8 @@ class Legged:
     reset_scale: tuple[float, float] = (0.5, 1.5)
     # The joints that should stay near their defaults.
     quiet_joints: str = ".*"
+    # The feet that step together, in turn with the others. By default the first and, of four, the last.
+    in_step: tuple[str, ...] = ()
     sim: SimCfg = field(default_factory=lambda: SimCfg(dt=0.005, max_contacts=32, max_constraints=192))
 
     @property

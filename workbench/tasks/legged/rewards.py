@@ -25,7 +25,11 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     )
     # A leg swings like a pendulum, and a joint's effort goes with the robot's weight times the leg's length.
     swing_time, effort = _rounded(0.5 * math.sqrt(height)), 9.81 * legged.mass * height
-    steps = {"group": list(legged.feet)[::3], "swing_time": swing_time, "lift": _rounded(min(0.25 * height, 0.1))}
+    steps = {
+        "group": list(legged.in_step or list(legged.feet)[::3]),
+        "swing_time": swing_time,
+        "lift": _rounded(min(0.25 * height, 0.1)),
+    }
     terms: dict[str, RewardTermCfg | None] = {
         "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 3.0, **tracking),
         "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_exp, 1.5, **tracking),

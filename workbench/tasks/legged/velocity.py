@@ -41,7 +41,7 @@ def _observations(legged: Legged) -> Terms:
     }
 
 
-def _groups(legged: Legged, seen: Terms, privileged: Terms) -> dict[str, ObservationGroupCfg | None]:
+def groups_of(legged: Legged, seen: Terms, privileged: Terms) -> dict[str, ObservationGroupCfg | None]:
     """The critic sees what the actor does, without noise, and then what no real robot knows."""
     privileged = privileged | {
         "joint_effort": observe(mdp.joint_effort, scale=0.05, asset_cfg=joints(legged.joints)),
@@ -91,7 +91,7 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
         measures=measures_of(legged),
         commands={COMMAND: velocity_command()},
         actions={"joint_pos": mdp.JointPositionActionCfg(joint_names=legged.joints, scale=legged.action_scale)},
-        observations=_groups(legged, _observations(legged), {}),
+        observations=groups_of(legged, _observations(legged), {}),
         rewards=rewards_of(legged),
         terminations={
             "time_out": time_out(),
@@ -176,7 +176,7 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
         clip=(-1.0, 1.0)
     )
     wrench = observe(mdp.body_incoming_wrench, scale=0.01, sensor_cfg=SceneEntityCfg("feet"))
-    cfg.observations = _groups(legged, terms, {"feet_wrench": wrench})
+    cfg.observations = groups_of(legged, terms, {"feet_wrench": wrench})
     if legged.is_biped:
         # A biped takes stairs forwards.
         command = cfg.commands[COMMAND] = velocity_command()

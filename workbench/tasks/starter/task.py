@@ -1,5 +1,6 @@
 """A starter task for any MJCF or URDF file."""
 
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ import torch
 
 from workbench import math, mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.sim.anatomy import feet_of
 from workbench.sim.cfg.assets import ArticulationCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.sim.engines.capacity import capacities
+from workbench.sim.legs import bent_knees, find_legs
 from workbench.sim.model.description import Description, describe_part
 from workbench.sim.model.parts import Part, load_part
 from workbench.sim.model.shapes import pose_within_limits, rest_pose
@@ -21,7 +24,8 @@ from workbench.tasks.legged.description import COMMAND
 from workbench.tasks.legged.goals import tracking_measures
 from workbench.tasks.legged.velocity import velocity_command
 from workbench.tasks.measures import goal_distance, measure
-from workbench.tasks.starter.actions import starter_actions
+from workbench.tasks.starter.actions import can_walk_on, needs_drives, starter_actions
+from workbench.tasks.starter.walking import account, teach_to_walk
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
 from workbench.terms.cfg import ObservationGroupCfg
 from workbench.utils.errors import ConfigError
@@ -32,7 +36,8 @@ _DT, _STEP_DT = 0.005, 0.02
 
 def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> ManagerBasedEnvCfg:
     """A config to start from. A floating robot follows a velocity command, a fixed one reaches for a
-    position with its last body, and one on a planar or other jointed base holds its pose.
+    position with its last body, and one on a planar or other jointed base holds its pose. For a robot with legs it
+    chooses the feet, a standing pose and gains, and prints them.
 
     `fix_base` overrides the file. A URDF does not say, so it floats unless its root link is 'world' or massless.
     """
@@ -45,9 +50,16 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
         if moved := pose_within_limits(part):
             robot.init_state.joint_pos = moved
             part = load_part(robot, on_ground=True)
+        legs = find_legs(part)
+        legs = legs if can_walk_on(part, legs) else []
+        if bent := legs and bent_knees(part, legs):
+            robot.init_state.joint_pos = moved | bent
+            part = load_part(robot, on_ground=True)
     about, (poses, points) = describe_part(part), rest_pose(part)
     size = max(float(np.ptp(points, axis=0).max()), 0.01)
-    robot.self_collisions, sim = bool(part.drives.kept), _sim(part, about)
+    height = (feet_of(part)[1] or 0.0) if legs else 0.0
+    keeps_drives = bool(part.drives.kept) and not (legs and needs_drives(part, about, height))
+    robot.self_collisions, sim = keeps_drives, _sim(about, keeps_drives)
     cfg = ManagerBasedEnvCfg(decimation=max(round(_STEP_DT / sim.dt), 1), episode_length_s=10.0, sim=sim)
     ground = TerrainCfg(friction=max(part.floor.material["friction"][0], 1e-5)) if part.floor else None
     if about.has_free_body and not (ground or about.has_scenery):
@@ -64,7 +76,9 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
         _follow_velocity(cfg, observed, poses[0], float(poses[0, 2] - points[:, 2].min()), size)
     elif part.base == "fixed" and part.joint_names:
         _reach(cfg, observed, part.body_names[about.last_body], poses[[0, about.last_body]], size)
-    cfg.actions, driven = starter_actions(part, about, robot, size, sim.dt / sim.substeps)
+    cfg.actions, driven = starter_actions(
+        part, about, robot, size, sim.dt / sim.substeps, height if legs and not keeps_drives else None
+    )
     if part.joint_names:
         _watch_joints(cfg, observed, part, driven, size)
     if cfg.actions or part.joint_names:
@@ -72,14 +86,17 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     if not observed:
         observed["bodies"] = observe(mdp.body_pose_w)
     cfg.observations["policy"] = ObservationGroupCfg(terms=observed)
+    if legs:
+        legged = teach_to_walk(cfg, part, about, legs, height)
+        print(account(cfg, legged, Path(path).name, bool(bent or moved)), file=sys.stderr)
     return cfg
 
 
-def _sim(part: Part, about: Description) -> SimCfg:
-    """A file that has actuators is run with its own options. The drives made for another need implicit integration."""
+def _sim(about: Description, keeps_drives: bool) -> SimCfg:
+    """A file whose actuators stay keeps its own options. The drives made for another need implicit integration."""
     settings = dict(about.settings)
     step = settings.pop("dt", _DT)
-    if not part.drives.kept:
+    if not keeps_drives:
         kept = {name: settings[name] for name in ("gravity", "contacts") if name in settings}
         return SimCfg(dt=_DT, substeps=int(np.clip(round(_DT / 2.0 / step), 1, 10)), **kept)
     if settings["solver"] == "pgs":  # which MuJoCo Warp does not have
