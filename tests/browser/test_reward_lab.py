@@ -47,7 +47,7 @@ def test_a_click_watches_an_element_and_signals_follow_the_scrubber(tab, served)
 
 
 def test_the_motion_view_shows_the_crawl_and_a_hint_leads_to_its_step(tab, served):
-    bench = served("Velocity-Flat-Go1", num_envs=2)
+    bench = served("Velocity-Flat-Go1", num_envs=2, policy="release-1")
     bench.env.command_manager.set_override("base_velocity", (1.0, 0.0, 0.0))
     bench.step(150)
     tab.get_by_role("button", name="Hints").click()

@@ -11,9 +11,7 @@ from workbench import mdp
 from workbench.probes.behaviour.motion import Motion
 
 from support.live import command, read
-from support.paths import DATA, ROOT
-
-RELEASE_1 = ROOT / "workbench/rl/policies/shipped"
+from support.paths import DATA
 
 
 def pole(env):
@@ -104,8 +102,7 @@ def test_a_wrong_signal_is_named_and_the_old_one_stays(device):
 
 
 def test_release_1s_go1_crawls_and_the_figures_equal_a_count_in_plain_mujoco(device):
-    policy = RELEASE_1 / "Velocity-Flat-Go1.pt"
-    with wb.Workbench("Velocity-Flat-Go1", policy=policy, num_envs=4, device=device) as bench:
+    with wb.Workbench("Velocity-Flat-Go1", policy="release-1", num_envs=4, device=device) as bench:
         env, feet, rows = bench.env, ("FL", "FR", "RL", "RR"), []
         env.command_manager.set_override("base_velocity", (1.0, 0.0, 0.0))
         for _ in range(200):
@@ -143,7 +140,7 @@ def test_release_1s_go1_crawls_and_the_figures_equal_a_count_in_plain_mujoco(dev
 
 
 def test_release_1s_franka_is_too_fast(device):
-    with wb.Workbench("Reach-Franka", policy=RELEASE_1 / "Reach-Franka.pt", num_envs=4, device=device) as bench:
+    with wb.Workbench("Reach-Franka", policy="release-1", num_envs=4, device=device) as bench:
         bench.step(120)
         (hint,) = hints(bench).values()
         assert hint["hint"] == "too fast" and "its limit is 2.61" in hint["evidence"]
@@ -152,8 +149,7 @@ def test_release_1s_franka_is_too_fast(device):
 
 @pytest.mark.parametrize("task", ["Cartpole", "Cartpole-Direct", "Ant"])
 def test_a_healthy_run_has_no_hint(device, task):
-    policy = RELEASE_1 / f"{task.removesuffix('-Direct')}.pt"
-    with wb.Workbench(task, policy=policy, num_envs=8, device=device) as bench:
+    with wb.Workbench(task, num_envs=8, device=device) as bench:
         bench.step(320)
         assert hints(bench) == {} and read(bench, "hints")["enough"]
         if task == "Ant":  # it has no contact sensor, so its feet are down where they reach the floor

@@ -12,7 +12,7 @@ from workbench.live.drawing import own_shapes
 from workbench.live.session.viewer import Moment
 from workbench.rl.evaluation.evaluate import SEED
 from workbench.rl.evaluation.trials import begin
-from workbench.rl.policies.checkpoints import checkpoints_in
+from workbench.rl.policies.checkpoints import last_iteration_in
 from workbench.rl.policies.selection import Actor
 from workbench.rl.runs.comparison import Findings, as_trained, column_name, measured, noting
 from workbench.rl.runs.stored import StoredRun, runs_under, stamp_of
@@ -67,11 +67,7 @@ class Runs:
             self._stamps, self._listed_at = stamps, time.monotonic()
 
     def listing(self) -> list[dict[str, Any]]:
-        lasts = {name: checkpoints_in(path)[-1:] for name, path in self._paths.items()}
-        return [
-            {"name": name, "saved": int(last[0].stem.rpartition("_")[2]) if last else None}
-            for name, last in lasts.items()
-        ]
+        return [{"name": name, "saved": last_iteration_in(path)} for name, path in self._paths.items()]
 
     def _run(self, name: str) -> StoredRun:
         path = lookup("run", name, self._paths)

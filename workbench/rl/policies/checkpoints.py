@@ -87,6 +87,11 @@ def load_checkpoint(path: str | Path) -> Checkpoint:
     return _ours(path, content) if is_ours else _of_rsl_rl(path, content)
 
 
+def last_iteration_in(folder: Path) -> int | None:
+    found = checkpoints_in(folder)
+    return int(found[-1].stem.rpartition("_")[2]) if found else None
+
+
 def checkpoints_in(folder: Path, stem: str = "checkpoint") -> list[Path]:
     """Oldest first."""
     names = (re.fullmatch(rf"{stem}_([0-9]+)\.pt", path.name) for path in folder.glob("*.pt"))

@@ -14,14 +14,24 @@ from workbench.envs.base import Env
 from workbench.rl.policies.checkpoints import Checkpoint, checkpoints_in, load_checkpoint
 from workbench.rl.policies.fitting import fitted, warn_of_changes
 from workbench.rl.policies.policy import Policy
-from workbench.tasks.registry import name_of
+from workbench.tasks.registry import BUILT_IN, name_of
 from workbench.utils.errors import ConfigError
 
 SHIPPED = Path(__file__).parent / "shipped"
 
 
+# A direct task with this after the name of another has the same observations and actions, and shares its policy.
+_TWIN = "-Direct"
+_IN_RELEASE_1 = ("Ant", "Cartpole", "Humanoid", "Reach-Franka", "Velocity-Flat-Go1")
+
+
+def _shipped_files() -> dict[str, Path]:
+    files = {path.stem: path for path in SHIPPED.glob("*.pt")}
+    return {name + _TWIN: path for name, path in files.items() if name + _TWIN in BUILT_IN} | files
+
+
 def shipped_tasks() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob("*.pt"))
+    return sorted(_shipped_files())
 
 
 @dataclass(frozen=True)
@@ -60,10 +70,10 @@ def _stored(label: str, path: Path, **about: Any) -> NamedPolicy:
 
 
 def resolve_policy(policy: Any = None, task: Any = None, joint_names: Sequence[str] | None = None) -> NamedPolicy:
-    """'zero', 'random', 'shipped', a checkpoint or a callable. By default the task's shipped policy, else random."""
+    """'zero', 'random', 'shipped', 'release-1', a checkpoint or a callable. By default shipped, or else random."""
     if isinstance(policy, NamedPolicy):
         return policy
-    if joint_names is not None and policy in (None, "zero", "random", "shipped"):
+    if joint_names is not None and policy in (None, "zero", "random", "shipped", "release-1"):
         raise ConfigError(
             "An order of joints goes with a checkpoint that was trained elsewhere. Name it as the policy."
         )
@@ -76,13 +86,20 @@ def resolve_policy(policy: Any = None, task: Any = None, joint_names: Sequence[s
         return RANDOM
     if policy == "zero":
         return NamedPolicy("zero actions", amplitude=0.0)
+    if policy == "release-1":
+        if task not in _IN_RELEASE_1:
+            raise ConfigError(
+                f"Release 1 had policies only for these tasks, given by name: {', '.join(_IN_RELEASE_1)}."
+            )
+        replaced = SHIPPED / "release-1" / f"{task}.pt"
+        return _stored("policy of release 1", replaced if replaced.exists() else _shipped_files()[task])
     if policy is not None and policy != "shipped":
         return _stored(
             f"policy {Path(policy).name or Path(policy).resolve().name}", Path(policy), joint_names=joint_names
         )
     if not has_shipped:
         raise ConfigError(f"Policies are shipped only for these tasks, given by name: {', '.join(shipped_tasks())}.")
-    return _stored("shipped policy", SHIPPED / f"{task}.pt", is_default=policy is None)
+    return _stored("shipped policy", _shipped_files()[task], is_default=policy is None)
 
 
 def chosen_policy(policy: Any, cfg: Any) -> NamedPolicy:

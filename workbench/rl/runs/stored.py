@@ -10,13 +10,13 @@ import numpy as np
 import yaml
 
 from workbench.rl.policies.checkpoints import Checkpoint, checkpoints_in, load_checkpoint
+from workbench.rl.training import provenance
 from workbench.tasks.config_files import read_values
 from workbench.tasks.overrides import by_path
 from workbench.utils.errors import ConfigError
 from workbench.utils.files import require_version
 
 Curve = tuple[np.ndarray, np.ndarray]
-_RECORD_VERSION = 1
 # A sweep's runs lie one level below the others.
 _DEPTH = 2
 _MARKS = ("config.yaml", "events.out.tfevents.*", "checkpoint_*.pt")
@@ -77,7 +77,7 @@ class StoredRun:
             version, task = record["version"], record["task"]
         except (OSError, TypeError, LookupError, ValueError, RecursionError, yaml.YAMLError):
             raise ConfigError(f"'{file}' is damaged or cut short.") from None
-        require_version(file, version, _RECORD_VERSION)
+        require_version(file, version, provenance.VERSION)
         return None if task is None else str(task)
 
     def settings(self) -> dict[str, Any]:

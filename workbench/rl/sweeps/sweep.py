@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.rl.evaluation.measuring import checked_measures
-from workbench.rl.policies.checkpoints import checkpoints_in
+from workbench.rl.policies.checkpoints import checkpoints_in, last_iteration_in
 from workbench.rl.runs.comparison import Findings, noting
 from workbench.rl.sweeps import plan
 from workbench.rl.sweeps.plan import Run
@@ -25,8 +25,7 @@ from workbench.utils.files import unused_name
 
 
 def _is_finished(run: Run, folder: Path) -> bool:
-    iterations = [int(path.stem.rpartition("_")[2]) for path in checkpoints_in(folder / run.name)]
-    return max(iterations, default=0) >= run.cfg.agent.max_iterations
+    return (last_iteration_in(folder / run.name) or 0) >= run.cfg.agent.max_iterations
 
 
 def _train(task: Any, runs: list[Run], folder: Path, resume: bool, device: str, reset_bad_envs: bool) -> Findings:

@@ -17,7 +17,7 @@ from workbench.terms.entity import SceneEntityCfg
 # A velocity command of a smaller length asks the robot to stand.
 _STANDING = 0.1
 # A swing earns in full after a stance of this share of the longest swing.
-_REST = 0.6
+_REST = 0.8
 # Where a foot's last stance is taken to be until it has had one [m].
 _OUT_OF_REACH = 1e3
 

@@ -28,7 +28,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     steps = {
         "group": list(legged.in_step or list(legged.feet)[::3]),
         "swing_time": swing_time,
-        "lift": _rounded(min(0.25 * height, 0.1)),
+        "lift": _rounded(min(0.17 * height, 0.08)),
     }
     terms: dict[str, RewardTermCfg | None] = {
         "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 3.0, **tracking),
@@ -41,10 +41,10 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "feet_air_time": reward(mdp.feet_air_time, 1.0, threshold=_rounded(0.5 * swing_time), **landing),
         "flat_orientation_l2": reward(mdp.flat_orientation_l2, -5.0),
         "dof_pos_limits": reward(mdp.joint_pos_limits, -1.0, asset_cfg=driven),
-        "feet_slide": reward(mdp.feet_slide, -0.3, **feet),
+        "feet_slide": reward(mdp.feet_slide, -1.2, **feet),
         "joint_deviation": reward(mdp.joint_deviation_l1, -0.1, asset_cfg=joints(legged.quiet_joints)),
         "terminating": reward(mdp.is_terminated, -200.0),
-        "stepping": reward(gait.stepping, 1.5, command_name=COMMAND, **feet, **steps),
+        "stepping": reward(gait.stepping, 3.0, command_name=COMMAND, **feet, **steps),
         "crouching": reward(gait.crouching, -20.0, height=height, **feet),
         "other_contacts": reward(
             mdp.undesired_contacts, -0.5, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")

@@ -1,7 +1,7 @@
 """Config files that release 1 saved of a starter task.
 
-Its starter turned every actuator into joint actions, and made drives where today's does not. A file holds only values,
-so the terms that they belong to are put back first. A policy that was trained with the file then still fits.
+Its starter turned every actuator into joint actions, and made drives in other cases than today's. A file holds only
+values, so the terms that they belong to are put back first. A policy that was trained with it then still fits.
 """
 
 from typing import Any
@@ -33,6 +33,10 @@ def with_release_1_terms(cfg: Any, values: dict[str, Any]) -> Any:
         and isinstance(cfg.actions.get(CONTROLS), mdp.ActuatorControlActionCfg)
     ):
         del cfg.actions[CONTROLS]
+    if _at(actions, "effort") and "stepping" in cfg.rewards and not _at(robot, "actuators.default"):
+        cfg.scene.assets["robot"].actuators.pop("default", None)  # a walking robot's motors took efforts
+        if "joint_pos" not in actions:
+            cfg.actions.pop("joint_pos", None)
     if missing := [name for name in JOINT_ACTIONS if _at(actions, name) and name not in cfg.actions]:
         terms = cfg.actions | {name: JOINT_ACTIONS[name]() for name in missing}
         cfg.actions = {name: terms[name] for name in actions if name in terms} | terms

@@ -1,0 +1,79 @@
+"""The terms that shape the shipped tasks' motion, on scripted states."""
+
+import pytest
+import torch
+
+import workbench as wb
+from workbench.tasks.legged import gait
+from workbench.tasks.manipulation.arms import speeding
+
+from support.scripted_scene import put
+
+
+@pytest.fixture
+def go1(make):
+    env = make("Velocity-Flat-Go1", num_envs=1, modes="stable")
+    env.command_manager.set_override("base_velocity", (1.0, 0.0, 0.0))
+    env.step(torch.zeros(1, 12))
+    return env
+
+
+def set_feet(env, heights, air, last_stance=(1.0,) * 4):
+    """In the order front left, front right, rear left, rear right. A foot with no time in the air is down."""
+    poses = env.buffers["robot/body_link_pose_w"].tensor.clone()
+    poses[0, -4:, 2] = torch.tensor(heights)
+    put(env, "robot/body_link_pose_w", poses)
+    put(env, "foot_contacts/current_air_time", [air])
+    put(env, "foot_contacts/current_contact_time", [[0.0 if time else 0.1 for time in air]])
+    put(env, "foot_contacts/last_contact_time", [last_stance])
+
+
+def parameters(env, name):
+    return env.reward_manager.terms[name].params
+
+
+@pytest.mark.parametrize(
+    ("rises", "air", "last_stance", "expected"),
+    [
+        ((0.05, 0, 0, 0.07), (0.1, 0, 0, 0.1), 1.0, 1.0),  # a trot
+        ((0, 0.025, 0.05, 0), (0, 0.1, 0.1, 0), 1.0, 0.75),  # the other pair, one of them half as high
+        ((0.05, 0, 0.05, 0), (0.1, 0, 0.1, 0), 1.0, 0.25),  # a pace
+        ((0.05,) * 4, (0.1,) * 4, 1.0, 0.0),  # a jump
+        ((0.05, 0, 0, 0.05), (0.3, 0, 0, 0.3), 1.0, 0.0),  # feet that are held up
+        ((0.05, 0, 0, 0.05), (0.1, 0, 0, 0.1), 0.05, 0.25),  # feet that only tapped the ground
+        ((0,) * 4, (0,) * 4, 1.0, 0.0),
+    ],
+)
+def test_stepping_pays_for_feet_that_take_turns_on_any_ground(go1, rises, air, last_stance, expected):
+    params = parameters(go1, "stepping") | {"lift": 0.05, "swing_time": 0.25}
+    term, ground = (
+        gait.stepping(wb.RewardTermCfg(func=gait.stepping, weight=1.0, params=params), go1),
+        (0.3, 0.2, 0.1, 0),
+    )
+    set_feet(go1, ground, (0,) * 4)
+    term(go1, **params)
+    set_feet(go1, [a + b for a, b in zip(ground, rises, strict=True)], air, (last_stance,) * 4)
+    assert term(go1, **params).item() == pytest.approx(expected, abs=1e-5)
+    term.reset(torch.tensor([0], device=go1.device))
+    assert term(go1, **params).item() == 0.0
+    go1.command_manager.set_override("base_velocity", (0.0, 0.0, 0.0))
+    go1.step(torch.zeros(1, 12))
+    set_feet(go1, ground, air)
+    assert term(go1, **params).item() == air.count(0) / 4
+
+
+def test_crouching_measures_from_the_feet_that_are_down(go1):
+    params, root = parameters(go1, "crouching") | {"height": 0.4}, go1.scene["robot"].data.root_pos_w.torch[0, 2].item()
+    for below, air, expected in (
+        ((0.3, 0.1, 0.1, 0.3), (0, 1, 1, 0), 0.25**2),
+        ((0.5,) * 4, (0,) * 4, 0),
+        ((0.1,) * 4, (1,) * 4, 0),
+    ):
+        set_feet(go1, [root - each for each in below], air)
+        assert gait.crouching(go1, **params).item() == pytest.approx(expected, abs=1e-5)
+
+
+def test_speeding_counts_each_joint_against_its_own_limit(make):
+    env = make("Reach-Franka", num_envs=1, modes="stable")
+    put(env, "robot/joint_vel", [[-3 * 2.175, 0.69 * 2.175, 0, 0, 2.61, 0, 0, 9, 9]])
+    assert speeding(env, **parameters(env, "speeding")).item() == pytest.approx(2.3 + 0.3, abs=1e-5)
