@@ -30,7 +30,7 @@ class Legged:
     quiet_joints: str = ".*"
     # The feet that step together, in turn with the others. By default the first and, of four, the last.
     in_step: tuple[str, ...] = ()
-    sim: SimCfg = field(default_factory=lambda: SimCfg(dt=0.005, max_contacts=32, max_constraints=192))
+    sim: SimCfg = field(default_factory=lambda: SimCfg(dt=0.005, impratio=10.0, max_contacts=32, max_constraints=192))
 
     @property
     def is_biped(self) -> bool:

@@ -33,9 +33,9 @@ def _heights(env: Env, asset_cfg: SceneEntityCfg) -> Tensor:
 class stepping(ManagerTermBase):
     """Up to 1 while the feet in `group` stand and the others swing, or the other way round.
 
-    A swing earns in full from `lift` above where it began, for at most `swing_time`. It earns less after a short
-    stance, so that the two groups have to take turns. While the robot is told to stand, this is the share of its feet
-    that are down.
+    A swing earns in full on an arc that rises by `lift` and is back after `swing_time`, so that the foot lands softly.
+    It earns less after a short stance, so that the two groups have to take turns. While the robot is told to stand,
+    this is the share of its feet that are down.
     """
 
     def __init__(self, cfg: Any, env: Env) -> None:
@@ -56,8 +56,9 @@ class stepping(ManagerTermBase):
         down, height = _times(env, sensor_cfg, "current_contact_time") > 0.0, _heights(env, asset_cfg)
         self._left_at[:] = torch.where(down, height, self._left_at)
         rested = (_times(env, sensor_cfg, "last_contact_time") / (_REST * swing_time)).clamp(max=1.0)
-        in_time = _times(env, sensor_cfg, "current_air_time") <= swing_time
-        stance, swing = down.float(), ((height - self._left_at) / lift).clamp(0.0, 1.0) * rested * in_time
+        phase = _times(env, sensor_cfg, "current_air_time") / swing_time
+        on_arc = (1.0 - ((height - self._left_at) / lift - torch.sin(torch.pi * phase)).abs()).clamp(min=0.0)
+        stance, swing = down.float(), on_arc * rested * (~down & (phase <= 1.0))
         feet = list(enumerate(sensor_cfg.selected(env.scene, "body")))
         one, other = [k for k, name in feet if name in group], [k for k, name in feet if name not in group]
         turns = [stance[:, a].mean(dim=1) * swing[:, b].mean(dim=1) for a, b in ((one, other), (other, one))]

@@ -28,7 +28,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     steps = {
         "group": list(legged.in_step or list(legged.feet)[::3]),
         "swing_time": swing_time,
-        "lift": _rounded(min(0.17 * height, 0.08)),
+        "lift": _rounded(min(0.27 * height, 0.12)),
     }
     terms: dict[str, RewardTermCfg | None] = {
         "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 3.0, **tracking),
