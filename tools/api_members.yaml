@@ -224,6 +224,9 @@ The scene:
     data: Its buffers, which are listed below. Every sensor has this, and those on bodies have the next two.
     body_names: The bodies that it senses, in the order of the buffers.
     find_bodies:
+    find_sensors:
+    num_sensors: How many bodies it senses.
+    cfg: Its config, read-only. Every sensor has this.
     compute_first_contact:
     compute_first_air:
   frame_transformer = workbench.sim.sensors.frame_transformer:FrameTransformer:

@@ -4,14 +4,29 @@ import inspect
 from typing import Any
 
 from workbench import mdp
+from workbench.terms.base import ActionTerm
 from workbench.terms.cfg import ActionTermCfg, CommandTermCfg
+from workbench.terms.command import CommandTerm
 
 # These are in the files of what they read.
 _OTHER_TERMINATIONS = ("illegal_contact", "pose_command_success")
 
 
+def base_classes() -> dict[str, type]:
+    """What no config takes as it is: the classes behind the configs, and the configs' own bases."""
+
+    def is_base(item: Any) -> bool:
+        if not inspect.isclass(item):
+            return False
+        if issubclass(item, ActionTermCfg):
+            return not inspect.isclass(getattr(item, "class_type", None))
+        return issubclass(item, ActionTerm | CommandTerm)
+
+    return {name: getattr(mdp, name) for name in mdp.__all__ if is_base(getattr(mdp, name))}
+
+
 def library() -> dict[str, Any]:
-    terms = {name: getattr(mdp, name) for name in mdp.__all__ if name != "modifiers"}
+    terms = {name: getattr(mdp, name) for name in mdp.__all__ if name not in ("modifiers", *base_classes())}
     return terms | {name: getattr(mdp.modifiers, name) for name in mdp.modifiers.__all__}
 
 

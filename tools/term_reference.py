@@ -5,8 +5,10 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from term_index import kind_of, library
+from term_index import base_classes, kind_of, library
 
+import workbench as wb
+from workbench import mdp
 from workbench.terms.entity import ROBOT
 
 PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
@@ -47,7 +49,11 @@ def render() -> str:
                 text = " ".join((inspect.getdoc(term) or "").split()).replace("|", "\\|")
                 lines.append(f"| `{name}` | {_parameters(term)} | {text} |")
         lines.append("")
-    return "\n".join(lines)
+    lines += ["## Classes to derive from", "", "| Name | Derives from |", "| --- | --- |"]
+    for name, item in base_classes().items():
+        public = next(base for base in item.__mro__[1:] if hasattr(mdp, base.__name__) or hasattr(wb, base.__name__))
+        lines.append(f"| `{name}` | `{public.__name__}` |")
+    return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":

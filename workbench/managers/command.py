@@ -31,6 +31,12 @@ def _publish(
     out[i, j] = wp.where(overridden[i], override[i, j], own[i, j])
 
 
+def hidden_commands(env: Any) -> list[str]:
+    """The commands whose markers the dashboard does not draw. A direct env has no commands."""
+    terms = env.command_manager.terms if hasattr(env, "command_manager") else {}
+    return [name for name, term in terms.items() if not getattr(term.cfg, "debug_vis", True)]
+
+
 class CommandManager(Manager):
     """Publishes each term's command, or its manual override, in a buffer at a fixed address."""
 

@@ -13,6 +13,7 @@ from workbench.live.session.steering import Steering
 from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
+from workbench.managers.command import hidden_commands
 from workbench.mdp.actions.task_space import TaskSpaceAction
 from workbench.sim.geometry import GOAL_POSES, SCENERY, SCENERY_POSITION, per_env_names
 from workbench.utils import checks
@@ -50,7 +51,7 @@ def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
     return {name: names for name, names in labels.items() if name.startswith("command/")}
 
 
-def _markers(viewer: Viewer, robot: str, direction: list[float] | None) -> dict[str, list[Any]]:
+def _markers(viewer: Viewer, robot: str, direction: list[float] | None, hidden: list[str]) -> dict[str, list[Any]]:
     """Arrows for velocity commands and for what the robot does, and frames for pose targets, in the world."""
     values, env = viewer.moment.values, viewer.selected_env
     markers: dict[str, list[Any]] = {"arrows": [], "turns": [], "targets": _action_goals(viewer)}
@@ -61,7 +62,7 @@ def _markers(viewer: Viewer, robot: str, direction: list[float] | None) -> dict[
     for name, labels in _commands(viewer).items():
         found = [values(buffer) for buffer in (name, f"{robot}/root_link_pose_w", f"{robot}/root_com_vel_w")]
         command, pose, velocity = (None if tensor is None else tensor[env].cpu() for tensor in found)
-        if command is None or pose is None or velocity is None:
+        if name.split("/")[1] in hidden or command is None or pose is None or velocity is None:
             continue
         if labels == _VELOCITY:
             heading = float(math.euler_xyz_from_quat(pose[None, 3:])[2])
@@ -80,7 +81,7 @@ def _action_goals(viewer: Viewer) -> list[list[float]]:
         return []
     values, env, goals = viewer.moment.values, viewer.selected_env, []
     for term in viewer.env.action_manager.terms.values():
-        if isinstance(term.instance, TaskSpaceAction):
+        if isinstance(term.instance, TaskSpaceAction) and getattr(term.cfg, "debug_vis", True):
             asset = viewer.env.scene[term.cfg.asset_name]
             goal, root = values(f"{term.prefix}goal"), values(f"{asset.name}/root_link_pose_w")
             if goal is not None and root is not None:
@@ -120,6 +121,7 @@ def poses(runner: Runner, neighbours: int = 8, sensors: bool = False) -> dict[st
     distances[viewer.selected_env] = -1.0
     envs = distances.topk(count, largest=False).indices
     shown = torch.cat([tensor[envs] for tensor in tensors], dim=1).cpu().numpy()
+    hidden = hidden_commands(viewer.env) if isinstance(viewer, Session) else scene.get("hidden_commands", [])
     return {
         "envs": envs.tolist(),
         "poses": shown,
@@ -127,7 +129,7 @@ def poses(runner: Runner, neighbours: int = 8, sensors: bool = False) -> dict[st
         "marks": marks.of_env(scene, viewer.moment, viewer.selected_env) if sensors else None,
         "contacts": _contacts(viewer),
         "kind": viewer.moment.kind,
-        **_markers(viewer, assets[0], scene.get("goal_direction")),
+        **_markers(viewer, assets[0], scene.get("goal_direction"), hidden),
     }
 
 

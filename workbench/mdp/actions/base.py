@@ -65,5 +65,16 @@ class LibraryAction(ActionTerm):
         """The same after scale, offset and clip."""
         return self.processed.torch
 
+    # Isaac Lab's subclasses work on these two, and often assign the second.
+    _raw_actions = raw_actions
+
+    @property
+    def _processed_actions(self) -> Tensor:
+        return self.processed.torch
+
+    @_processed_actions.setter
+    def _processed_actions(self, values: Tensor) -> None:
+        self.processed.torch[:] = values
+
     def _described_clip(self) -> list[list[float | None]] | None:
         return None if self.cfg.clip is None else open_ends(live_tensor(self, "clip"))

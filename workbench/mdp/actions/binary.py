@@ -16,7 +16,16 @@ from workbench.utils import names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
-__all__ = ["AbsBinaryJointPositionActionCfg", "BinaryJointPositionActionCfg", "BinaryJointVelocityActionCfg"]
+__all__ = [
+    "AbsBinaryJointPositionAction",
+    "AbsBinaryJointPositionActionCfg",
+    "BinaryJointAction",
+    "BinaryJointActionCfg",
+    "BinaryJointPositionAction",
+    "BinaryJointPositionActionCfg",
+    "BinaryJointVelocityAction",
+    "BinaryJointVelocityActionCfg",
+]
 
 
 def _for_every_joint(term: Term, name: str, value: Any) -> list[float]:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import warp as wp
 from torch import Tensor
 
-from workbench.mdp.actions.base import LibraryAction, per_element, require_gain
+from workbench.mdp.actions.base import LibraryAction, flag, per_element, require_gain
 from workbench.mdp.common import Env, Floats, Ids, Ranges, Table
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.terms.base import live_tensor
@@ -19,15 +19,26 @@ from workbench.utils.errors import ConfigError
 
 __all__ = [
     "ActuatorControlActionCfg",
+    "JointAction",
+    "JointActionCfg",
+    "JointEffortAction",
     "JointEffortActionCfg",
+    "JointPositionAction",
     "JointPositionActionCfg",
+    "JointVelocityAction",
     "JointVelocityActionCfg",
+    "RelativeJointPositionAction",
     "RelativeJointPositionActionCfg",
 ]
 
 
 def per_joint(term: Term, name: str, value: Any) -> list[Any]:
     return per_element(name, value, term.instance.joint_names, "joint")
+
+
+def _offsets(term: Term, name: str, value: Any) -> list[float]:
+    offsets = per_joint(term, name, value)
+    return [0.0] * len(offsets) if flag("use_zero_offset", getattr(term.cfg, "use_zero_offset", False)) else offsets
 
 
 @wp.kernel
@@ -61,6 +72,8 @@ class JointTargets(LibraryAction):
     def __init__(self, cfg: Any, env: Env) -> None:
         super().__init__(cfg, env)
         self._ids, self.joint_names = self._select(cfg, env)
+        # Isaac Lab's subclasses read these.
+        self._joint_ids, self._joint_names, self._num_joints = self._ids, self.joint_names, len(self._ids)
         self.columns = env.buffers.constant(self._ids)
         data = self._asset.data
         self.target: Buffer = getattr(data, self.target_field)
@@ -95,7 +108,7 @@ class JointTargets(LibraryAction):
         self.target.torch[:, joints] = values
 
 
-@live_settings(scale=per_joint, offset=per_joint, clip=per_joint)
+@live_settings(scale=per_joint, offset=_offsets, clip=per_joint)
 class JointAction(JointTargets):
     """`baseline` is added before the clip, and `start` after it."""
 
@@ -117,7 +130,7 @@ class JointAction(JointTargets):
             "relative_to": self.start_field,
         }
 
-    @warp_form(_process, over="actions", scale=per_joint, offset=per_joint, clip=per_joint)
+    @warp_form(_process, over="actions", scale=per_joint, offset=_offsets, clip=per_joint)
     def process_actions(self, actions: Tensor) -> None:
         values = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
         if self.baseline is not None:
@@ -192,9 +205,10 @@ class JointPositionActionCfg(JointActionCfg):
 
 @configclass
 class RelativeJointPositionActionCfg(JointActionCfg):
-    """Position targets measured from where the joints are at each physics step."""
+    """Position targets measured from where the joints are at each physics step. `use_zero_offset` drops `offset`."""
 
     class_type: type = RelativeJointPositionAction
+    use_zero_offset: bool = False
 
 
 @configclass

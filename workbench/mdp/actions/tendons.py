@@ -15,7 +15,7 @@ from workbench.utils import names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError, lookup
 
-__all__ = ["FixedTendonPositionActionCfg"]
+__all__ = ["FixedTendonPositionAction", "FixedTendonPositionActionCfg"]
 
 
 def _per_tendon(term: Term, name: str, value: Any) -> list[Any]:

@@ -16,7 +16,12 @@ from workbench.terms.term import Term
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
-__all__ = ["EMAJointPositionToLimitsActionCfg", "JointPositionToLimitsActionCfg"]
+__all__ = [
+    "EMAJointPositionToLimitsAction",
+    "EMAJointPositionToLimitsActionCfg",
+    "JointPositionToLimitsAction",
+    "JointPositionToLimitsActionCfg",
+]
 
 
 def _weights(term: Term, name: str, value: Any) -> list[float]:

@@ -19,14 +19,18 @@ from workbench.utils import checks
 from workbench.utils.config import Config, configclass
 from workbench.utils.errors import ConfigError
 
-__all__ = ["UniformPoseCommandCfg", "pose_command_success"]
+__all__ = ["UniformPoseCommand", "UniformPoseCommandCfg", "pose_command_success"]
 
 
-def _threshold(_term: Term, name: str, value: Any) -> list[float]:
+def optional_threshold(_term: Term, name: str, value: Any) -> list[float]:
     return [pymath.inf if value is None else checks.number(name, value, at_least=0.0)]
 
 
-@live_settings(ranges=encode_ranges, position_success_threshold=_threshold, orientation_success_threshold=_threshold)
+@live_settings(
+    ranges=encode_ranges,
+    position_success_threshold=optional_threshold,
+    orientation_success_threshold=optional_threshold,
+)
 class UniformPoseCommand(CommandTerm):
     """Its metrics are the last errors, and whether the goal was reached at any time in the episode."""
 
@@ -54,6 +58,14 @@ class UniformPoseCommand(CommandTerm):
     @property
     def command(self) -> Tensor:
         return self.pose.tensor
+
+    pose_command_b = command
+
+    @property
+    def pose_command_w(self) -> Tensor:
+        """The goal in the world."""
+        root = self.robot.data.root_link_pose_w.torch
+        return torch.cat(math.combine_frame_transforms(*root.split([3, 4], 1), *self.command.split([3, 4], 1)), dim=1)
 
     def _resample_command(self, env_ids: Any) -> None:
         values = self.rng.draw(env_ids).uniform(6, *live_tensor(self, "ranges").T)
@@ -85,7 +97,10 @@ class UniformPoseCommand(CommandTerm):
 
 @configclass
 class UniformPoseCommandCfg(CommandTermCfg):
-    """Draws a goal for `body_name` from `ranges`: a position, and roll, pitch and yaw."""
+    """Draws a goal for `body_name` from `ranges`: a position, and roll, pitch and yaw.
+
+    With `debug_vis` the dashboard draws the goal's axes, whose look the visualizer fields do not change.
+    """
 
     @configclass
     class Ranges(Config):
@@ -105,6 +120,9 @@ class UniformPoseCommandCfg(CommandTermCfg):
     make_quat_unique: bool = False
     position_success_threshold: float | None = None
     orientation_success_threshold: float | None = None
+    debug_vis: bool = True
+    goal_pose_visualizer_cfg: Any = None
+    current_pose_visualizer_cfg: Any = None
 
 
 def pose_command_success(env: Env, command_name: str) -> Tensor:

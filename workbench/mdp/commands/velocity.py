@@ -22,7 +22,7 @@ from workbench.utils import checks
 from workbench.utils.config import Config, configclass, field_names
 from workbench.utils.errors import ConfigError
 
-__all__ = ["UniformVelocityCommandCfg"]
+__all__ = ["UniformVelocityCommand", "UniformVelocityCommandCfg"]
 
 
 def encode_ranges(term: Term, name: str, ranges: Any) -> list[Range]:
@@ -45,10 +45,15 @@ def _share(_term: Term, name: str, value: Any) -> list[float]:
 
 
 @live_settings(
-    ranges=encode_ranges, heading_control_stiffness=number, rel_heading_envs=_share, rel_standing_envs=_share
+    ranges=encode_ranges,
+    heading_control_stiffness=number,
+    rel_heading_envs=_share,
+    rel_standing_envs=_share,
+    vel_xy_success_threshold=number,
+    vel_yaw_success_threshold=number,
 )
 class UniformVelocityCommand(CommandTerm):
-    """Its metrics are the episode's mean errors of planar velocity and yaw rate."""
+    """Its metrics are the episode's mean errors of planar velocity and yaw rate, and whether both are small."""
 
     element_names = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
 
@@ -64,11 +69,14 @@ class UniformVelocityCommand(CommandTerm):
         )
         # The steps that the means are over: those of the episode, or fewer if the term joined in its middle.
         self.measured, self.steps_lived = self.allocate("measured", dtype=wp.int64), env.buffers["env/steps_lived"]
-        self.metrics = {"error_vel_xy": self.error_vel_xy.tensor, "error_vel_yaw": self.error_vel_yaw.tensor}
+        self.success_rate = self.allocate("success_rate")
+        self.metrics = {name: getattr(self, name).tensor for name in ("error_vel_xy", "error_vel_yaw", "success_rate")}
 
     @property
     def command(self) -> Tensor:
         return self.velocity.tensor
+
+    vel_command_b = command
 
     def _resample_command(self, env_ids: Any) -> None:
         draw, cfg = self.rng.draw(env_ids), self.cfg
@@ -95,8 +103,11 @@ class UniformVelocityCommand(CommandTerm):
             (command[:, :2] - data.root_lin_vel_b.torch[:, :2]).norm(dim=1),
             (command[:, 2] - data.root_ang_vel_b.torch[:, 2]).abs(),
         )
-        for mean, error in zip(self.metrics.values(), errors, strict=True):
+        planar, yaw = self.error_vel_xy.torch, self.error_vel_yaw.torch
+        for mean, error in zip((planar, yaw), errors, strict=True):
             mean += torch.where(steps > 0, (error - mean) / steps, 0.0)
+        close = (planar < self.cfg.vel_xy_success_threshold) & (yaw < self.cfg.vel_yaw_success_threshold)
+        self.success_rate.torch[:] = close & (steps > 0)
 
 
 @configclass
@@ -104,7 +115,8 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     """Draws (x, y, yaw rate) from `ranges`; a share `rel_standing_envs` is told to stand.
 
     With `heading_command`, a share `rel_heading_envs` draws a heading instead, and its yaw rate is
-    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`.
+    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`. An episode is a success if its mean errors
+    are below both thresholds. With `debug_vis` the dashboard draws arrows, whose look the marker fields do not change.
     """
 
     @configclass
@@ -123,3 +135,9 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     heading_control_stiffness: float = 1.0
     rel_standing_envs: float = 0.0
     rel_heading_envs: float = 1.0
+    vel_xy_success_threshold: float = 0.5
+    vel_yaw_success_threshold: float = 0.4
+    debug_vis: bool = True
+    marker_pos_offset: tuple[float, float, float] | None = None
+    goal_vel_visualizer_cfg: Any = None
+    current_vel_visualizer_cfg: Any = None

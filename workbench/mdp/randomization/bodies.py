@@ -1,5 +1,6 @@
 """Randomising bodies: their mass and its distribution, their friction and their size."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 __all__ = [
     "randomize_rigid_body_com",
@@ -68,11 +69,36 @@ def randomize_rigid_body_inertia(
     vary.field("body_inertia", inertia_distribution_params, per="element")
 
 
-@live_settings(static_friction_range=lambda _term, name, value: [checks.interval(name, value, at_least=0.0)])
+def _frictions(term: Term, name: str, value: Any) -> list[Range]:
+    """Also warns of the parts of a material that MuJoCo does not have."""
+    static = checks.interval(name, value, at_least=0.0)
+    for other, harmless, reason in (
+        ("dynamic_friction_range", static, f"MuJoCo has one friction, which is drawn from {name}"),
+        ("restitution_range", (0.0, 0.0), "MuJoCo has no restitution. Vary the model field 'geom_solref' for bounce"),
+    ):
+        if (given := term.params[other]) is not None and checks.interval(other, given) != harmless:
+            warnings.warn(f"{other}={given} of {term.label} has no effect: {reason}.", WorkbenchWarning, stacklevel=1)
+    if term.params["num_buckets"] is not None:
+        checks.integer("num_buckets", term.params["num_buckets"], at_least=1)
+    return [static]
+
+
+@live_settings(static_friction_range=_frictions)
 def randomize_rigid_body_material(
-    env: Env, env_ids: Tensor, static_friction_range: Range, asset_cfg: SceneEntityCfg = ROBOT
+    env: Env,
+    env_ids: Tensor,
+    static_friction_range: Range,
+    asset_cfg: SceneEntityCfg = ROBOT,
+    dynamic_friction_range: Range | None = None,
+    restitution_range: Range | None = None,
+    num_buckets: int | None = None,
+    make_consistent: bool = False,
 ) -> None:
-    """Give each selected body's shapes one random friction. The solver has no separate dynamic friction."""
+    """Give each selected body's shapes one random friction, from `static_friction_range`.
+
+    Another dynamic friction, or any restitution, gives a warning. The one friction is always consistent, and MuJoCo
+    needs no buckets.
+    """
     asset = env.scene[asset_cfg.name]
     bodies = [asset.body_names.index(name) for name in asset_cfg.selected(env.scene, "body")]
     friction = env.random.stream().draw(env_ids).uniform(len(bodies), *static_friction_range)

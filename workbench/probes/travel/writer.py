@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from workbench.envs.base import Env
+from workbench.managers.command import hidden_commands
 from workbench.probes.travel.packing import pack, snapshot_to_plain
 from workbench.probes.travel.tape import SIGNALS, TERM_TRACKS, Segment, Track
 from workbench.sim.anatomy import anatomy_of
@@ -75,7 +76,10 @@ class Writer:
             "step_dt": env.step_dt,
         }
         about["versions"] = {"warp-workbench": WORKBENCH_VERSION, **versions}
-        geometry = scene_geometry(env.scene) | {"goal_direction": goal_direction(env.cfg)}
+        geometry = scene_geometry(env.scene) | {
+            "goal_direction": goal_direction(env.cfg),
+            "hidden_commands": hidden_commands(env),
+        }
         self._commit(about | {"geometry": geometry, "anatomy": anatomy_of(env.scene)})
 
     @contextmanager

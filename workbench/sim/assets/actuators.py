@@ -121,7 +121,7 @@ class Actuators:
         self.runtime, self._physics, self._name, self._data = runtime, physics, name, data
         self.table = table = part.drives
         self.servos = Servos(runtime, physics, name, data)
-        self.computed_effort = data["computed_torque"]
+        self.computed_effort, self.applied_effort = data["computed_torque"], data["applied_torque"]
         buffers, self._shape = runtime.buffers, data["joint_pos"].array.shape
         self._joints, self._setup, self._line = _Joints(), _Setup(), _DelayLine()
         for field in _Joints.vars:  # type: ignore[attr-defined]

@@ -84,7 +84,7 @@ class BodySensor(Sensor):
         self, runtime: Runtime, physics: Physics, assets: Mapping[str, RigidObject], name: str, cfg: Any
     ) -> None:
         self._bodies, self.body_names = assets[cfg.asset_name].find_bodies(cfg.body_names)
-        self.num_bodies = len(self._bodies)
+        self.num_bodies = self.num_sensors = len(self._bodies)
         super().__init__(runtime, physics, assets, name, cfg)
 
     @classmethod
@@ -95,6 +95,8 @@ class BodySensor(Sensor):
         """The indices, among the sensor's own bodies, and the names of those that match."""
         ids = names.find(name_keys, self.body_names, "body", preserve_order)
         return ids, [self.body_names[index] for index in ids]
+
+    find_sensors = find_bodies
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}: {', '.join(self.body_names)})"
