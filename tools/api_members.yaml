@@ -191,6 +191,22 @@ The scene:
     actuator_names: The controls of the file's actuators, in the order of `data.actuator_ctrl`.
     num_joints: The length of `joint_names`.
     num_bodies: The length of `body_names`.
+    cfg: Its config, read-only.
+    is_fixed_base: Whether its root is not free.
+    is_initialized: Always true.
+    actuators: Its drives. By name it has those of the config, each with `cfg`, `joint_names`, `joint_indices` and `num_joints`.
+    write_root_link_pose_to_sim_index:
+    write_root_com_velocity_to_sim_index:
+    write_joint_state_to_sim_index:
+    write_joint_stiffness_to_sim_index:
+    write_joint_damping_to_sim_index:
+    write_joint_effort_limit_to_sim_index:
+    write_joint_armature_to_sim_index:
+    write_joint_friction_coefficient_to_sim_index:
+    write_joint_position_limit_to_sim_index:
+    set_masses_index:
+    set_inertias_index:
+    write_data_to_sim:
     find_joints:
     find_bodies:
     model_field:
@@ -220,6 +236,16 @@ The scene:
     reset:
     out_force_b:
     out_torque_b:
+  robot.actuators = workbench.sim.assets.actuators:Actuators:
+    applied_effort: The buffer `data.applied_torque`.
+    computed_effort: The buffer `data.computed_torque`.
+    target_command: The targets' buffers as `position`, `velocity` and `effort`, with the next three writers.
+  robot.actuators.target_command = workbench.sim.assets.actuators:TargetCommand:
+    set_position_index:
+    set_velocity_index:
+    set_effort_index:
+  scene.terrain = workbench.sim.terrain.ground:Terrain:
+    update_env_origins:
   contact_sensor = workbench.sim.sensors.contact:ContactSensor:
     data: Its buffers, which are listed below. Every sensor has this, and those on bodies have the next two.
     body_names: The bodies that it senses, in the order of the buffers.

@@ -96,6 +96,8 @@ def _data() -> Iterator[str]:
                         buffer.unit,
                     ]
                     yield f"| `{owner}.data.{name}` | {', '.join(filter(None, about))} |"
+                elif name in data.copies:
+                    yield f"| `{owner}.data.{name}` | A copy, put together at each read |"
 
 
 def _commands() -> Iterator[str]:

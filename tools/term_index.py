@@ -20,7 +20,7 @@ def base_classes() -> dict[str, type]:
             return False
         if issubclass(item, ActionTermCfg):
             return not inspect.isclass(getattr(item, "class_type", None))
-        return issubclass(item, ActionTerm | CommandTerm)
+        return issubclass(item, ActionTerm | CommandTerm) or item.__name__.endswith("Recorder")
 
     return {name: getattr(mdp, name) for name in mdp.__all__ if is_base(getattr(mdp, name))}
 
@@ -33,7 +33,7 @@ def library() -> dict[str, Any]:
 def kind_of(term: Any) -> str:
     """The manager that a library term belongs to, or 'modifier'."""
     module = term.__module__.rpartition(".")[2]
-    if module in ("modifiers", "curriculums"):
+    if module in ("modifiers", "curriculums", "recorders"):
         return module.removesuffix("s")
     if inspect.isclass(term) and issubclass(term, ActionTermCfg | CommandTermCfg):
         return "action" if issubclass(term, ActionTermCfg) else "command"

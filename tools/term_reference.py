@@ -15,12 +15,12 @@ PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
 _INTRO = """# Term reference
 
 Generated from the code by `python tools/term_reference.py`. All of these are in `workbench.mdp`, the modifiers in
-`workbench.mdp.modifiers`. Each runs inside the graph, and its numeric parameters can be edited without a
-recapture, unless it is a modifier, a schedule or a start-up event.
+`workbench.mdp.modifiers`. Each runs inside the graph unless it says otherwise. Its numeric parameters can be
+edited without a recapture, unless it is a modifier, a schedule or a start-up event.
 `asset_cfg` without a value below defaults to all of the asset `"robot"`, unless it is marked with `*`,
 as is every parameter that must be given.
 """
-_KINDS = ("action", "observation", "modifier", "reward", "termination", "event", "command", "curriculum")
+_KINDS = ("action", "observation", "modifier", "reward", "termination", "event", "command", "curriculum", "recorder")
 _PASSED = ("self", "env", "env_ids", "data", "class_type", "func", "params")
 
 
@@ -34,7 +34,7 @@ def _parameters(term: Any) -> str:
                 f"`{name}`*"
                 if default is parameter.empty
                 else f"`{name}`"
-                if default is ROBOT
+                if default is ROBOT or repr(default) == "<factory>"
                 else f"`{name}={default!r}`"
             )
     return ", ".join(shown).replace("`*", "`\\*")

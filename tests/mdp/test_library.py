@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pytest
 import torch
-from term_index import kind_of, library
+from term_index import base_classes, kind_of, library
 
 import workbench as wb
 from workbench import mdp
@@ -58,6 +58,9 @@ SAMPLES = {
     "mean": (None, 0.5),
     "invalid_value": (0.0, 3.0),
     "max_depth": (None, 4.0),
+    "success_threshold": (9.0, 9.0),
+    "rest_offset_distribution_params": ((0.01, 0.01), (0.01, 0.03)),
+    "contact_offset_distribution_params": ((0.01, 0.01), (0.02, 0.05)),
     "static_friction_range": ((1.0, 1.0), (0.3, 0.9)),
 }
 FIXED = {
@@ -81,8 +84,20 @@ SPECIAL = {
     "body_incoming_wrench": {"sensor_cfg": wb.SceneEntityCfg("joint_wrench_sensor", **FEET)},
     "height_scan": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
     "base_height_l2": {"sensor_cfg": wb.SceneEntityCfg("scanner")},
-    **{f"image_{kind}": {"sensor_cfg": wb.SceneEntityCfg("camera")} for kind in ("rgb", "depth", "segmentation")},
+    **{
+        f"image_{kind}": {"sensor_cfg": wb.SceneEntityCfg("camera")}
+        for kind in ("rgb", "depth", "segmentation", "normals")
+    },
     **{f"imu_{kind}": {"asset_cfg": wb.SceneEntityCfg("imu")} for kind in ("lin_acc", "ang_vel")},
+    **{f"pva_{kind}": {"asset_cfg": wb.SceneEntityCfg("imu")} for kind in ("orientation", "projected_gravity")},
+    "randomize_rigid_body_collider_offsets": {"asset_cfg": wb.SceneEntityCfg("robot", **FEET)},
+    "reset_root_state_with_random_orientation": {"pose_range": {"z": (4.0, 5.0)}, "velocity_range": SIX},
+    "reset_joints_within_limits_range": {
+        "position_range": {"joint_[03]": (-0.5, 1.5)},
+        "velocity_range": {"joint_1": (None, 0.2), "joint_2": (-0.3, 4.0)},
+        "operation": "abs",
+        "use_default_offset": True,
+    },
     "mjcf_sensor_values": {"sensor_cfg": wb.SceneEntityCfg("gauge")},
     "randomize_model_field": {"asset_cfg": wb.SceneEntityCfg("robot", **FEET)},
     "randomize_rigid_body_scale": {"asset_cfg": wb.SceneEntityCfg("object")},
@@ -96,6 +111,13 @@ SPECIAL = {
     **{name: {"velocity_range": SIX} for name in ("reset_root_state_uniform", "push_by_setting_velocity")},
 }
 VELOCITY, POSE = mdp.UniformVelocityCommandCfg.Ranges, mdp.UniformPoseCommandCfg.Ranges
+NORMAL, PLANAR = mdp.NormalVelocityCommandCfg.Ranges, mdp.UniformPose2dCommandCfg.Ranges
+PATCHED = mdp.TerrainBasedPose2dCommandCfg.Ranges
+# These run in Python, or are no single term. test_curricula_and_recorders.py has them.
+NOT_REPLAYED = {
+    *("DifficultyScheduler", "initial_final_interpolate_fn", "modify_env_param", "modify_term_cfg"),
+    "ActionStateRecorderManagerCfg",
+}
 JOINT_ACTION = (
     {"joint_names": ["joint_3", "joint_1", "joint_2", "joint_4"], "preserve_order": True},
     {"scale": {"joint_3": 2.0}, "offset": 0.1, "clip": (-1.0, 0.8)},
@@ -108,7 +130,7 @@ TO_LIMITS = {"scale": {"joint_3": 2.0}, "clip": (-1.0, 0.8)}
 IK = wb.DifferentialIKControllerCfg(command_type="pose", use_relative_mode=True, ik_method="dls")
 OSC = wb.OperationalSpaceControllerCfg(target_types=["pose_rel"])
 # An action takes the place of one of the same width. That is 'second' unless its name has one of these words.
-PLACES = {"Binary": "gripper", "Tendon": "gripper", "Kinematics": "tool", "Operational": "tool"}
+PLACES = {"Binary": "gripper", "Tendon": "gripper", "Kinematics": "tool", "Operational": "tool", "Holonomic": "base"}
 TIMES = {"resampling_time_range": (0.5, 1.0)}
 # For terms that are config classes: their fields, and the edit.
 FIELDS = {
@@ -145,6 +167,20 @@ FIELDS = {
             "position_success_threshold": 7.0,
         },
     ),
+    "NonHolonomicActionCfg": (
+        {"body_name": "body_2", "x_joint_name": "joint_1", "y_joint_name": "joint_4", "yaw_joint_name": "joint_2"},
+        {"scale": (2.0, 0.5), "offset": (0.1, -0.1), "clip": (-1.0, 0.8)},
+    ),
+    "NullCommandCfg": ({}, TIMES),
+    "NormalVelocityCommandCfg": (
+        {**TIMES, "ranges": NORMAL()},
+        {"ranges": NORMAL(mean_vel=(1, 0, 2), std_vel=(1, 2, 3), zero_prob=(0, 0.3, 0.5)), "rel_standing_envs": 0.3},
+    ),
+    "UniformPose2dCommandCfg": (
+        {**TIMES, "simple_heading": True, "ranges": PLANAR()},
+        {"ranges": PLANAR(pos_x=(-3, 3), pos_y=(0, 2)), "position_success_threshold": 4.0},
+    ),
+    "TerrainBasedPose2dCommandCfg": ({**TIMES, "ranges": PATCHED()}, {"ranges": PATCHED(heading=(-3, 3))}),
     "DigitalFilterCfg": ({"A": [0.3, -0.1], "B": [0.5, 0.2, 0.1]}, {}),
     "IntegratorCfg": ({"dt": 0.1}, {}),
 }
@@ -163,7 +199,7 @@ def configs(name, item):
     """The manager and name to run the term under, its config, and that config edited."""
     kind = kind_of(item)
     if name.endswith("Cfg"):
-        fields, edit = FIELDS.get(name, JOINT_ACTION)
+        fields, edit = ({"capacity": 3}, {}) if kind == "recorder" else FIELDS.get(name, JOINT_ACTION)
         pair = item(**fields), item(**fields).replace(**edit)
     else:
         cfg_type, extra = {
@@ -183,7 +219,7 @@ def configs(name, item):
 
 def shared_cfg():
     cfg = scripted_cfg(json.loads((DATA / "isaaclab-3.0.0.json").read_text())["state"])
-    patches = {"init_pos": wb.terrains.FlatPatchSamplingCfg(num_patches=5, patch_radius=0.1)}
+    patches = dict.fromkeys(("init_pos", "target"), wb.terrains.FlatPatchSamplingCfg(num_patches=5, patch_radius=0.1))
     cfg.scene.terrain.sub_terrains["box"] = wb.terrains.MeshBoxTerrainCfg(flat_patch_sampling=patches)
     servos = "".join(f'<position name="{name}" joint="turn"/>' for name in "abcd")
     body = '<body pos="0 0 9"><joint name="turn" ref="20"/><geom size="0.1"/></body>'
@@ -196,7 +232,7 @@ def shared_cfg():
     cord = '<tendon><fixed name="cord" stiffness="1" damping="1"><joint joint="held" coef="2"/></fixed></tendon>'
     source = f"<mujoco><worldbody>{wheel}</worldbody>{cord}{drive}</mujoco>"
     cfg.scene.assets["pulley"] = wb.ArticulationCfg(source=source)
-    images = ["rgb", "distance_to_image_plane", "semantic_segmentation"]
+    images = ["rgb", "distance_to_image_plane", "semantic_segmentation", "normals"]
     cfg.scene.sensors["camera"] = wb.CameraCfg(body_names="body_0", width=4, height=3, data_types=images)
     cfg.scene.assets["object"] = wb.RigidObjectCfg(init_state=wb.InitialStateCfg(pos=(9.0, 0.0, 9.0)))
     tool = wb.FrameTransformerCfg.FrameCfg(body_names="body_3")
@@ -225,6 +261,7 @@ def env_for_actions(device):
     """Some terms need an action with one element per joint, so the other widths are in an env of their own."""
     cfg = shared_cfg()
     cfg.actions["gripper"] = mdp.JointVelocityActionCfg(joint_names="joint_0")
+    cfg.actions["base"] = mdp.JointVelocityActionCfg(joint_names="joint_[12]")
     cfg.actions["tool"] = mdp.DifferentialInverseKinematicsActionCfg(
         joint_names="joint_4", body_name="body_3", controller=IK
     )
@@ -233,7 +270,7 @@ def env_for_actions(device):
         yield env, env.snapshot()
 
 
-@pytest.mark.parametrize("name", library())
+@pytest.mark.parametrize("name", [name for name in library() if name not in NOT_REPLAYED])
 def test_a_replayed_term_agrees_with_its_torch_form(request, name):
     owner, term_name, (captured, edited) = configs(name, library()[name])
     env, pristine = request.getfixturevalue("env_for_actions" if owner == "action" else "shared_env")
@@ -270,7 +307,7 @@ def test_a_replayed_term_agrees_with_its_torch_form(request, name):
 
 def test_every_term_in_the_package_is_exported_and_so_tested():
     modules = [import_module(module.name) for module in pkgutil.walk_packages(mdp.__path__, "workbench.mdp.")]
-    exported = set(library().values())
+    exported = {*library().values(), *base_classes().values()}
     exported |= {
         item.__dataclass_fields__[f].default
         for item in exported

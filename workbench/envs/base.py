@@ -385,12 +385,20 @@ class Env:
         mask = self.resolve_env_mask(env_ids=env_ids, env_mask=env_mask)
         if seed is not None:
             self.random.reseed(seed)
+        return self._start_episodes(mask, hooks=True, of_all_envs=env_ids is None and env_mask is None)
+
+    @scoped
+    def discard_episodes(self, env_mask: Any) -> dict[str, Any]:
+        """Reset some envs without the curricula judging their episodes, and return the observations."""
+        return self._start_episodes(self.resolve_env_mask(env_mask=env_mask), hooks=False, of_all_envs=False)[0]
+
+    def _start_episodes(self, mask: wp.array, hooks: bool, of_all_envs: bool) -> tuple[dict[str, Any], dict[str, Any]]:
         wp.copy(self._requested.array, mask)
         ended = self.scene.reset_mask.tensor.clone()
-        self._program.run_eagerly(self._reset_stages(self._requested))
+        self._program.run_eagerly(self._reset_stages(self._requested, hooks))
         self.scene.reset_mask.assign(ended)
         self._observe_after_reset(EnvMask(self._requested))
-        self.blow_up_scan.after_reset(self._requested, of_all_envs=env_ids is None and env_mask is None)
+        self.blow_up_scan.after_reset(self._requested, of_all_envs=of_all_envs)
         self._runtime.announce("envs were reset")
         return self._observations(), self.log.collect()
 

@@ -6,6 +6,7 @@ import torch
 import warp as wp
 
 from workbench.envs.manager_based import ManagerBasedEnv
+from workbench.runtime.rng import Draw
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
@@ -68,3 +69,19 @@ def command_of(env: Env, name: str, width: int) -> torch.Tensor:
     if command.shape[1] < width:
         raise ConfigError(f"The command '{name}' has {command.shape[1]} elements, but this term needs {width}.")
     return command
+
+
+def require_patches(terrain: Any, name: str) -> None:
+    if name not in (patches := terrain.flat_patches):
+        raise ConfigError(
+            f"The terrain needs flat patches named '{name}', and has {', '.join(patches) or 'none'}. "
+            "Ask for them in the flat_patch_sampling of its sub_terrains."
+        )
+
+
+def random_patch(env: Env, name: str, env_ids: torch.Tensor, draw: Draw) -> torch.Tensor:
+    """For each env, one of its tile's flat patches, chosen by number 0 of the draw."""
+    terrain = env.scene.terrain
+    patches = terrain.flat_patches[name]
+    choice = draw.uniform(1, 0.0, patches.shape[2])[:, 0].int().clamp(max=patches.shape[2] - 1)
+    return patches[terrain.terrain_levels.torch[env_ids], terrain.terrain_types.torch[env_ids], choice]

@@ -6,25 +6,33 @@ import torch
 from torch import Tensor
 
 from workbench import math
+from workbench.mdp.actions.base import require_limits
 from workbench.mdp.common import (
     SIX_AXES,
+    XYZ,
     Env,
     Range,
     axis_ranges,
+    random_patch,
     range_ends,
+    require_patches,
 )
+from workbench.runtime.rng import Draw
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
-from workbench.utils.errors import ConfigError
+from workbench.utils import checks, names
+from workbench.utils.errors import ConfigError, require_choice
 
 __all__ = [
     "apply_external_force_torque",
     "push_by_setting_velocity",
     "reset_joints_by_offset",
     "reset_joints_by_scale",
+    "reset_joints_within_limits_range",
     "reset_root_state_from_terrain",
     "reset_root_state_uniform",
+    "reset_root_state_with_random_orientation",
     "reset_scene_to_default",
 ]
 
@@ -57,6 +65,15 @@ def _root_ranges(term: Term, name: str, value: Any) -> list[Range]:
     return ranges
 
 
+def _start_root(
+    env: Env, env_ids: Tensor, asset: Any, pose: Tensor, velocity_range: dict[str, Range], draw: Draw, start: int
+) -> None:
+    """Write the pose, and a velocity from the draw's numbers that begin at `start`."""
+    asset.write_root_pose_to_sim_index(pose, env_ids)
+    velocity = draw.uniform(6, *range_ends(env, velocity_range, SIX_AXES), start=start)
+    asset.write_root_velocity_to_sim_index(asset.data.default_root_vel.torch[env_ids] + velocity, env_ids)
+
+
 @live_settings(pose_range=_root_ranges, velocity_range=_root_ranges)
 def reset_root_state_uniform(
     env: Env,
@@ -73,17 +90,31 @@ def reset_root_state_uniform(
     )
     position = default[:, :3] + env.scene.env_origins[env_ids] + offset[:, :3]
     orientation = math.quat_mul(default[:, 3:], math.quat_from_euler_xyz(*offset[:, 3:].T))
-    asset.write_root_pose_to_sim_index(torch.cat([position, orientation], dim=1), env_ids)
-    velocity = draw.uniform(6, *range_ends(env, velocity_range, SIX_AXES), start=6)
-    asset.write_root_velocity_to_sim_index(asset.data.default_root_vel.torch[env_ids] + velocity, env_ids)
+    _start_root(env, env_ids, asset, torch.cat([position, orientation], dim=1), velocity_range, draw, start=6)
+
+
+def _places(term: Term, name: str, value: Any) -> list[Range]:
+    term.env.scene[term.params["asset_cfg"].name].require_base("set the root state", "floating", "fixed")
+    return axis_ranges(name, value, XYZ)
+
+
+@live_settings(pose_range=_places, velocity_range=_root_ranges)
+def reset_root_state_with_random_orientation(
+    env: Env,
+    env_ids: Tensor,
+    pose_range: dict[str, Range],
+    velocity_range: dict[str, Range],
+    asset_cfg: SceneEntityCfg = ROBOT,
+) -> None:
+    """Offset the root from its default state, and turn it any way at all. `pose_range` takes x, y and z."""
+    asset, draw = env.scene[asset_cfg.name], env.random.stream().draw(env_ids)
+    default = asset.data.default_root_pose.torch[env_ids][:, :3] + env.scene.env_origins[env_ids]
+    pose = torch.cat([default + draw.uniform(3, *range_ends(env, pose_range, XYZ)), math.normalize(draw.normal(4))], 1)
+    _start_root(env, env_ids, asset, pose, velocity_range, draw, start=3)
 
 
 def _turns_on_patches(term: Term, name: str, value: Any) -> list[Range]:
-    if "init_pos" not in (patches := term.env.scene.terrain.flat_patches):
-        raise ConfigError(
-            f"The terrain needs flat patches named 'init_pos', and has {', '.join(patches) or 'none'}. "
-            "Ask for them in the flat_patch_sampling of its sub_terrains."
-        )
+    require_patches(term.env.scene.terrain, "init_pos")
     term.env.scene[term.params["asset_cfg"].name].require_base("set the root state", "floating", "fixed")
     return axis_ranges(name, value, _TURNS)
 
@@ -100,15 +131,10 @@ def reset_root_state_from_terrain(
 
     `pose_range` takes roll, pitch and yaw, which replace the default orientation.
     """
-    asset, terrain, draw = env.scene[asset_cfg.name], env.scene.terrain, env.random.stream().draw(env_ids)
-    patches = terrain.flat_patches["init_pos"]
-    choice = draw.uniform(1, 0.0, patches.shape[2])[:, 0].int().clamp(max=patches.shape[2] - 1)
-    patch = patches[terrain.terrain_levels.torch[env_ids], terrain.terrain_types.torch[env_ids], choice]
-    position = patch + asset.data.default_root_pose.torch[env_ids][:, :3]
+    asset, draw = env.scene[asset_cfg.name], env.random.stream().draw(env_ids)
+    position = random_patch(env, "init_pos", env_ids, draw) + asset.data.default_root_pose.torch[env_ids][:, :3]
     orientation = math.quat_from_euler_xyz(*draw.uniform(3, *range_ends(env, pose_range, _TURNS), start=1).T)
-    asset.write_root_pose_to_sim_index(torch.cat([position, orientation], dim=1), env_ids)
-    velocity = draw.uniform(6, *range_ends(env, velocity_range, SIX_AXES), start=4)
-    asset.write_root_velocity_to_sim_index(asset.data.default_root_vel.torch[env_ids] + velocity, env_ids)
+    _start_root(env, env_ids, asset, torch.cat([position, orientation], dim=1), velocity_range, draw, start=4)
 
 
 @live_settings(velocity_range=_root_ranges)
@@ -146,6 +172,59 @@ def reset_joints_by_scale(
 ) -> None:
     """Set the joints to their defaults times random factors, within their limits."""
     _reset_joints(env, env_ids, position_range, velocity_range, asset_cfg, torch.mul)
+
+
+def _joint_rows(robot: Any, name: str, ranges: Any) -> list[tuple[float, ...]]:
+    """For each joint: whether it is named, whether each of its two ends is given, and those ends."""
+    if not isinstance(ranges, dict):
+        raise ConfigError(f"{name} must be a dict of joint pattern to (low, high), got {ranges!r}.")
+    rows = []
+    for pair in names.per_name(ranges, robot.joint_names, [None] * robot.num_joints):
+        ends = (None, None) if pair is None else pair
+        if not (isinstance(ends, list | tuple) and len(ends) == 2):
+            raise ConfigError(f"Each entry of {name} must be (low, high), got {pair!r}.")
+        numbers = (0.0 if end is None else checks.number(name, end) for end in ends)
+        rows.append((float(pair is not None), *(float(end is not None) for end in ends), *numbers))
+    return rows
+
+
+def _joint_ranges(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
+    robot, operation = term.env.scene[term.params["asset_cfg"].name], term.params["operation"]
+    require_choice("operation", operation, ("abs", "scale"))
+    rows = _joint_rows(robot, name, value)
+    if name == "position_range":
+        open_ended = [j for j, row in enumerate(rows) if row[0] and (operation == "scale" or not (row[1] and row[2]))]
+        require_limits(robot, open_ended, f"{name}, with 'scale' or an end of None,")
+    return rows
+
+
+@live_settings(position_range=_joint_ranges, velocity_range=_joint_ranges)
+def reset_joints_within_limits_range(
+    env: Env,
+    env_ids: Tensor,
+    position_range: dict[str, tuple[float | None, float | None]],
+    velocity_range: dict[str, tuple[float | None, float | None]],
+    use_default_offset: bool = False,
+    asset_cfg: SceneEntityCfg = ROBOT,
+    operation: str = "abs",
+) -> None:
+    """Draw the joints that the dicts name from their ranges, within their limits. The others get their defaults.
+
+    An end is a value ('abs'), a factor on the soft limit ('scale'), or None for the limit itself.
+    """
+    robot, draw = env.scene[asset_cfg.name], env.random.stream().draw(env_ids)
+    data, count = robot.data, robot.num_joints
+
+    def drawn(ranges: Any, default: Tensor, limits: Tensor, start: int) -> Tensor:
+        rows = torch.tensor(_joint_rows(robot, "range", ranges), device=env.device)
+        ends = torch.where(rows[:, 1:3] > 0.0, rows[:, 3:] * limits if operation == "scale" else rows[:, 3:], limits)
+        values = draw.uniform(count, *ends.unbind(-1), start=start) + (default if use_default_offset else 0.0)
+        return torch.where(rows[:, 0] > 0.0, values.clamp(*limits.unbind(-1)), default)
+
+    fastest, limits = data.soft_joint_vel_limits.torch[env_ids], data.soft_joint_pos_limits.torch[env_ids]
+    position = drawn(position_range, data.default_joint_pos.torch[env_ids], limits, 0)
+    velocity = drawn(velocity_range, data.default_joint_vel.torch[env_ids], torch.stack([-fastest, fastest], -1), count)
+    robot.write_joint_state_to_sim_index(position, velocity, env_ids=env_ids)
 
 
 def apply_external_force_torque(

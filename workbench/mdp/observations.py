@@ -33,10 +33,12 @@ __all__ = [
     "joint_vel_rel",
     "last_action",
     "mjcf_sensor_values",
+    "pva_orientation",
+    "pva_projected_gravity",
     "remaining_time_s",
 ]
 
-_IMU = SceneEntityCfg("imu")
+_IMU, _PVA = SceneEntityCfg("imu"), SceneEntityCfg("pva")
 
 
 @io_descriptor("joint", units="rad or m")
@@ -94,6 +96,18 @@ def imu_lin_acc(env: Env, asset_cfg: SceneEntityCfg = _IMU) -> Tensor:
 def imu_ang_vel(env: Env, asset_cfg: SceneEntityCfg = _IMU) -> Tensor:
     """What an IMU's gyroscope reads."""
     return data_of(env, asset_cfg).ang_vel_b.torch
+
+
+@io_descriptor(axes=("qx", "qy", "qz", "qw"))
+def pva_orientation(env: Env, asset_cfg: SceneEntityCfg = _PVA) -> Tensor:
+    """An IMU's orientation in the world."""
+    return data_of(env, asset_cfg).quat_w.torch
+
+
+@io_descriptor(axes=XYZ)
+def pva_projected_gravity(env: Env, asset_cfg: SceneEntityCfg = _PVA) -> Tensor:
+    """The direction of gravity in an IMU's axes."""
+    return data_of(env, asset_cfg).projected_gravity_b.torch
 
 
 @io_descriptor()

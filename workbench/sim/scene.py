@@ -105,7 +105,7 @@ class Scene(Mapping[str, Any]):
         self._changes = PendingWrites(runtime, self._notify, self._kinematics)
         self.assets: dict[str, RigidObject] = {}
         for name, part in parts.items():
-            args = (runtime, self.physics, self._changes, name, part, self.terrain.env_origins)
+            args = (runtime, self.physics, self._changes, name, assets[name], self.terrain.env_origins)
             factor = getattr(assets[name], "soft_joint_pos_limit_factor", 1.0)
             self.assets[name] = (
                 Articulation(*args, soft_limit_factor=factor) if part.joint_names else RigidObject(*args)

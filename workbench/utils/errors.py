@@ -1,6 +1,8 @@
 """The exceptions and warnings of the workbench, and the wording they share."""
 
 import difflib
+import opcode
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
@@ -50,6 +52,20 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     return UnknownNameError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(by_lower.values()) or 'none'}.")
 
 
+def missing_name(module: str, name: str, known: Iterable[str], advice: str | None = None) -> Exception:
+    """What a module's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest name."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    if advice is None and (nearest := difflib.get_close_matches(name.lower()[:_LONGEST], by_lower, n=1)):
+        advice = f"The nearest name is '{by_lower[nearest[0]]}'."
+    message = f"module '{module}' has no attribute {name!r}. {advice or ''}".rstrip()
+    # `from module import name` would replace an AttributeError with an ImportError of its own, without the advice.
+    asker = sys._getframe(2)
+    is_import = asker.f_code.co_code[asker.f_lasti] == opcode.opmap["IMPORT_FROM"]
+    if is_import and f"{module}.{name}" not in sys.modules:
+        return ImportError(message, name=module)
+    return AttributeError(message, name=name)
+
+
 def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
     if not isinstance(name, str) or name not in table:
         raise unknown(kind, name, table)
@@ -74,3 +90,11 @@ def describe(error: BaseException) -> str:
     """One message for a user: the error's text and its notes, with the type unless it is ours."""
     text = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
     return " ".join([text, *getattr(error, "__notes__", ())])
+
+
+def missing_attribute(owner: str, name: str, known: Iterable[str], advice: str | None = None) -> AttributeError:
+    """What an object's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest names."""
+    if advice is None and not name.startswith("_"):
+        nearest = difflib.get_close_matches(name[:_LONGEST], {each for each in known if each[0] != "_"}, cutoff=0.5)
+        advice = f"The nearest names are: {', '.join(nearest)}." if nearest else None
+    return AttributeError(f"{owner} has no attribute {name!r}. {advice or ''}".rstrip())

@@ -19,13 +19,16 @@ _IMPURE_NAMES |= {"manual_seed", "seed", "initial_seed", "get_rng_state"}
 
 # The workbench's own functions. What they return changes only on the device, or with `Registry.layout`.
 _OURS = {
-    r"math|warp_math|utils\.(checks|names|config|errors)|terms\.entity|compiler\..*|runtime\.interrupts": ".*",
+    r"math\..*|warp_math|utils\.(checks|names|config|errors)|terms\.entity|compiler\..*|runtime\.interrupts": ".*",
     r"mdp\.(?!curriculums).*": r"(?!.*\.(describe|__init__)$).*",
     r"runtime\.rng": r"Draw\..*|RandomStream\.(draw|peek)|RandomSource\.stream",
     r"runtime\.buffers\.buffer|sim\.assets\.tiers": r".*\.(torch|tensor|warp|shape|assign|written|element_labels)",
     r"runtime\.buffers\.registry": r"Registry\.__getitem__",
-    r"sim\.assets\.data": r"Data\.(__getattr__|find)",
-    r"sim\.assets\.(rigid_object|articulation)": r".*\.(find_\w+|model_field|(write|set)_\w+_(index|mask))",
+    r"sim\.assets\.data": r"(Data|Explaining)\.(__getattr__|find)",
+    r"sim\.assets\.actuators": r"Actuators\.__(getitem|iter|len)__|TargetCommand\.set_\w+",
+    r"sim\.terrain\.ground": r"Terrain\.update_env_origins|_PerEnv\..*",
+    r"sim\.assets\.(rigid_object|articulation)": r".*\.(find_\w+|model_field|write_data_to_sim"
+    r"|(write|set)_\w+_(index|mask))",
     r"sim\.assets\.wrenches": r".*\.(add|set)_forces_and_torques_(index|mask)",
     r"sim\.scene": r"Scene\.(__getitem__|__iter__|__len__|env_origins)",
     r"sim\.sensors\..*": r".*\.(find_bodies|compute_first_\w+)",

@@ -22,10 +22,12 @@ def of_cameras(marks: dict[str, Any], moment: Moment, env: int) -> list[dict[str
 
 
 def _image(data_type: str, pixels: torch.Tensor, labels: list[str] | None) -> dict[str, Any]:
-    """One number for each pixel: a depth, a label's number, or red + 256 x green + 65,536 x blue."""
+    """One number for each pixel: a depth, a label's number, or red + 256 x green + 65,536 x blue, also for a normal."""
     stride = math.ceil(max(pixels.shape[:2]) / _MAX_SIDE)
     pixels = pixels[::stride, ::stride].cpu()
-    if data_type == "rgb":
+    if data_type == "normals":
+        pixels = (127.5 * (pixels + 1.0)).round().clamp(0.0, 255.0)
+    if data_type in ("rgb", "normals"):
         pixels = (pixels.int() * torch.tensor([1, 256, 65_536])).sum(dim=2).int()
     height, width = pixels.shape[:2]
     return {"type": data_type, "width": width, "height": height, "pixels": pixels.numpy().copy(), "labels": labels}

@@ -20,6 +20,7 @@ from workbench.utils import checks
 
 _VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+_PLANAR_POSE = ("x", "y", "z", "heading")
 _MAX_CONTACTS = 64
 
 
@@ -72,6 +73,11 @@ def _markers(viewer: Viewer, robot: str, direction: list[float] | None, hidden: 
         elif labels == _POSE:
             position = pose[:3] + math.quat_apply(pose[3:], command[:3])
             markers["targets"].append([*position.tolist(), *math.quat_mul(pose[3:], command[3:]).tolist()])
+        elif labels == _PLANAR_POSE:
+            level, turn = math.yaw_quat(pose[3:]), math.quat_from_angle_axis(command[3], torch.eye(3)[2])
+            markers["targets"].append(
+                torch.cat(math.combine_frame_transforms(pose[:3], level, command[:3], turn)).tolist()
+            )
     return markers
 
 

@@ -40,7 +40,10 @@ def open_ends(pairs: Tensor) -> list[list[float | None]]:
 def require_gain(asset: Any, joints: Sequence[int], gain: str) -> None:
     """Refuse joints whose drives would ignore a target, since they have no `gain`: 'stiffness' or 'damping'."""
     drives = asset.actuators.table
-    limp = [asset.joint_names[j] for j in joints if not getattr(drives, gain)[j] and drives.kind[j] != CUSTOM]
+    driven = {j for j in joints if getattr(drives, gain)[j] or drives.kind[j] == CUSTOM}
+    # A joint that the file ties to a driven one follows that, as the second finger of a gripper does.
+    driven |= {j for pair in asset.actuators.tied_joints if driven & pair for j in pair}
+    limp = [asset.joint_names[j] for j in joints if j not in driven]
     if limp:
         raise ConfigError(f"Its targets would do nothing, since no actuator gives {gain} to: {', '.join(limp)}.")
 

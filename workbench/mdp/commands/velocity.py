@@ -22,17 +22,21 @@ from workbench.utils import checks
 from workbench.utils.config import Config, configclass, field_names
 from workbench.utils.errors import ConfigError
 
-__all__ = ["UniformVelocityCommand", "UniformVelocityCommandCfg"]
+__all__ = ["NormalVelocityCommand", "NormalVelocityCommandCfg", "UniformVelocityCommand", "UniformVelocityCommandCfg"]
+
+
+def _fields_of(term: Term, name: str, ranges: Any) -> dict[str, Any]:
+    kind = term.cfg.Ranges
+    if not isinstance(ranges, kind):
+        raise ConfigError(f"{name} must be a {kind.__qualname__}, got {ranges!r}.")
+    return {field: getattr(ranges, field) for field in field_names(kind)}
 
 
 def encode_ranges(term: Term, name: str, ranges: Any) -> list[Range]:
     """A row per field of a `Ranges` config."""
-    kind = term.cfg.Ranges
-    if not isinstance(ranges, kind):
-        raise ConfigError(f"{name} must be a {kind.__qualname__}, got {ranges!r}.")
+    values = _fields_of(term, name, ranges)
     if getattr(term.cfg, "heading_command", False) and ranges.heading is None:
         raise ConfigError("heading_command needs ranges.heading.")
-    values = {field: getattr(ranges, field) for field in field_names(kind)}
     return [
         checks.interval(f"ranges.{field}", (0.0, 0.0) if value is None else value) for field, value in values.items()
     ]
@@ -44,14 +48,10 @@ def _share(_term: Term, name: str, value: Any) -> list[float]:
     return [value]
 
 
-@live_settings(
-    ranges=encode_ranges,
-    heading_control_stiffness=number,
-    rel_heading_envs=_share,
-    rel_standing_envs=_share,
-    vel_xy_success_threshold=number,
-    vel_yaw_success_threshold=number,
-)
+_SHARED = {"rel_standing_envs": _share, "vel_xy_success_threshold": number, "vel_yaw_success_threshold": number}
+
+
+@live_settings(ranges=encode_ranges, heading_control_stiffness=number, rel_heading_envs=_share, **_SHARED)
 class UniformVelocityCommand(CommandTerm):
     """Its metrics are the episode's mean errors of planar velocity and yaw rate, and whether both are small."""
 
@@ -141,3 +141,40 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     marker_pos_offset: tuple[float, float, float] | None = None
     goal_vel_visualizer_cfg: Any = None
     current_vel_visualizer_cfg: Any = None
+
+
+def _normal_ranges(term: Term, name: str, ranges: Any) -> list[Any]:
+    if term.cfg.heading_command:
+        raise ConfigError("A normal velocity command draws no heading, so heading_command must be False.")
+    rows = {field: checks.vector(f"ranges.{field}", row, 3) for field, row in _fields_of(term, name, ranges).items()}
+    for std, share in zip(rows["std_vel"], rows["zero_prob"], strict=True):
+        checks.number("ranges.std_vel", std, at_least=0.0)
+        _share(term, "ranges.zero_prob", share)
+    return list(rows.values())
+
+
+@live_settings(ranges=_normal_ranges, **_SHARED)
+class NormalVelocityCommand(UniformVelocityCommand):
+    _update_command = CommandTerm._update_command
+
+    def _resample_command(self, env_ids: Any) -> None:
+        draw, (mean, std, zero_share) = self.rng.draw(env_ids), live_tensor(self, "ranges")
+        values = draw.normal(3, mean, std) * torch.where(draw.uniform(3) < 0.5, 1.0, -1.0)
+        still = (draw.uniform(3, start=3) < zero_share) | (draw.uniform(1, start=6) < self.cfg.rel_standing_envs)
+        self.command[env_ids] = torch.where(still, 0.0, values)
+
+
+@configclass
+class NormalVelocityCommandCfg(UniformVelocityCommandCfg):
+    """Draws (x, y, yaw rate) from normal distributions, and gives each a random sign. It has no heading command."""
+
+    @configclass
+    class Ranges(Config):
+        """For x, y and the yaw rate: the mean, the standard deviation, and the chance of being zero instead."""
+
+        mean_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        std_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        zero_prob: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    class_type: type = NormalVelocityCommand
+    ranges: Ranges  # type: ignore[assignment]

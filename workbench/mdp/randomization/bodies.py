@@ -1,20 +1,20 @@
 """Randomising bodies: their mass and its distribution, their friction and their size."""
 
-import warnings
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from workbench.mdp.common import XYZ, Env, Range, axis_ranges, positive, range_ends
-from workbench.mdp.randomization.variation import Variation, distribution_numbers, store
+from workbench.mdp.randomization.variation import Variation, distribution_numbers, store, warn_of
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, WorkbenchWarning
+from workbench.utils.errors import ConfigError
 
 __all__ = [
+    "randomize_rigid_body_collider_offsets",
     "randomize_rigid_body_com",
     "randomize_rigid_body_inertia",
     "randomize_rigid_body_mass",
@@ -63,8 +63,11 @@ def randomize_rigid_body_inertia(
     asset_cfg: SceneEntityCfg = ROBOT,
     operation: str = "add",
     distribution: str = "uniform",
+    diagonal_only: bool = True,
 ) -> None:
-    """Vary each selected body's three principal moments of inertia by one draw."""
+    """Vary each selected body's three principal moments of inertia by one draw. Its principal axes stay."""
+    if not diagonal_only and operation != "scale":
+        raise ConfigError("diagonal_only=False needs the operation 'scale'. Any other can give an impossible inertia.")
     vary = Variation(env, env_ids, asset_cfg, operation, distribution)
     vary.field("body_inertia", inertia_distribution_params, per="element")
 
@@ -77,7 +80,7 @@ def _frictions(term: Term, name: str, value: Any) -> list[Range]:
         ("restitution_range", (0.0, 0.0), "MuJoCo has no restitution. Vary the model field 'geom_solref' for bounce"),
     ):
         if (given := term.params[other]) is not None and checks.interval(other, given) != harmless:
-            warnings.warn(f"{other}={given} of {term.label} has no effect: {reason}.", WorkbenchWarning, stacklevel=1)
+            warn_of(term, other, reason)
     if term.params["num_buckets"] is not None:
         checks.integer("num_buckets", term.params["num_buckets"], at_least=1)
     return [static]
@@ -104,6 +107,30 @@ def randomize_rigid_body_material(
     friction = env.random.stream().draw(env_ids).uniform(len(bodies), *static_friction_range)
     draws = asset.fields.shapes_of(bodies)
     store(asset.data.shape_friction, env_ids, list(draws), friction[:, list(draws.values())])
+
+
+@live_settings(
+    rest_offset_distribution_params=distribution_numbers, contact_offset_distribution_params=distribution_numbers
+)
+def randomize_rigid_body_collider_offsets(
+    env: Env,
+    env_ids: Tensor,
+    asset_cfg: SceneEntityCfg = ROBOT,
+    rest_offset_distribution_params: Range | None = None,
+    contact_offset_distribution_params: Range | None = None,
+    distribution: str = "uniform",
+) -> None:
+    """Draw for each shape how far from others it comes to rest, and how far away it finds contacts. Neither is below 0.
+
+    The first is MuJoCo's margin, and the second the margin plus the gap.
+    """
+    vary = Variation(env, env_ids, asset_cfg, "abs", distribution)
+    vary.field("geom_margin", rest_offset_distribution_params)
+    if contact_offset_distribution_params is not None:
+        shapes = vary.rows("geom_gap")
+        margin = vary.asset.model_field("geom_margin").torch[env_ids][:, shapes]
+        gap = vary.sample(contact_offset_distribution_params, len(shapes)) - margin
+        store(vary.asset.model_field("geom_gap"), env_ids, shapes, gap.clamp(min=0.0))
 
 
 def _scales(_term: Term | None, name: str, value: Any) -> list[tuple[float, float]]:

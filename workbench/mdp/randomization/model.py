@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from workbench.mdp.common import Env, Range
-from workbench.mdp.randomization.variation import Variation, distribution_numbers
+from workbench.mdp.randomization.variation import Variation, distribution_numbers, warn_of
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
@@ -53,7 +53,15 @@ def randomize_physics_scene_gravity(
         vary.field("opt.gravity", params, axes=axis)
 
 
+def _not_in_mujoco(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
+    if value is not None:
+        warn_of(term, name, "MuJoCo's tendons have no offset, and their limits follow 'tendon_solref_lim'")
+    return distribution_numbers(term, name, value)
+
+
 @live_settings(
+    limit_stiffness_distribution_params=_not_in_mujoco,
+    offset_distribution_params=_not_in_mujoco,
     stiffness_distribution_params=distribution_numbers,
     damping_distribution_params=distribution_numbers,
     lower_limit_distribution_params=distribution_numbers,
@@ -72,8 +80,13 @@ def randomize_fixed_tendon_parameters(
     operation: str = "abs",
     distribution: str = "uniform",
     tendon_names: str | list[str] | None = None,
+    limit_stiffness_distribution_params: Range | None = None,
+    offset_distribution_params: Range | None = None,
 ) -> None:
-    """Vary the spring, the damper and the limits of the asset's tendons, or of those in `tendon_names`."""
+    """Vary the spring, the damper and the limits of the asset's tendons, or of those in `tendon_names`.
+
+    The last two parameters only give a warning.
+    """
     vary = Variation(env, env_ids, asset_cfg, operation, distribution)
     vary.field("tendon_stiffness", stiffness_distribution_params, tendon_names)
     vary.field("tendon_damping", damping_distribution_params, tendon_names)

@@ -1,6 +1,7 @@
 """How a randomiser draws its numbers and applies them to a field of the model."""
 
 import inspect
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from workbench.sim.model.fields import FIELDS
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, lookup, require_choice
+from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, require_choice
 
 _OPERATIONS = ("add", "scale", "abs")
 _RANGES = ("range", "lengthspring")
@@ -23,7 +24,7 @@ _DISTRIBUTIONS = ("uniform", "log_uniform", "gaussian")
 
 def distribution_numbers(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
     """The distribution's two numbers, and 1; or three zeros for a default of None, which leaves the value alone."""
-    require_choice("operation", term.params["operation"], _OPERATIONS)
+    require_choice("operation", term.params.get("operation", "abs"), _OPERATIONS)
     require_choice("distribution", term.params["distribution"], _DISTRIBUTIONS)
     if value is None and inspect.signature(term.func).parameters[name].default is None:
         return [(0.0, 0.0, 0.0)]
@@ -34,6 +35,12 @@ def distribution_numbers(term: Term, name: str, value: Any) -> list[tuple[float,
     if term.params["distribution"] == "log_uniform":
         checks.number(name, low, above=0.0)
     return [(low, high, 1.0)]
+
+
+def warn_of(term: Term, name: str, reason: str) -> None:
+    """For a parameter of Isaac Lab that would change the physics there, and cannot here."""
+    message = f"{name}={term.params[name]} of {term.label} has no effect: {reason}."
+    warnings.warn(message, WorkbenchWarning, stacklevel=1)
 
 
 def store(buffer: Buffer, env_ids: Tensor, columns: Any, values: Tensor) -> None:

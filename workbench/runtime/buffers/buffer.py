@@ -12,7 +12,7 @@ import torch
 import warp as wp
 
 from workbench.runtime import activity
-from workbench.utils.errors import require_choice
+from workbench.utils.errors import ConfigError, require_choice
 
 ROLES = ("state", "parameter", "derived", "scratch", "telemetry")
 Labels = Sequence[Sequence[str] | None]
@@ -37,7 +37,8 @@ class Buffer:
     `labels` names the entries of each axis after the first. `tier` is 1 or 2 for simulation data. `alias` says that
     the memory belongs to another buffer, and `is_attribute` that it is an attribute of a user's object. `shared` says
     that there is no row per env, whatever the size. With `open_limits`, an infinity means "no limit". For a ring
-    buffer that starts empty, `filled` returns the entries that have been written.
+    buffer that starts empty, `filled` returns the entries that have been written. One that only shows a value from
+    elsewhere has in `read_only` the way to change that, and refuses writes.
     """
 
     def __init__(
@@ -56,12 +57,13 @@ class Buffer:
         open_limits: bool = False,
         filled: Callable[[], Any] | None = None,
         on_write: Callable[[], None] | None = None,
+        read_only: str | None = None,
     ) -> None:
         require_choice("buffer role", role, ROLES)
         self.name, self.owner = name, name.partition("/")[0]
         self.role, self.frame, self.unit, self.tier, self.alias = role, frame, unit, tier, alias
         self.labels = tuple(None if axis is None else tuple(axis) for axis in labels)
-        self.is_attribute, self.on_write = is_attribute, on_write
+        self.is_attribute, self.on_write, self.read_only = is_attribute, on_write, read_only
         self.shared, self.open_limits, self.filled = shared, open_limits, filled
         self.initial: Any = None
         self._addresses: range | None = None
@@ -111,15 +113,21 @@ class Buffer:
 
     def assign(self, values: Any) -> None:
         """Copy `values` in, broadcasting them, and tell whatever depends on this buffer."""
+        self._require_writable()
         self.torch.copy_(torch.as_tensor(values, dtype=self.tensor.dtype))
         self.written()
 
     def written(self) -> None:
         """Say that the memory was changed through a view, so that the solver and the caches follow."""
+        self._require_writable()
         if self.on_write is not None and activity.current.trace is not None:
             activity.current.trace.after_launch(self.on_write)
         elif self.on_write is not None:
             self.on_write()
+
+    def _require_writable(self) -> None:
+        if self.read_only is not None:
+            raise ConfigError(f"'{self.name}' cannot be written, as the physics would not follow. {self.read_only}")
 
     def element_labels(self) -> list[str]:
         """A name for each number in one row, such as 'torso.qx'."""

@@ -1,17 +1,25 @@
 """Turns joint targets into what the solver applies, before every physics step."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 import numpy as np
 import warp as wp
 
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
-from workbench.runtime.context import Runtime
+from workbench.runtime.context import Runtime, announcing
 from workbench.runtime.rng import Random, peek, uniform
+from workbench.sim.assets import writes
 from workbench.sim.assets.custom_drives import CustomDrive
+from workbench.sim.assets.data import Explaining
 from workbench.sim.assets.servos import Servos
 from workbench.sim.engines.numbers import Numbers, get, put
 from workbench.sim.model.drives.table import CUSTOM, IMPLICIT
+from workbench.sim.model.enums import EQUALITY
 from workbench.sim.physics import Physics
+from workbench.utils import names
+from workbench.utils.errors import lookup
 
 
 @wp.struct
@@ -113,11 +121,50 @@ def _read_back(
     joints.applied_torque[i, j] = applied
 
 
-class Actuators:
-    """All drives of one articulation."""
+class ActuatorGroup(Explaining):
+    """The joints that one actuator config drives."""
 
-    def __init__(self, runtime: Runtime, physics: Physics, name: str, data: dict[str, Buffer]) -> None:
+    def __init__(self, cfg: Any, joint_names: list[str]) -> None:
+        self.cfg, self.joint_indices = cfg, names.find(cfg.joint_names_expr, joint_names, "joint")
+        self.joint_names, self.num_joints = [joint_names[j] for j in self.joint_indices], len(self.joint_indices)
+
+
+class TargetCommand(Explaining):
+    """The drives' targets, and writers that take values for the listed envs and joints."""
+
+    def __init__(self, runtime: Runtime, data: dict[str, Buffer]) -> None:
+        self.runtime = runtime
+        self.position, self.velocity, self.effort = (data[f"joint_{of}_target"] for of in ("pos", "vel", "effort"))
+
+    @announcing("the simulation was written to")
+    def _set(self, target: Buffer, value: Any, joint_ids: Any, env_ids: Any) -> None:
+        writes.write_by_index(self.runtime.buffers, target, "value", value, env_ids, joint_ids)
+
+    def set_position_index(self, value: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """As the asset's `set_joint_position_target_index`."""
+        self._set(self.position, value, joint_ids, env_ids)
+
+    def set_velocity_index(self, value: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """As the asset's `set_joint_velocity_target_index`."""
+        self._set(self.velocity, value, joint_ids, env_ids)
+
+    def set_effort_index(self, value: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """As the asset's `set_joint_effort_target_index`."""
+        self._set(self.effort, value, joint_ids, env_ids)
+
+
+class Actuators(Explaining, Mapping[str, ActuatorGroup]):
+    """All drives of one articulation. By name it has those of the config."""
+
+    def __init__(
+        self, runtime: Runtime, physics: Physics, name: str, data: dict[str, Buffer], cfgs: Mapping[str, Any]
+    ) -> None:
         part = physics.parts[name]
+        self._groups = {group: ActuatorGroup(cfg, part.joint_names) for group, cfg in cfgs.items() if cfg is not None}
+        self.target_command = TargetCommand(runtime, data)
+        # The pairs of joints that an equality of the file makes move together.
+        ties = np.stack([part.model.eq_obj1id, part.model.eq_obj2id], axis=1)[part.model.eq_type == EQUALITY.JOINT]
+        self.tied_joints = [{part.joints.index(joint) for joint in pair if joint >= 0} for pair in ties.tolist()]
         self.runtime, self._physics, self._name, self._data = runtime, physics, name, data
         self.table = table = part.drives
         self.servos = Servos(runtime, physics, name, data)
@@ -144,6 +191,15 @@ class Actuators:
         self.custom = [
             CustomDrive(runtime, name, actuator, func, ids, data) for actuator, (func, ids) in table.custom.items()
         ]
+
+    def __getitem__(self, name: str) -> ActuatorGroup:
+        return lookup("actuator", name, self._groups)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._groups)
+
+    def __len__(self) -> int:
+        return len(self._groups)
 
     def apply(self) -> None:
         outputs = [self._targets, self._physics.engine["qfrc_applied"]]

@@ -1,18 +1,21 @@
 """An asset with joints."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 import warp as wp
 
-from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.buffers.masks import EnvMask, as_tensor
 from workbench.runtime.context import announcing
 from workbench.sim.assets import writes
 from workbench.sim.assets.actuators import Actuators
 from workbench.sim.assets.rigid_object import RigidObject
 from workbench.sim.physics import Changed
 from workbench.utils import checks, names
+from workbench.utils.errors import ConfigError
 
 
 @wp.kernel
@@ -70,9 +73,16 @@ class Articulation(RigidObject):
         self._bind_joints("joint_pos", physics.state.joint_q, coords, "rad or m")
         self._bind_joints("joint_vel", physics.state.joint_qd, dofs, "rad/s or m/s")
         self._allocate_joint_data(checks.number("soft_joint_pos_limit_factor", soft_limit_factor, above=0.0))
-        self.actuators = Actuators(self.runtime, physics, self.name, self._buffers)
+        self.actuators = Actuators(self.runtime, physics, self.name, self._buffers, self.cfg.actuators)
+        self._dofs = part.model.jnt_dofadr[part.joints].tolist()
+        for field, of_model in (("joint_armature", "dof_armature"), ("joint_friction_coeff", "dof_frictionloss")):
+            self.data.copies[field] = partial(self._of_joints, of_model)
+        self.data.copies["joint_vel_limits"] = self.data.soft_joint_vel_limits.tensor.clone
         cleared = ("joint_vel_target", "joint_effort_target", "computed_torque", "applied_torque", "joint_acc")
         self.zeroed_on_reset += [self._buffers[field] for field in cleared]
+
+    def _of_joints(self, field: str) -> torch.Tensor:
+        return self.model_field(field).torch[:, self._dofs]
 
     def _bind_joints(self, field: str, solver: wp.array, index: list[int], unit: str) -> None:
         about: dict[str, Any] = {
@@ -140,6 +150,7 @@ class Articulation(RigidObject):
                 open_limits=True,
             )
         self._buffers["joint_pos_limits"].role = "scratch"  # it follows the model field 'jnt_range'
+        self._buffers["joint_pos_limits"].read_only = "Use write_joint_position_limit_to_sim_index."
         constant = self.runtime.buffers.constant
         rest: list[Any] = [constant(part.joints).array, constant(part.joint_references, float).array, soft_factor]
         rest += [self.data.joint_pos_limits.array, self.data.soft_joint_pos_limits.array]
@@ -148,10 +159,17 @@ class Articulation(RigidObject):
         for field in ("joint_stiffness", "joint_damping"):
             self._keep_default(field, self._buffers[field])
 
-    def find_joints(self, name_keys: str | Sequence[str], preserve_order: bool = False) -> tuple[list[int], list[str]]:
-        """The indices and names of the joints that match."""
-        ids = names.find(name_keys, self.joint_names, "joint", preserve_order)
-        return ids, [self.joint_names[index] for index in ids]
+    def find_joints(
+        self,
+        name_keys: str | Sequence[str],
+        preserve_order: bool = False,
+        joint_subset: Sequence[str] | None = None,
+        as_proxy: bool = False,
+    ) -> tuple[Any, list[str]]:
+        """The indices and names of the joints that match, among `joint_subset` if given. `as_proxy` gives a buffer."""
+        known = self.joint_names if joint_subset is None else list(joint_subset)
+        ids = names.find(name_keys, known, "joint", preserve_order)
+        return self.runtime.buffers.constant(ids) if as_proxy else ids, [known[index] for index in ids]
 
     @announcing("the simulation was written to")
     def _by_index(self, field: str, name: str, values: Any, joint_ids: Any, env_ids: Any) -> None:
@@ -200,6 +218,46 @@ class Articulation(RigidObject):
     def set_joint_effort_target_mask(self, target: Any, joint_mask: Any = None, env_mask: Any = None) -> None:
         """Set the masked added efforts, from values for all. It can be captured."""
         self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
+
+    def write_joint_state_to_sim_index(
+        self, position: Any, velocity: Any, joint_ids: Any = None, env_ids: Any = None
+    ) -> None:
+        """Set joint positions and velocities, from values for the listed envs and joints."""
+        self.write_joint_position_to_sim_index(position, joint_ids, env_ids)
+        self.write_joint_velocity_to_sim_index(velocity, joint_ids, env_ids)
+
+    def write_joint_stiffness_to_sim_index(self, stiffness: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' stiffness, from values for the listed envs and joints."""
+        self._by_index("joint_stiffness", "stiffness", stiffness, joint_ids, env_ids)
+
+    def write_joint_damping_to_sim_index(self, damping: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' damping, from values for the listed envs and joints."""
+        self._by_index("joint_damping", "damping", damping, joint_ids, env_ids)
+
+    def write_joint_effort_limit_to_sim_index(self, limits: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the drives' effort limits, from values for the listed envs and joints."""
+        self._by_index("joint_effort_limits", "limits", limits, joint_ids, env_ids)
+
+    def write_joint_armature_to_sim_index(self, armature: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set the joints' armature, from values for the listed envs and joints."""
+        self._write_parameter(self.model_field("dof_armature"), "armature", armature, env_ids, joint_ids, self._dofs)
+
+    def write_joint_friction_coefficient_to_sim_index(
+        self, joint_friction_coeff: Any, joint_ids: Any = None, env_ids: Any = None
+    ) -> None:
+        """Set the joints' dry friction, which is an effort, from values for the listed envs and joints."""
+        field = self.model_field("dof_frictionloss")
+        self._write_parameter(field, "joint_friction_coeff", joint_friction_coeff, env_ids, joint_ids, self._dofs)
+
+    def write_joint_position_limit_to_sim_index(self, limits: Any, joint_ids: Any = None, env_ids: Any = None) -> None:
+        """Set (lower, upper) for the listed envs and joints, which need limits in the file. The soft limits follow."""
+        part, device = self._part, self.runtime.device
+        chosen = writes.traced_index((self.num_instances, self.num_joints), None, joint_ids, device)[1].tolist()
+        if endless := [self.joint_names[joint] for joint in chosen if not np.isfinite(part.joint_limits[joint]).all()]:
+            raise ConfigError(f"Only a joint with limits in its file can be given others: not {', '.join(endless)}.")
+        zeros = torch.tensor([[float(part.joint_references[joint])] for joint in chosen], device=self.device)
+        ranges = as_tensor("limits", limits, device) + zeros
+        self._write_parameter(self.model_field("jnt_range"), "limits", ranges, env_ids, chosen, part.joints)
 
     def apply_drives(self) -> None:
         super().apply_drives()

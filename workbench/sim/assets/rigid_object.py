@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 import warp as wp
 
 from workbench.runtime.buffers.buffer import Buffer
-from workbench.runtime.buffers.masks import EnvMask
+from workbench.runtime.buffers.masks import EnvMask, as_tensor
 from workbench.runtime.context import Runtime, scoped
 from workbench.sim.assets import writes
 from workbench.sim.assets.controls import Controls
-from workbench.sim.assets.data import Data
+from workbench.sim.assets.data import Data, Explaining
 from workbench.sim.assets.fields import ModelFields
 from workbench.sim.assets.pending import PendingWrites
 from workbench.sim.assets.tiers import derived_buffers
 from workbench.sim.assets.wrenches import WrenchComposer, apply_wrenches
-from workbench.sim.model.parts import Part
 from workbench.sim.physics import Changed, Physics
 from workbench.utils import names
 from workbench.utils.errors import ConfigError
@@ -53,16 +53,19 @@ def _accelerations(
         joint_acc[i, k] = (joint_vel[i, k] - joint_vel_before[i, k]) * rate
 
 
-class RigidObject:
+class RigidObject(Explaining):
     """An asset in every env. `data` holds its Tier-1 and Tier-2 buffers.
 
     `_index` writers take a row per listed env; `_mask` writers take a row for every env, and can be
     captured. Poses are the link's and velocities the centre of mass's, both in the world frame.
     """
 
+    is_initialized = True
+
     def __init__(
-        self, runtime: Runtime, physics: Physics, changes: PendingWrites, name: str, part: Part, origins: Buffer
+        self, runtime: Runtime, physics: Physics, changes: PendingWrites, name: str, cfg: Any, origins: Buffer
     ) -> None:
+        part, self.cfg = physics.parts[name], cfg
         self.runtime, self._physics, self._changes, self._part, self._origins = (
             runtime,
             physics,
@@ -71,6 +74,7 @@ class RigidObject:
             origins,
         )
         self.name, self.base, self._place = name, part.base, physics.places[name]
+        self.is_fixed_base = part.base != "floating"
         self.body_names, self.joint_names = list(part.body_names), list(part.joint_names)
         self.num_bodies, self.num_joints = len(self.body_names), len(self.joint_names)
         self.carriers = part.carriers
@@ -83,7 +87,8 @@ class RigidObject:
         self._controls = Controls(runtime, physics, name, self._buffers)
         self.actuator_names = list(self._controls.names)
         self._buffers |= derived_buffers(runtime, name, self._buffers)
-        self.data = Data(runtime, self._buffers)
+        self.data = Data(runtime, self._buffers, body_names=self.body_names, joint_names=self.joint_names)
+        self.data.copies["FORWARD_VEC_B"] = lambda: torch.eye(3, device=self.device)[0].repeat(self.num_instances, 1)
         pose, com = self.data.body_link_pose_w, self.data.body_com_pos_b
         # The first lasts until it is changed or the env resets, the second for one physics step.
         self.permanent_wrench_composer = WrenchComposer(runtime, f"{name}/permanent_wrench", pose, com)
@@ -137,7 +142,7 @@ class RigidObject:
         about: dict[str, Any] = {"role": "parameter", "frame": "world", "alias": self._place.bodies.start > 0}
         self._adopt("gravity_w", gravity.vector, unit="m/s²", on_write=pulled, **about)
         self._buffers["default_gravity_w"] = self.runtime.buffers.constant(gravity.vector.numpy(), float)
-        self._adopt("gravity_direction_w", gravity.direction, **about)
+        self._adopt("gravity_direction_w", gravity.direction, read_only="Write data.gravity_w.", **about)
 
     def _keep_default(self, field: str, buffer: Buffer) -> None:
         """The file's values, one row for all envs: what randomisation starts from every time."""
@@ -200,6 +205,28 @@ class RigidObject:
         """Set the centre of mass's velocity in the masked envs, from a row for every env. It can be captured."""
         self.require_base("write the root velocity", "floating", "fixed")
         writes.write_by_mask(self.data.root_com_vel_w, "root_velocity", root_velocity, env_mask)
+
+    write_root_link_pose_to_sim_index = write_root_pose_to_sim_index
+    write_root_com_velocity_to_sim_index = write_root_velocity_to_sim_index
+
+    def write_data_to_sim(self) -> None:
+        """Does nothing, since targets and wrenches reach the engine before each physics step."""
+
+    @scoped
+    def _write_parameter(
+        self, target: Buffer, name: str, values: Any, env_ids: Any, ids: Any, columns: Sequence[int] | None = None
+    ) -> None:
+        writes.write_parameter(target, name, values, env_ids, ids, columns or list(range(target.shape[1])))
+
+    def set_masses_index(self, masses: Any, body_ids: Any = None, env_ids: Any = None) -> None:
+        """Set masses, from values for the listed envs and bodies. The inertias stay as they are."""
+        self._write_parameter(self.data.body_mass, "masses", masses, env_ids, body_ids)
+
+    def set_inertias_index(self, inertias: Any, body_ids: Any = None, env_ids: Any = None) -> None:
+        """Set inertia tensors in the links' axes, each as 3 x 3 or as 9 numbers."""
+        tensors = as_tensor("inertias", inertias, self.runtime.device)
+        tensors = tensors.unflatten(-1, (3, 3)) if tensors.shape[-1:] == (9,) else tensors
+        self._write_parameter(self.data.body_inertia, "inertias", tensors, env_ids, body_ids)
 
     def apply_drives(self) -> None:
         self._controls.apply()

@@ -1,5 +1,6 @@
 """Writing rows and columns of a buffer, chosen by indices or by masks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -92,13 +93,13 @@ def row_ids(ids: Any, size: int, device: wp.Device) -> wp.array | None:
 def traced_index(
     shape: tuple[int, ...], rows: Any, columns: Any, device: wp.Device
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """For a term that is being compiled, which writes in torch: an index for each of `rows` with each of `columns`."""
+    """For a write in torch, as a compiled term's is: an index for each of `rows` with each of `columns`."""
 
     def ids(given: Any, size: int) -> torch.Tensor:
         if given is None or isinstance(given, slice):
             return torch.arange(size, device=str(device))[given or slice(None)]
         tensor = as_tensor("The indices", given, device).reshape(-1)
-        is_known = activity.current.trace is not None and activity.current.trace.is_constant(tensor)
+        is_known = activity.current.trace is None or activity.current.trace.is_constant(tensor)
         return as_ids("The indices", tensor, size, device) if is_known or tensor.dtype == torch.bool else tensor.long()
 
     return ids(rows, shape[0])[:, None], ids(columns, shape[1])
@@ -134,6 +135,15 @@ def write_by_index(
     columns = column_ids(buffers, "joint_ids", joint_ids, out.shape[1])
     shape = (out.shape[0] if rows is None else rows.size, out.shape[1] if columns is None else columns.size)
     wp.launch(_scatter, shape, [as_floats(name, values, shape, out.device), rows, columns, None, None, out])
+    target.written()
+
+
+def write_parameter(target: Buffer, name: str, values: Any, env_ids: Any, ids: Any, columns: Sequence[int]) -> None:
+    """`write_by_index` for entries of any shape, in torch. `ids` choose among `columns` of the buffer."""
+    tensor, device = target.torch, target.array.device
+    rows, chosen = traced_index((len(tensor), len(columns)), env_ids, ids, device)
+    shape = (len(rows), len(chosen), *tensor.shape[2:])
+    tensor[rows, torch.tensor(columns, device=tensor.device)[chosen]] = float_tensor(name, values, shape, device)
     target.written()
 
 

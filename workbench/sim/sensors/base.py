@@ -7,7 +7,7 @@ import warp as wp
 
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import Runtime
-from workbench.sim.assets.data import Data
+from workbench.sim.assets.data import Data, Explaining
 from workbench.sim.assets.rigid_object import RigidObject
 from workbench.sim.engines.engine import Sensing
 from workbench.sim.model.parts import Part
@@ -16,7 +16,7 @@ from workbench.sim.sensors.clock import Clock
 from workbench.utils import names
 
 
-class Sensor:
+class Sensor(Explaining):
     """Readings in `data`. `update` has to leave alone the envs that are not `due`."""
 
     # When `update` runs: after 'every' physics step, after the 'last' of an env step, or whenever the 'pose' changed.
@@ -25,6 +25,7 @@ class Sensor:
     costly: ClassVar[bool] = False
     # If not, its `asset_name` may be None.
     needs_asset: ClassVar[bool] = True
+    is_initialized = True
 
     def __init__(
         self, runtime: Runtime, physics: Physics, assets: Mapping[str, RigidObject], name: str, cfg: Any
@@ -33,6 +34,7 @@ class Sensor:
         if cfg.asset_name is not None:
             self._asset = assets[cfg.asset_name]
         self.name, self.cfg, self._terrain = name, cfg, physics.setting.terrain
+        self.num_instances, self.device = runtime.num_envs, str(runtime.device)
         self._buffers: dict[str, Buffer] = {}
         self.data = Data(runtime, self._buffers)
         self.clock = Clock(runtime, name, cfg.update_period, physics.cfg.dt, self._watched if self.costly else None)

@@ -17,6 +17,7 @@ def _measure(
     offset: wp.transform,
     dt: float,
     gravity: wp.array[wp.vec3],
+    down: wp.array[wp.vec3],
     poses: wp.array2d[wp.transform],
     velocities: wp.array2d[wp.spatial_vector],
     accelerations: wp.array2d[wp.spatial_vector],
@@ -25,6 +26,7 @@ def _measure(
     quat_w: wp.array[wp.quat],
     lin_acc_b: wp.array[wp.vec3],
     ang_vel_b: wp.array[wp.vec3],
+    projected_gravity_b: wp.array[wp.vec3],
 ) -> None:
     env = wp.tid()
     if not due[env]:
@@ -40,6 +42,7 @@ def _measure(
     quat_w[env] = pose.q
     lin_acc_b[env] = wp.quat_rotate_inv(middle * offset.q, at_com + turning - gravity[env])
     ang_vel_b[env] = wp.quat_rotate_inv(pose.q, spin)
+    projected_gravity_b[env] = wp.quat_rotate_inv(pose.q, down[env])
 
 
 class Imu(BodySensor):
@@ -54,12 +57,14 @@ class Imu(BodySensor):
 
     def _set_up(self) -> None:
         data = self._asset.data
-        read = [data.gravity_w, data.body_link_pose_w, data.body_com_vel_w, data.body_com_acc_w, data.body_com_pos_b]
+        read = [data.gravity_w, data.gravity_direction_w, data.body_link_pose_w, data.body_com_vel_w]
+        read += [data.body_com_acc_w, data.body_com_pos_b]
         written = [
             self._allocate("pos_w", [], wp.vec3, frame="world", unit="m"),
             self._allocate("quat_w", [], wp.quat, frame="world"),
             self._allocate("lin_acc_b", [], wp.vec3, frame="sensor", unit="m/s²"),
             self._allocate("ang_vel_b", [], wp.vec3, frame="sensor", unit="rad/s"),
+            self._allocate("projected_gravity_b", [], wp.vec3, frame="sensor"),
         ]
         mount = [self._bodies[0], wp.transform(*checked_pose("offset", self.cfg.offset)), self._physics.cfg.dt]
         self._arguments = [self.due, *mount, *(buffer.array for buffer in (*read, *written))]

@@ -46,9 +46,11 @@ function depthRange({ pixels }: Image): [number, number] {
   return [near, far];
 }
 
+const isColored = ({ type }: Image): boolean => type === "rgb" || type === "normals";
+
 /** From a pixel's number to its colour. Depths go from white to dark grey on a log scale, and a miss is black. */
 function palette(image: Image): (value: number) => number {
-  if (image.type === "rgb") return (value) => value;
+  if (isColored(image)) return (value) => value;
   const colors = image.labels?.map((_, label) => labelColor(label));
   if (colors) return (label) => colors[label];
   const [near, far] = depthRange(image);
@@ -60,7 +62,7 @@ function palette(image: Image): (value: number) => number {
 /** What the pixel under the pointer holds, or else the range of the depths. */
 function reading(image: Image, pixel: number | null): string {
   const value = pixel === null ? undefined : image.pixels[pixel];
-  if (image.type === "rgb")
+  if (isColored(image))
     return value === undefined ? "" : [0, 8, 16].map((shift) => (value >> shift) & 255).join(" ");
   if (image.labels) return image.labels[value ?? -1] ?? "";
   const [near, far] = depthRange(image);

@@ -20,7 +20,7 @@ from workbench.utils.errors import ConfigError, lookup, require_choice
 
 DEPTHS = ("distance_to_image_plane", "depth", "distance_to_camera")
 SEGMENTATIONS = ("semantic_segmentation", "instance_id_segmentation_fast")
-_DATA_TYPES = ("rgb", *DEPTHS, *SEGMENTATIONS)
+_DATA_TYPES = ("rgb", "normals", *DEPTHS, *SEGMENTATIONS)
 _MAX_SIDE = 2048
 
 
@@ -135,6 +135,8 @@ class Camera(Sensor):
             about: dict[str, Any] = {"unit": "m", "frame": "sensor", "open_limits": True} if name in DEPTHS else {}
             if name == "rgb":
                 buffer = self._allocate(name, [*self.image_shape, 3], wp.uint8, labels=[None, None, "rgb"])
+            elif name == "normals":
+                buffer = self._allocate(name, [*self.image_shape, 3], float, labels=[None, None, "xyz"], frame="world")
             elif getattr(images, field) is None:
                 buffer = self._allocate(name, [*self.image_shape, 1], float if name in DEPTHS else int, **about)
             else:  # under its other name

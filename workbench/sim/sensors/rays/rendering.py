@@ -39,6 +39,7 @@ class Images:
     rgb: wp.array4d[wp.uint8]
     distance_to_image_plane: wp.array4d[float]
     distance_to_camera: wp.array4d[float]
+    normals: wp.array4d[float]
     semantic_segmentation: wp.array4d[int]
     instance_id_segmentation_fast: wp.array4d[int]
 
@@ -120,6 +121,12 @@ def render(
         images.semantic_segmentation[env, row, column, 0] = _label(view, hit, ASSET_LABEL)
     if images.instance_id_segmentation_fast:
         images.instance_id_segmentation_fast[env, row, column, 0] = _label(view, hit, BODY_LABEL)
+    if images.normals:
+        normal = wp.vec3()
+        if seen:
+            normal = normal_at(view, env, hit, hit.distance * direction)
+        for axis in range(3):
+            images.normals[env, row, column, axis] = normal[axis]
     if images.rgb:
         color = lens.background
         if seen:
