@@ -1,5 +1,6 @@
 """The env as other libraries' trainers take it."""
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -99,6 +100,36 @@ def test_a_search_through_gymnasium_learns_to_balance(make):
         mean, spread = best.mean(axis=0), best.std(axis=0) + 0.1
         scores.append(np.median(returns))
     assert scores[0] < 0.0 and scores[-1] > 1.0  # 1.67 is the most that 100 steps can earn
+
+
+def test_gymnasium_makes_a_task_by_name_and_its_wrappers_take_it(device):
+    assert {f"Workbench/{name}" for name in wb.list_tasks()} <= gymnasium.registry.keys()
+    made = gymnasium.make_vec("workbench.rl.gymnasium:Workbench/Cartpole", num_envs=3, device=device)
+    env = gymnasium.wrappers.vector.NormalizeObservation(made)
+    env.reset(seed=0)
+    assert env.step(env.action_space.sample())[0].shape == (3, 4)
+    env.close()
+    with pytest.raises(wb.ConfigError, match="autoreset mode 'Disabled'"):
+        gymnasium.make_vec("Workbench/Cartpole", device=device, autoreset_mode="Disabled")
+
+
+def test_gymnasium_can_reset_in_the_next_step_which_no_curriculum_sees(make):
+    def count(env, env_ids):
+        env.judged = getattr(env, "judged", 0) + len(env_ids)
+
+    cfg = three_step_cartpole()
+    cfg.curriculum["count"] = wb.CurriculumTermCfg(func=count)
+    env = GymnasiumEnv(make(cfg, 2, modes="stable"), "NextStep")
+    env.reset(seed=3)
+    action, before = np.ones((2, 1), np.float32), env.env.judged
+    push_off_the_rail(env.env, 1)
+    observations, _, terminated, *_ = env.step(action)
+    assert terminated.tolist() == [False, True] and observations[1, 0] > 3.0
+    observations, reward, terminated, *_ = env.step(action)
+    assert abs(observations[1, 0]) <= 1.0 and reward[1] == 0.0 != reward[0] and not terminated.any()
+    assert (env.env.episode_length_buf.tolist(), env.env.judged - before) == ([2, 0], 1)
+    np.testing.assert_array_equal(observations[1, :2], env.env.scene["robot"].data.joint_pos.numpy()[1])
+    assert [env.step(action)[3].tolist() for _ in range(3)] == [[True, False], [False, False], [False, True]]
 
 
 def test_gymnasium_names_the_setting_that_it_needs(make):
