@@ -1,6 +1,7 @@
 """Warp Workbench: see and change what a robot-learning environment does while it runs.
 
-The names here and in the submodules `mdp`, `terrains`, `math` and `warp_math` are public. The rest is not.
+The names here and in the submodules `mdp`, `terrains`, `isaaclab`, `math` and `warp_math` are public.
+The rest is not.
 """
 
 from importlib import import_module
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from workbench._api import *  # noqa: F403
     from workbench.apps.workbench import Workbench as Workbench
     from workbench.apps.workbench import attach as attach
+    from workbench.isaaclab.env_cfg import ManagerBasedRLEnvCfg as ManagerBasedRLEnvCfg
     from workbench.probes.explorer import explore_graph as explore_graph
     from workbench.probes.inspector import inspect_buffers as inspect_buffers
     from workbench.probes.nan_watch import NanWatch as NanWatch
@@ -33,10 +35,11 @@ if TYPE_CHECKING:
 __version__ = _VERSION
 
 # Everything loads on first use: `workbench --help` needs no torch, and a bare env no Panel or HDF5.
-_SUBMODULES = ("math", "mdp", "terrains", "warp_math")
+_SUBMODULES = ("isaaclab", "math", "mdp", "terrains", "warp_math")
 _MODULE_OF = {
     "Workbench": "apps.workbench",
     "attach": "apps.workbench",
+    "ManagerBasedRLEnvCfg": "isaaclab.env_cfg",
     "explore_graph": "probes.explorer",
     "inspect_buffers": "probes.inspector",
     "NanWatch": "probes.nan_watch",
@@ -56,8 +59,19 @@ _MODULE_OF = {
 }
 
 
-@_collector_paused()
 def __getattr__(name: str) -> Any:
+    if (found := _load(name)) is not None:
+        return found
+    # Python asks for a subpackage by name before it imports it, and tools ask for underscore names.
+    if name.startswith("_") or import_module("importlib.util").find_spec(f"workbench.{name.partition('.')[0]}"):
+        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    others = _load("isaaclab")
+    advice = "It is in workbench.isaaclab." if name in others.__all__ else others.other_names.advice(name)
+    raise import_module("workbench.utils.errors").missing_name("workbench", name, _load("__all__"), advice)
+
+
+@_collector_paused()
+def _load(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"workbench.{name}")
     if name in _MODULE_OF:
@@ -66,7 +80,7 @@ def __getattr__(name: str) -> Any:
         return [*import_module("workbench._api").__all__, *_SUBMODULES, *_MODULE_OF]
     if not name.startswith("_") and name in import_module("workbench._api").__all__:
         return getattr(import_module("workbench._api"), name)
-    raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    return None
 
 
 def __dir__() -> list[str]:

@@ -31,7 +31,7 @@ def _counts(text: str) -> list[int]:
 def _task_options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False)
     add = options.add_argument
-    add("task", nargs="?", metavar="TASK", help="a task's name or file.py:function (default: Ant)")
+    add("task", nargs="?", metavar="TASK", help="a task's name, file.py:function or file.py:Class (default: Ant)")
     add("--robot", metavar="FILE", help="instead of TASK, a starter task for this MJCF or URDF file")
     add("--fix-base", action="store_true", default=None, help="with --robot: bolt it to the world")
     add("--config", metavar="FILE", help="values to lay over the task's config, as YAML")

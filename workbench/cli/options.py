@@ -10,7 +10,7 @@ from typing import Any
 from workbench.rl.policies.selection import NamedPolicy, resolve_policy
 from workbench.runtime.devices import resolve_device
 from workbench.tasks.config_files import load_config, with_assignment
-from workbench.tasks.registry import make, task_cfg
+from workbench.tasks.registry import env_cfg, make
 from workbench.tasks.starter.task import task_from_robot
 from workbench.utils.errors import ConfigError
 
@@ -31,7 +31,7 @@ def plain_cfg(args: Namespace) -> tuple[str, Any]:
     if (args.robot and args.task) or (args.fix_base and not args.robot):
         raise ConfigError("Give either TASK or --robot; --fix-base goes with --robot.")
     title = Path(args.robot or args.task or "Ant").name
-    return title, task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else task_cfg(args.task or "Ant")
+    return title, task_from_robot(args.robot, fix_base=args.fix_base) if args.robot else env_cfg(args.task or "Ant")
 
 
 def with_settings(args: Namespace, task: Any) -> Any:

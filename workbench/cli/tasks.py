@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from workbench.cli import options
 from workbench.tasks.config_files import save_config
-from workbench.tasks.registry import BUILT_IN, all_tasks, task_cfg
+from workbench.tasks.registry import BUILT_IN, all_tasks, env_cfg
 from workbench.utils.errors import ConfigError, lookup
 from workbench.utils.files import require_new
 from workbench.utils.text import table
@@ -16,7 +16,7 @@ def _on_disk(name: str) -> bool | None:
     if name not in BUILT_IN:
         return None
     return all(
-        getattr(getattr(asset, "source", None), "on_disk", True) for asset in task_cfg(name).scene.assets.values()
+        getattr(getattr(asset, "source", None), "on_disk", True) for asset in env_cfg(name).scene.assets.values()
     )
 
 

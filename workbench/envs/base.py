@@ -12,6 +12,7 @@ import warp as wp
 
 from workbench.envs.blow_ups.scan import BlowUpScan, checked_limits
 from workbench.envs.cfg import BlowUpLimitsCfg, EnvCfg
+from workbench.envs.class_style import in_dict_style
 from workbench.envs.episodes import EpisodeCounters
 from workbench.envs.explain import Explanation, explain
 from workbench.envs.export import export_graph
@@ -58,6 +59,7 @@ class Env:
     def __init__(
         self, cfg: EnvCfg, owners: Modes, device: Any, modes: ModeSpec | None, max_modes: ModeSpec | None
     ) -> None:
+        cfg = in_dict_style(cfg)
         for name, kind in (("sim", SimCfg), ("scene", SceneCfg)):
             if not isinstance(getattr(cfg, name), kind):
                 raise ConfigError(f"cfg.{name} must be a {kind.__name__}, got {getattr(cfg, name)!r}.")

@@ -69,10 +69,14 @@ class EnvCfg(Config):
     agent: PpoCfg = PpoCfg()
     measures: dict[str, MeasureCfg | None] = {}
 
+    def translated(self) -> "EnvCfg":
+        """The config as an env takes it. One in another library's terms returns the same task in ours."""
+        return self
+
 
 @configclass
 class ManagerBasedEnvCfg(EnvCfg):
-    """A task as dicts of terms. None in place of a term or group turns it off."""
+    """A task as dicts of terms, or as classes with terms as attributes. None in place of a term or group turns it off."""
 
     actions: dict[str, ActionTermCfg | None] = {}
     observations: dict[str, ObservationGroupCfg | None] = {}

@@ -33,6 +33,7 @@ MARKED_FIELDS = {
     "camera": ("pos_w", "quat_w_ros"),
     "hits": ("ray_hits_w",),
     "forces": ("force_matrix_w",),
+    "net_forces": ("net_forces_w",),
 }
 
 Meshes = dict[tuple[bytes, bytes], dict[str, np.ndarray]]
@@ -75,18 +76,22 @@ def _asset(part: Part, per_env: dict[str, Any], meshes: Meshes) -> dict[str, Any
 def sensor_marks(scene: Scene) -> dict[str, dict[str, Any]]:
     """For each sensor that is drawn, its `kind` of mark.
 
-    A camera also says how far it opens and what it gives, and a filtered contact sensor which bodies it is on.
+    A camera also says how far it opens and what it gives, and a contact sensor which bodies it is on. A camera that is
+    not drawn is `hidden`, since its images are still shown.
     """
     marks: dict[str, dict[str, Any]] = {}
     for name, sensor in scene.sensors.items():
+        if sensor.cfg.debug_vis is False and not isinstance(sensor, Camera):
+            continue
         if type(sensor) in _MARKS:
             marks[name] = {"kind": _MARKS[type(sensor)]}
         if isinstance(sensor, Camera):
             marks[name] |= {"half_view": sensor.half_view, "images": list(sensor.output), "labels": sensor.labels}
-        if isinstance(sensor, ContactSensor) and sensor.data.find("force_matrix_w") is not None:
+            marks[name] |= {"hidden": True} if sensor.cfg.debug_vis is False else {}
+        if isinstance(sensor, ContactSensor) and (sensor.cfg.filter or sensor.cfg.debug_vis):
             asset = sensor.cfg.asset_name
             marks[name] = {
-                "kind": "forces",
+                "kind": "forces" if sensor.cfg.filter else "net_forces",
                 "asset": asset,
                 "bodies": scene[asset].find_bodies(sensor.cfg.body_names)[0],
             }

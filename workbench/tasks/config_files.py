@@ -10,8 +10,9 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent, NodeEvent
 
+from workbench.envs.cfg import EnvCfg
 from workbench.tasks import overrides
-from workbench.tasks.registry import task_cfg
+from workbench.tasks.registry import env_cfg
 from workbench.tasks.starter.upgrade import with_release_1_terms
 from workbench.utils.config import Config
 from workbench.utils.errors import ConfigError
@@ -75,7 +76,7 @@ def _parse(text: bytes | str, origin: str) -> Any:
 
 
 def _cfg_of(task: Any) -> Any:
-    cfg = task_cfg(task) if isinstance(task, str) else task
+    cfg = env_cfg(task) if isinstance(task, str | EnvCfg) else task
     if not isinstance(cfg, Config):
         raise ConfigError(f"Expected a task's name or config, got {task!r}.")
     return cfg
@@ -125,4 +126,4 @@ def with_assignment(cfg: Any, assignment: str) -> Any:
     path, equals, text = assignment.partition("=")
     if not equals or not text.strip():
         raise ConfigError(f"A setting is written path=value, such as rewards.alive.weight=2; got {assignment!r}.")
-    return overrides.with_setting(cfg, path.strip(), _parse(text, repr(text)))
+    return overrides.with_setting(_cfg_of(cfg), path.strip(), _parse(text, repr(text)))

@@ -81,11 +81,20 @@ class _Place:
             fields = {
                 name: field for name, field in getattr(parent, "__dataclass_fields__", {}).items() if name not in code
             }
-            declared = str(lookup(self._kind, key, fields).type)
+            lookup(self._kind, key, fields)
+            # A subclass may declare as a class of terms what has become a dict.
+            owners = (getattr(base, "__dataclass_fields__", {}) for base in type(parent).__mro__)
+            declared = " | ".join(str(known[key].type) for known in owners if key in known)
             return _Place(getattr(parent, key), path, declared)
         if not isinstance(parent, dict) or not isinstance(key, str):
             raise ConfigError(f"There is no setting {path}.")
         return _Place(lookup(self._kind, key, parent) if self.holds_terms else parent.get(key), path)
+
+    def owner(self, key: str) -> "_Place":
+        """Itself, or its dict with that entry: the class style says scene.robot for scene.assets.robot."""
+        fields = field_names(type(self.value))
+        inner = (self.child(name) for name in ("assets", "sensors", "terms") if name in fields and key not in fields)
+        return next((place for place in inner if place.holds_terms and key in place.value), self)
 
     @property
     def _kind(self) -> str:
@@ -152,7 +161,7 @@ def overlaid(cfg: Config, values: dict[str, Any]) -> Any:
 def with_setting(cfg: Config, path: str, value: Any) -> Any:
     """A copy of `cfg` with the one value at a dotted `path` changed."""
     root, (*parents, last) = _Place(cfg.replace()), path.split(".")
-    reduce(_Place.child, parents, root).store(last, value)
+    reduce(lambda place, key: place.owner(key).child(key), parents, root).owner(last).store(last, value)
     return root.value
 
 

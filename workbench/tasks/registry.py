@@ -13,7 +13,8 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
+from workbench.envs.cfg import DirectEnvCfg, EnvCfg, ManagerBasedEnvCfg
+from workbench.envs.class_style import in_dict_style
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.modes import ModeSpec
@@ -97,7 +98,7 @@ def _users_cfg(origin: str, load: Callable[[], Any], file: Path | None = None) -
         raise ConfigError(
             f"Cannot load the task {origin}{f', line {lines[-1]}' if lines else ''}: {describe(error)}"
         ) from error
-    if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
+    if not isinstance(cfg, EnvCfg):
         raise ConfigError(f"The task {origin} must return an env config, but returned {type(cfg).__name__}.")
     return cfg
 
@@ -122,7 +123,10 @@ def _run_file(path: Path, function: str) -> Any:
 
 
 def task_cfg(task: str) -> Any:
-    """A fresh, editable config of a registered task, or the one that 'file.py:function' returns."""
+    """A fresh, editable config of a registered task, or the one that 'file.py:function' returns.
+
+    A config's class may stand in for the function. The config is in the style that it was written in.
+    """
     file, _, function = str(task).rpartition(":")
     if str(task).lower().endswith(".py"):
         raise ConfigError(f"Name the function that returns the config as well: {task}:make_cfg")
@@ -143,8 +147,9 @@ def task_cfg(task: str) -> Any:
 
 
 def env_cfg(task: Any) -> Any:
-    """The config that `task` is or names."""
+    """The config that `task` is or names, in the dict style."""
     cfg = task_cfg(task) if isinstance(task, str) else task
+    cfg = in_dict_style(cfg) if isinstance(cfg, EnvCfg) else cfg
     if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
         raise ConfigError(f"Expected a task's name or config, got {task!r}.")
     return cfg

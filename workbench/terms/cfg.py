@@ -149,7 +149,10 @@ class ObservationGroupCfg(Config):
 
     A `history_length` here overrides the terms' own history settings. With `history_order` 'time' a
     flat history holds all terms of the oldest step first; with 'term', each term's whole history in turn.
+    A subclass may have terms as attributes.
     """
+
+    _extensible = True
 
     terms: dict[str, ObservationTermCfg | None] = {}
     concatenate_terms: bool = True

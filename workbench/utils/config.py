@@ -1,9 +1,11 @@
 """The base of all configs: keyword dataclasses that refuse misspelt fields and can be frozen."""
 
 import dataclasses
+import difflib
 import inspect
+import warnings
 from collections.abc import Hashable
-from functools import partial
+from functools import partial, wraps
 from numbers import Number
 from pathlib import Path
 from types import NoneType, UnionType
@@ -11,7 +13,7 @@ from typing import Any, NoReturn, Self, TypeVar, cast, dataclass_transform, get_
 
 import numpy as np
 
-from workbench.utils.errors import ConfigError, unknown
+from workbench.utils.errors import ConfigError, WorkbenchWarning, unknown
 
 T = TypeVar("T")
 
@@ -42,6 +44,13 @@ class Config:
     """Base class of configs. Subclasses are declared with `configclass`."""
 
     _frozen = False
+    # Whether the instances of its subclasses take new attributes, as a group takes terms.
+    _extensible = False
+    _is_open = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._is_open = any(base._extensible for base in cls.__bases__ if issubclass(base, Config))
 
     def __new__(cls, *_args: Any, **kwargs: Any) -> Self:
         for name in kwargs:
@@ -52,9 +61,14 @@ class Config:
     def __setattr__(self, name: str, value: Any) -> None:
         if self._frozen:
             _refuse_edit()
-        if name not in field_names(type(self)) and not name.startswith("_") and not hasattr(type(self), name):
-            raise unknown(f"field of {type(self).__name__}", name, field_names(type(self)))
+        if _is_new(self, name):
+            if not self._is_open:
+                raise unknown(f"field of {type(self).__name__}", name, field_names(type(self)))
+            _warn_if_misspelt(self, name, value)
         object.__setattr__(self, name, value)
+
+    def __post_init__(self) -> None:
+        """Runs when the fields have been set. A subclass may change them in its own."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_frozen"}
@@ -65,6 +79,10 @@ class Config:
         for name, value in changes.items():
             setattr(copy, name, value)
         return copy
+
+    def copy(self) -> Self:
+        """An editable copy."""
+        return thawed(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The config as plain data, fit for JSON or YAML. Functions and classes become 'module:name'."""
@@ -79,17 +97,98 @@ def field_names(cls: type) -> Any:
     return getattr(cls, "__dataclass_fields__", {}).keys()
 
 
+def is_holder(value: Any) -> bool:
+    """Whether it is an instance of a `configclass` without a config as its base, such as a class of reward terms."""
+    return getattr(type(value), "_is_holder", False)
+
+
+def attributes(cfg: Any) -> dict[str, Any]:
+    """The fields of a config or a holder, and then what was assigned to it since."""
+    return {name: value for name, value in vars(cfg).items() if not name.startswith("_")}
+
+
+def _is_new(cfg: Any, name: str) -> bool:
+    return not (name in field_names(type(cfg)) or name.startswith("_") or name in vars(cfg) or hasattr(type(cfg), name))
+
+
+def _warn_if_misspelt(cfg: Any, name: str, value: Any) -> None:
+    """A new term may have any name. A plain value under nearly the name of another was most likely meant for that."""
+    known = [key for key, item in attributes(cfg).items() if isinstance(cfg, Config) or isinstance(item, Config)]
+    if not isinstance(value, Config) and (nearest := difflib.get_close_matches(name, known, n=1, cutoff=0.8)):
+        message = f"{type(cfg).__name__} had no '{name}', so setting it changes nothing. Did you mean '{nearest[0]}'?"
+        warnings.warn(message, WorkbenchWarning, 3)
+
+
+def _set_on_holder(self: Any, name: str, value: Any) -> None:
+    if _is_new(self, name):
+        _warn_if_misspelt(self, name, value)
+    object.__setattr__(self, name, value)
+
+
+def _replace_in_holder(self: Any, **changes: Any) -> Any:
+    copy = _copy_field(self, False)
+    for name, value in changes.items():
+        if _is_new(copy, name):
+            raise unknown(f"field of {type(self).__name__}", name, attributes(copy))
+        setattr(copy, name, value)
+    return copy
+
+
+_OF_HOLDERS = {
+    "_is_holder": True,
+    "__post_init__": lambda self: None,
+    "replace": _replace_in_holder,
+    "copy": _replace_in_holder,
+    "to_dict": lambda self: to_plain(self),
+}
+
+
+def _then_unshare(post_init: Any) -> Any:
+    """What `__post_init__` assigns is often a module's constant, which a subclass then edits."""
+
+    @wraps(post_init)
+    def __post_init__(self: Any, *args: Any) -> None:
+        post_init(self, *args)
+        vars(self).update({name: _copy_field(value, False) for name, value in attributes(self).items()})
+
+    return __post_init__
+
+
+def _is_data(name: str, value: Any) -> bool:
+    return not (name.startswith("_") or callable(value) or hasattr(type(value), "__get__"))
+
+
 @dataclass_transform(kw_only_default=True)
 def configclass(cls: type[T]) -> type[T]:
-    """Make `cls` a keyword-only dataclass whose dict, list and config defaults are copied per instance."""
-    annotations = dict(inspect.get_annotations(cls))
-    for name, value in list(vars(cls).items()):
-        if name in field_names(cls) and name not in annotations:
-            annotations[name] = Any
-        if name in annotations and isinstance(value, dict | list | Config):
-            setattr(cls, name, dataclasses.field(default_factory=partial(thawed, value)))
+    """Make `cls` a keyword-only dataclass whose dict, list and config defaults are copied per instance.
+
+    An attribute is a field with or without an annotation. One that is `MISSING` has to be set before an env is built.
+    """
+    body, annotations = dict(vars(cls)), dict(inspect.get_annotations(cls))
+    added = [name for name in body if name not in {*annotations, *field_names(cls)} and _is_data(name, body[name])]
+    annotations |= {name: Any for name in body if name in (*added, *field_names(cls)) and name not in annotations}
+    if added:  # the order of a group's terms is that of its columns
+        annotations = {name: annotations[name] for name in (*body, *annotations) if name in annotations}
+    for name in annotations.keys() & body.keys():
+        value, is_constant = body[name], "ClassVar" in str(annotations[name])
+        if not is_constant and (value is dataclasses.MISSING or type(value).__hash__ is None or _is_nested(value)):
+            setattr(cls, name, dataclasses.field(default_factory=partial(_copy_field, value, False)))
+    if not issubclass(cls, Config):
+        for name in (name for name in _OF_HOLDERS if not hasattr(cls, name) and name not in annotations):
+            setattr(cls, name, _OF_HOLDERS[name])
+        if cls.__setattr__ is object.__setattr__:
+            cls.__setattr__ = _set_on_holder  # type: ignore[method-assign]
+    if "__post_init__" in vars(cls):
+        cls.__post_init__ = _then_unshare(vars(cls)["__post_init__"])  # type: ignore[attr-defined]
     cls.__annotations__ = annotations
-    return dataclasses.dataclass(kw_only=True)(cls)
+    dataclasses.dataclass(kw_only=True)(cls)
+    for name in (name for name in added if not isinstance(body[name], dataclasses.Field)):
+        setattr(cls, name, body[name])  # it can still be read from the class
+    return cls
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, Config) or is_holder(value) or (type(value) is tuple and any(map(_is_nested, value)))
 
 
 def check_structure(cfg: Config, path: str) -> None:
@@ -110,7 +209,7 @@ def _copy(value: Any, freeze: bool) -> Any:
     # Not deepcopy: functions, tensors and users' objects inside a config keep their identity.
     if isinstance(value, Config):
         copy = object.__new__(type(value))
-        vars(copy).update({name: _copy(item, freeze) for name, item in vars(value).items()}, _frozen=freeze)
+        vars(copy).update({name: _copy_field(item, freeze) for name, item in vars(value).items()}, _frozen=freeze)
         return copy
     if type(value) is dict or isinstance(value, FrozenDict):
         return (FrozenDict if freeze else dict)({key: _copy(item, freeze) for key, item in value.items()})
@@ -119,6 +218,15 @@ def _copy(value: Any, freeze: bool) -> Any:
     if type(value) is tuple:
         return tuple(_copy(item, freeze) for item in value)
     return value
+
+
+def _copy_field(value: Any, freeze: bool) -> Any:
+    """A holder is part of the config if it is a field. Among a term's parameters it is the user's own object."""
+    if not is_holder(value):
+        return _copy(value, freeze)
+    copy = object.__new__(type(value))
+    vars(copy).update({name: _copy_field(item, freeze) for name, item in vars(value).items()})
+    return copy
 
 
 def thawed(value: T) -> T:
@@ -144,6 +252,8 @@ def same(a: Any, b: Any) -> bool:
         return True
     if isinstance(a, Config):
         return type(a) is type(b) and all(same(getattr(a, name), getattr(b, name)) for name in field_names(type(a)))
+    if is_holder(a):
+        return type(a) is type(b) and same(attributes(a), attributes(b))
     if isinstance(a, dict) and isinstance(b, dict):
         return list(a) == list(b) and all(same(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
@@ -157,7 +267,9 @@ def same(a: Any, b: Any) -> bool:
 def to_plain(value: Any) -> Any:
     """A config as dicts, lists, numbers and strings. Functions and classes become 'module:name'."""
     if isinstance(value, Config):
-        return {name: to_plain(getattr(value, name)) for name in field_names(type(value))}
+        return {name: to_plain(getattr(value, name)) for name in (*field_names(type(value)), *attributes(value))}
+    if is_holder(value):
+        return to_plain(attributes(value))
     if isinstance(value, dict):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

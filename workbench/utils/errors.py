@@ -1,6 +1,8 @@
 """The exceptions and warnings of the workbench, and the wording they share."""
 
 import difflib
+import opcode
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
@@ -48,6 +50,20 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     nearest = difflib.get_close_matches(str(name).lower()[:_LONGEST], by_lower, n=1)
     hint = f" Did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
     return UnknownNameError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(by_lower.values()) or 'none'}.")
+
+
+def missing_name(module: str, name: str, known: Iterable[str], advice: str | None = None) -> Exception:
+    """What a module's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest name."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    if advice is None and (nearest := difflib.get_close_matches(name.lower()[:_LONGEST], by_lower, n=1)):
+        advice = f"The nearest name is '{by_lower[nearest[0]]}'."
+    message = f"module '{module}' has no attribute {name!r}. {advice or ''}".rstrip()
+    # `from module import name` would replace an AttributeError with an ImportError of its own, without the advice.
+    asker = sys._getframe(2)
+    is_import = asker.f_code.co_code[asker.f_lasti] == opcode.opmap["IMPORT_FROM"]
+    if is_import and f"{module}.{name}" not in sys.modules:
+        return ImportError(message, name=module)
+    return AttributeError(message, name=name)
 
 
 def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:

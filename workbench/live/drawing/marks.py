@@ -27,8 +27,10 @@ def of_env(geometry: dict[str, Any], moment: Moment, env: int) -> dict[str, Any]
         if asset.get("frames") and (poses := moment.values(f"{name}/body_link_pose_w")) is not None:
             rows["axes"].append(poses[env].reshape(-1, 7)[-asset["frames"] :].cpu())
     for name, mark in geometry.get("sensors", {}).items():
+        if mark.get("hidden"):
+            continue
         fields = [moment.values(f"{name}/{field}") for field in MARKED_FIELDS[mark["kind"]]]
-        if mark["kind"] == "forces":
+        if "bodies" in mark:
             fields.append(moment.values(f"{mark['asset']}/body_link_pose_w"))
         values = [field[env].flatten().cpu() for field in fields if field is not None]
         if len(values) < len(fields):
@@ -49,7 +51,7 @@ def _drawn(mark: dict[str, Any], values: list[torch.Tensor]) -> dict[str, torch.
         source, targets = values[0], values[1].reshape(-1, 7)
         links = torch.cat([source[:3].expand(len(targets), 3), targets[:, :3]], dim=1)
         return {"axes": torch.cat([source[None], targets]), "links": links}
-    if mark["kind"] == "forces":
+    if "bodies" in mark:
         forces = values[0].reshape(len(mark["bodies"]), -1, 3)
         places = values[1].reshape(-1, 7)[mark["bodies"], None, :3].expand_as(forces)
         return {"forces": torch.cat([places, forces], dim=2)[forces.any(dim=2)]}

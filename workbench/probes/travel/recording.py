@@ -21,7 +21,7 @@ from workbench.probes.travel.tape import SIGNALS, Segment, Tape, Track
 from workbench.probes.travel.writer import FORMAT, SIGNAL_COLUMNS, VERSION
 from workbench.runtime.listeners import Edit
 from workbench.tasks.overrides import matched
-from workbench.tasks.registry import list_tasks, make, task_cfg
+from workbench.tasks.registry import env_cfg, list_tasks, make
 from workbench.utils import checks
 from workbench.utils.config import frozen
 from workbench.utils.errors import ConfigError, lookup
@@ -196,7 +196,7 @@ class Recording(Tape):
             )
         if not self.segments:
             raise ConfigError(f"'{self.path}' has no steps.")
-        self._base = task_cfg(str(task or self.task)) if task is None or isinstance(task, str) else task
+        self._base = env_cfg(task or str(self.task))
         with self._reading():
             cfg = self._cfg_for(self.config)
         worst, run = Deviation(), None

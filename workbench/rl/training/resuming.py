@@ -12,7 +12,7 @@ from workbench.envs.snapshot import FREE_TO_CHANGE
 from workbench.probes.travel.packing import pack, snapshot_from_plain, snapshot_to_plain, unpack
 from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint, read_tensors, write_tensors
 from workbench.tasks import overrides
-from workbench.tasks.registry import name_of, task_cfg
+from workbench.tasks.registry import env_cfg, name_of
 from workbench.utils.config import frozen
 from workbench.utils.errors import ConfigError, WorkbenchWarning
 from workbench.utils.files import require_version
@@ -78,7 +78,7 @@ def _with_networks_of(task: Any, trainer: dict[str, Any]) -> Any:
 
 def _registered(task: Any) -> dict[str, Any] | None:
     """The values of the registered task that a config was made from."""
-    return overrides.editable(task_cfg(name)) if (name := name_of(task)) else None
+    return overrides.editable(env_cfg(name)) if (name := name_of(task)) else None
 
 
 def task_values(task: Any) -> dict[str, Any]:

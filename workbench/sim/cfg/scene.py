@@ -8,7 +8,12 @@ from workbench.utils.config import Config, configclass
 
 @configclass
 class SceneCfg(Config):
-    """What each env holds. With `num_envs` None there are 64 envs on a CPU and 4,096 on a GPU."""
+    """What each env holds. With `num_envs` None there are 64 envs on a CPU and 4,096 on a GPU.
+
+    A subclass may have assets and sensors as attributes.
+    """
+
+    _extensible = True
 
     num_envs: int | None = None
     env_spacing: float = 4.0

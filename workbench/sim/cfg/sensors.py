@@ -14,10 +14,14 @@ class OffsetCfg(Config):
 
 @configclass
 class SensorBaseCfg(Config):
-    """A sensor on the asset `asset_name`. It keeps each reading for at least `update_period` seconds."""
+    """A sensor on the asset `asset_name`. It keeps each reading for at least `update_period` seconds.
+
+    `debug_vis` says whether the dashboard draws it. None draws all but a contact sensor without a filter.
+    """
 
     asset_name: str = "robot"
     update_period: float = 0.0
+    debug_vis: bool | None = None
 
 
 @configclass

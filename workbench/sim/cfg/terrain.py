@@ -1,5 +1,7 @@
 """The config of the ground."""
 
+from typing import Self
+
 from workbench.sim.cfg.sub_terrains import SubTerrainBaseCfg
 from workbench.utils.config import Config, configclass
 
@@ -31,3 +33,8 @@ class TerrainCfg(Config):
     difficulty_range: tuple[float, float] = (0.0, 1.0)
     # If off, each tile has a random kind and a random difficulty.
     curriculum: bool = True
+
+    @property
+    def terrain_generator(self) -> Self | None:
+        """Itself, or None for a plane. Terms that were written for Isaac Lab look there for the grid's size."""
+        return self if self.terrain_type == "generator" else None

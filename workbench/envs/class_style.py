@@ -1,0 +1,83 @@
+"""From the class style of a config to the dict style, which is the one that envs, files and edits work on."""
+
+from collections.abc import Iterator
+from dataclasses import MISSING
+from typing import Any
+
+from workbench.envs.cfg import EnvCfg, ManagerBasedEnvCfg
+from workbench.sim.cfg.assets import ArticulationCfg, ObjectCfg
+from workbench.sim.cfg.scene import SceneCfg
+from workbench.sim.cfg.sensors import SensorBaseCfg
+from workbench.terms.cfg import ObservationGroupCfg, ObservationTermCfg
+from workbench.utils.config import Config, attributes, field_names, is_holder
+from workbench.utils.errors import ConfigError
+
+TERM_FIELDS = [name for name in field_names(ManagerBasedEnvCfg) if name not in field_names(EnvCfg)]
+# The dict of a scene or a group that an attribute of each kind goes into.
+_HOMES: dict[type[Config], dict[str, Any]] = {
+    SceneCfg: {"assets": ArticulationCfg | ObjectCfg, "sensors": SensorBaseCfg},
+    ObservationGroupCfg: {"terms": ObservationTermCfg},
+}
+
+
+def children(value: Any) -> dict[Any, Any]:
+    """What a config, a holder, a dict or a sequence holds, by name, key or index."""
+    if isinstance(value, Config) or is_holder(value):
+        return attributes(value)
+    return dict(value) if isinstance(value, dict) else dict(enumerate(value)) if type(value) in (list, tuple) else {}
+
+
+def _missing(value: Any, path: str) -> Iterator[str]:
+    if value is MISSING:
+        yield path
+    for key, item in children(value).items():
+        yield from _missing(item, f"{path}.{key}")
+
+
+def require_complete(cfg: Any) -> None:
+    if paths := list(_missing(cfg, "cfg")):
+        raise ConfigError(f"These are MISSING, and need a value: {', '.join(paths)}.")
+
+
+def with_attributes(cfg: Any, values: dict[str, Any]) -> Any:
+    """Give a config what a user's class has added to it. That is no field of it, but terms can read it."""
+    vars(cfg).update({name: value for name, value in values.items() if name != "_frozen"})
+    return cfg
+
+
+def _gathered(cfg: Any, kind: type[Config], path: str) -> Any:
+    """A scene or a group with the entries that it has as attributes moved into its dicts."""
+    if not isinstance(cfg, kind):
+        return cfg
+    extra = {name: value for name, value in attributes(cfg).items() if name not in field_names(kind)}
+    homes, plain = _HOMES[kind], kind(**{name: getattr(cfg, name) for name in field_names(kind)}).copy()
+    kept = {}
+    for name, value in extra.items():
+        home = next((home for home, entry in homes.items() if isinstance(value, entry)), None)
+        if home and name in getattr(plain, home):
+            raise ConfigError(f"{path} has '{name}' twice: as an attribute, and in its {home}.")
+        if home or (value is None and kind is ObservationGroupCfg):
+            getattr(plain, home or "terms").setdefault(name, value)
+        elif isinstance(value, Config | type) or not (value is None or name in field_names(type(cfg))):
+            wanted = "an asset or a sensor" if kind is SceneCfg else "an ObservationTermCfg"
+            raise ConfigError(f"{path}.{name} is neither a field of {kind.__name__} nor {wanted}, but {value!r}.")
+        elif value is not None:
+            kept[name] = value
+    return cfg if len(kept) == len(extra) else with_attributes(plain, kept)
+
+
+def in_dict_style(cfg: EnvCfg) -> Any:
+    """The same task with its terms, groups, assets and sensors in dicts. The config that is given stays as it is."""
+    cfg = cfg.translated()
+    require_complete(cfg)
+    changes = {"scene": _gathered(cfg.scene, SceneCfg, "cfg.scene")}
+    for name in ("measures", *(TERM_FIELDS if isinstance(cfg, ManagerBasedEnvCfg) else ())):
+        terms = getattr(cfg, name)
+        if isinstance(terms, type):
+            raise ConfigError(f"cfg.{name} is the class {terms.__name__}. It needs an instance: {terms.__name__}().")
+        changes[name] = attributes(terms) if is_holder(terms) else terms
+    if isinstance(groups := changes.get("observations"), dict):
+        plain = {name: _gathered(g, ObservationGroupCfg, f"cfg.observations.{name}") for name, g in groups.items()}
+        changes["observations"] = groups if all(plain[name] is groups[name] for name in groups) else plain
+    changes = {name: value for name, value in changes.items() if value is not getattr(cfg, name)}
+    return cfg.replace(**changes).copy() if changes else cfg

@@ -1,0 +1,1 @@
+"""Isaac Lab's config classes, as far as they differ from ours. They only hold values."""

@@ -1,0 +1,49 @@
+"""What the translations share."""
+
+from typing import Any, TypeVar
+
+from workbench.isaaclab.cfg.spawners import RigidBodyMaterialCfg
+from workbench.isaaclab.translation.notes import Notes
+from workbench.utils import checks
+from workbench.utils.config import attributes, field_names
+from workbench.utils.errors import ConfigError
+
+T = TypeVar("T")
+
+
+def recast(kind: type[T], cfg: Any, **changes: Any) -> T:
+    """One of our configs, with the fields that `cfg` has under the same names."""
+    shared = {name: value for name, value in attributes(cfg).items() if name in field_names(kind)}
+    return kind(**shared | changes)
+
+
+def first(*values: Any) -> Any:
+    return next((value for value in values if value is not None), None)
+
+
+def require(value: Any, kind: type[T], path: str) -> T:
+    if not isinstance(value, kind):
+        raise ConfigError(f"{path} must be a {kind.__name__}, got {value!r}.")
+    return value
+
+
+def merged(given: Any, kind: type[T], path: str) -> T:
+    """Properties that are given as None, one config or a list of them. A later value wins."""
+    parts = given if isinstance(given, list | tuple) else [] if given is None else [given]
+    values = (attributes(require(part, kind, path)) for part in parts)
+    return kind(**{name: value for each in values for name, value in each.items() if value is not None})
+
+
+def friction_of(given: Any, path: str, notes: Notes) -> float:
+    """The value for which the larger of a contact's two frictions is what the material asks for, if there is one."""
+    material = merged(given, RigidBodyMaterialCfg, path)
+    friction = checks.number(f"{path}.static_friction", material.static_friction, at_least=0.0)
+    if material.dynamic_friction not in (None, friction):
+        notes.not_simulated(
+            f"{path}.dynamic_friction", material.dynamic_friction, "The one friction is the static one."
+        )
+    mode = material.friction_combine_mode
+    if mode not in (None, "max") and not (mode == "multiply" and friction == 1.0):
+        notes.not_simulated(f"{path}.friction_combine_mode", mode, "A contact takes the larger of its two frictions.")
+    # Multiplying by 1 leaves it to the other shape. MuJoCo has no friction of 0.
+    return 0.01 if mode == "multiply" and friction == 1.0 else max(friction, 1e-5)

@@ -1,0 +1,64 @@
+"""What a user has to be told about the settings that do not mean here what they mean in Isaac Lab."""
+
+import warnings
+from typing import Any
+
+from workbench.envs.class_style import children
+from workbench.isaaclab.cfg.fields import NO_EFFECT, NOT_SIMULATED, mark_of
+from workbench.isaaclab.cfg.placeholders import Placeholder, refusal_of
+from workbench.utils.config import same, to_plain
+from workbench.utils.errors import ConfigError, WorkbenchWarning
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._idle: list[str] = []
+        self._physics: list[str] = []
+
+    def no_effect(self, path: str) -> None:
+        self._idle.append(path.removeprefix("cfg."))
+
+    def not_simulated(self, path: str, value: Any, reason: str) -> None:
+        self._physics.append(f"{path.removeprefix('cfg.')} = {value!r} is not simulated. {reason}")
+
+    def take_marks(self, value: Any, path: str) -> None:
+        """Note each marked field and each placeholder in a config, or refuse it."""
+        if isinstance(value, Placeholder):
+            if refusal := refusal_of(value):
+                raise ConfigError(f"{path} is a {type(value).__name__}, which is not supported. {refusal}")
+            return self.no_effect(path)
+        for key, item in children(value).items():
+            mark, where = mark_of(value, key), f"{path}.{key}"
+            if mark is None:
+                self.take_marks(item, where)
+            elif any(_is_as(item, harmless) for harmless in mark.harmless):
+                continue
+            elif mark.kind == NO_EFFECT:
+                self.no_effect(where)
+            elif mark.kind == NOT_SIMULATED:
+                self.not_simulated(where, item, mark.reason)
+            else:
+                raise ConfigError(f"{where} = {to_plain(item)!r} is not supported. {mark.reason}")
+
+    def tell(self) -> None:
+        if self._idle:
+            warnings.warn(f"These settings have no effect here: {_grouped(self._idle)}.", WorkbenchWarning, 2)
+        for message in dict.fromkeys(self._physics):
+            warnings.warn(message, WorkbenchWarning, 2)
+
+
+def _is_as(value: Any, harmless: Any) -> bool:
+    if isinstance(harmless, Placeholder):
+        return isinstance(value, Placeholder) and not children(value)
+    return same(value, harmless)
+
+
+def _grouped(paths: list[str]) -> str:
+    """Fields of one config are written as `sim.{device, render_interval}`."""
+    by_owner: dict[str, list[str]] = {}
+    for owner, dot, name in (path.rpartition(".") for path in dict.fromkeys(paths)):
+        by_owner.setdefault(owner + dot, []).append(name)
+    return ", ".join(
+        f"{owner}{{{', '.join(names)}}}" if owner and len(names) > 1 else owner + ", ".join(names)
+        for owner, names in by_owner.items()
+    )

@@ -1,0 +1,81 @@
+"""A whole task."""
+
+import pkgutil
+import re
+from typing import Any
+
+from workbench.envs.cfg import ManagerBasedEnvCfg
+from workbench.envs.class_style import TERM_FIELDS, require_complete, with_attributes
+from workbench.isaaclab.cfg.assets import RigidObjectCfg
+from workbench.isaaclab.cfg.placeholders import Placeholder
+from workbench.isaaclab.cfg.simulation import MJWarpSolverCfg, NewtonCfg, SimulationCfg
+from workbench.isaaclab.presets import changed, resolve_presets
+from workbench.isaaclab.translation.agent import agent
+from workbench.isaaclab.translation.common import first, friction_of, recast, require
+from workbench.isaaclab.translation.notes import Notes
+from workbench.isaaclab.translation.scene import entries, scene
+from workbench.isaaclab.translation.sensors import leaf
+from workbench.sim.cfg.assets import RigidObjectCfg as OurRigidObjectCfg
+from workbench.sim.cfg.simulation import SimCfg
+from workbench.terms.entity import SceneEntityCfg
+from workbench.utils.config import Config, field_names
+from workbench.utils.errors import ConfigError, describe
+
+_CODE = ("func", "class_type", "function", "data_augmentation_func")
+
+
+def _sim(cfg: Any) -> Any:
+    if not isinstance(cfg, SimulationCfg):
+        return cfg
+    sim = SimCfg(dt=cfg.dt, gravity=cfg.gravity)
+    if cfg.physics is None or isinstance(cfg.physics, Placeholder):
+        return sim
+    physics = require(cfg.physics, NewtonCfg, "cfg.sim.physics")
+    solver = require(first(physics.solver_cfg, MJWarpSolverCfg()), MJWarpSolverCfg, "cfg.sim.physics.solver_cfg")
+    own = {"substeps": physics.num_substeps, "deterministic": physics.deterministic}
+    return recast(SimCfg, solver, dt=cfg.dt, gravity=cfg.gravity, contacts=not solver.disable_contacts, **own)
+
+
+def _with_code(value: Any, path: str) -> Any:
+    """A function or class may be named as 'module:name', in which '{DIR}' is the package of the config's class."""
+    for name in _CODE if isinstance(value, Config) and not isinstance(value, Placeholder) else ():
+        if isinstance(text := vars(value).get(name), str):
+            owner = next((base for base in type(value).__mro__ if vars(base).get(name) == text), type(value))
+            try:
+                setattr(value, name, pkgutil.resolve_name(text.replace("{DIR}", owner.__module__.rpartition(".")[0])))
+            except (ImportError, AttributeError, ValueError) as error:
+                raise ConfigError(f"{path}.{name} is '{text}', which cannot be loaded. {describe(error)}") from error
+    return value
+
+
+def _select_whole_objects(cfg: Any) -> None:
+    """An object's one body is named after its prim in Isaac Lab, and after its file here."""
+    objects = {name: each for name, each in entries(cfg.scene).items() if isinstance(each, RigidObjectCfg)}
+
+    def select(value: Any, _path: str) -> Any:
+        if isinstance(value, SceneEntityCfg) and value.body_names and (found := objects.get(value.name)):
+            patterns = [value.body_names] if isinstance(value.body_names, str) else value.body_names
+            if found.prim_path and list(patterns) in ([leaf(found.prim_path)], [re.escape(leaf(found.prim_path))]):
+                value.body_names = None
+        return value
+
+    changed(cfg, select)
+
+
+def translate(given: Any, base: type) -> ManagerBasedEnvCfg:
+    """Our config of a task, whose terms may still be attributes. What `given` adds to `base` stays readable."""
+    cfg, notes = resolve_presets(given), Notes()
+    require_complete(cfg)
+    notes.take_marks(cfg, "cfg")
+    changed(cfg, _with_code)
+    if hasattr(cfg, "validate_config"):
+        cfg.validate_config()
+    friction: Any = OurRigidObjectCfg.friction
+    if isinstance(cfg.sim, SimulationCfg):
+        friction = friction_of(cfg.sim.physics_material, "cfg.sim.physics_material", notes)
+    parts = {"sim": _sim(cfg.sim), "scene": scene(cfg.scene, friction, notes), "agent": agent(cfg.agent)}
+    _select_whole_objects(cfg)
+    parts |= {name: first(getattr(cfg, name), {}) for name in TERM_FIELDS}
+    plain = recast(ManagerBasedEnvCfg, cfg, seed=first(cfg.seed, getattr(cfg.agent, "seed", 0)), **parts)
+    notes.tell()
+    return with_attributes(plain, {name: value for name, value in vars(cfg).items() if name not in field_names(base)})
