@@ -39,8 +39,8 @@ def _run(name: str, device: str | None) -> dict[str, Any]:
         uncaptured = [owner for owner, state in env.modes.items() if str(state.effective) != "captured"]
         if not all(value.isfinite().all() for value in outputs):
             return found | {"outcome": "fails", "reason": "A reward or an observation is not finite."}
-        if not (report := wb.check_parity(env)).passed:
-            return found | {"outcome": "fails parity", "reason": str(report)}
+        if not (report := wb.check_parity(env)).ok:
+            return found | {"outcome": "fails parity", "reason": report.title}
         if uncaptured or len(env.graphs) != 1:
             return found | {"outcome": "runs in parts", "reason": f"Not captured: {', '.join(uncaptured)}."}
         return found | {"outcome": "runs"}

@@ -8,6 +8,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import Mock
 
 from isaaclab_port.rewriting import COPIED, renamed, rewritten
 
@@ -42,7 +43,7 @@ def _registered(file: Path, package: str) -> list[dict[str, Any]]:
             return SimpleNamespace(register=lambda **arguments: calls.append(arguments))
         if not module.startswith("isaaclab"):
             return __import__(name, fromlist=wanted)
-        return SimpleNamespace(**{each: SimpleNamespace(__name__=f"{module}.{each}") for each in wanted or ()})
+        return SimpleNamespace(**{each: Mock(__name__=f"{module}.{each}") for each in wanted or ()})
 
     scope = {"__name__": package, "__file__": str(file), "__builtins__": vars(builtins) | {"__import__": stand_in}}
     exec(compile(file.read_bytes(), file, "exec"), scope)
@@ -67,8 +68,9 @@ def manager_based_tasks(site: Path) -> dict[str, Task]:
         if re.search(r"^\s*gym\.register\(", file.read_text(encoding="utf-8"), re.MULTILINE):
             for call in _registered(file, ".".join(file.parent.relative_to(site).parts)):
                 if _is_manager_based(site, call["entry_point"]):
-                    points = (call["kwargs"].get(f"{kind}_cfg_entry_point") for kind in ("env", "rsl_rl"))
-                    tasks[call["id"]] = Task(call["id"], call["entry_point"], *points)
+                    env, agent = (call["kwargs"].get(f"{kind}_cfg_entry_point") for kind in ("env", "rsl_rl"))
+                    named = agent if isinstance(agent, str) else None
+                    tasks[call["id"]] = Task(call["id"], call["entry_point"], env, named)
     return tasks
 
 
@@ -90,7 +92,9 @@ def write_task(task: Task, folder: Path) -> str:
         name=task.name,
         imports="\n".join(f"from {renamed(module)} import {name}" for module, name in places),
         env=places[0][1],
-        agent=f"    task.agent = {places[1][1]}()\n" if task.agent_cfg else "",
+        agent=f"    task.agent = {places[1][1]}()\n"
+        if task.agent_cfg
+        else "    # Isaac Lab names no config of rsl_rl for it, so it has our default.\n",
     )
     (folder / f"{task.name}.py").write_text(text, encoding="utf-8")
     return f"{folder / task.name}.py:cfg"

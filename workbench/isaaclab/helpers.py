@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import yaml
 
 from workbench.utils import names
 from workbench.utils.errors import ConfigError, missing_name
@@ -21,6 +22,11 @@ def replace(cfg: Any, /, **changes: Any) -> Any:
 def clone(cfg: Any) -> Any:
     """A copy of a config."""
     return cfg.copy()
+
+
+def load_yaml(filename: str | Path) -> Any:
+    """The plain data in a YAML file."""
+    return yaml.safe_load(Path(filename).read_bytes())
 
 
 def index_fill_(data: torch.Tensor, indices: Any, value: float, dim: int = 0) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import workbench as wb
@@ -50,6 +51,7 @@ ALL: dict[str, Any] = {
     **{kind.__name__: kind for kind in TYPES},
     **{name: placeholders.CLASSES["VisualizationMarkersCfg"]() for name in MARKERS},
     **placeholders.CLASSES,
+    "patterns": SimpleNamespace(GridPatternCfg=wb.GridPatternCfg, LidarPatternCfg=wb.LidarPatternCfg),
 }
 
 # By a pattern of the name.

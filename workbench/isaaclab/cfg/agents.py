@@ -56,6 +56,7 @@ class RslRlPpoAlgorithmCfg(PpoCfg.AlgorithmCfg):
 
     class_name: Any = refused("The algorithm is rsl_rl's PPO.", "PPO")
     rnd_cfg: Any = refused("There is no random network distillation.")
+    share_cnn_encoders: Any = no_effect(False)
     use_mixed_precision: Any = no_effect(False)
 
 

@@ -72,8 +72,13 @@ UNSUPPORTED = {
 }
 
 
+# The classes inside them that files name.
+_INNER = {"RslRlCNNModelCfg": ("CNNCfg", "GaussianDistributionCfg")}
+
+
 def _placeholder(name: str, refusal: str | None = None) -> type[Placeholder]:
-    return type(name, (Placeholder,), {"_refusal": refusal, "__module__": "workbench.isaaclab"})
+    inner = dict.fromkeys(_INNER.get(name, ()), Placeholder)
+    return type(name, (Placeholder,), {"_refusal": refusal, "__module__": "workbench.isaaclab", **inner})
 
 
 CLASSES = {name: _placeholder(name) for names in WITHOUT_EFFECT.values() for name in names}

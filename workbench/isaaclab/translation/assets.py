@@ -113,7 +113,7 @@ def _motion(cfg: theirs.AssetBaseCfg, path: str, notes: Notes) -> str:
     return "dynamic"
 
 
-def rigid_object(cfg: theirs.AssetBaseCfg, path: str, usual_friction: float, notes: Notes) -> ours.ObjectCfg | None:
+def rigid_object(cfg: theirs.AssetBaseCfg, path: str, usual: Any, notes: Notes) -> ours.ObjectCfg | None:
     """None for a shape that is only there to be seen."""
     at = f"{path}.spawn"
     spawn: Any = require(cfg.spawn, spawners.BodySpawnerCfg, at)
@@ -140,7 +140,8 @@ def rigid_object(cfg: theirs.AssetBaseCfg, path: str, usual_friction: float, not
             notes.not_simulated(f"{at}.mass_props.density", density, "An object from a file takes a mass.")
         shared |= {"source": _source(model), "frames": model.frames, "scale": [scale]}
         return ours.FileObjectCfg(mass=weight.mass, friction=friction, **shared)
+    friction = friction or friction_of(usual, "cfg.sim.physics_material", notes)
     shape, size, volume = _solid(model, at)
     size = tuple(edge * factor for edge, factor in zip(size, scale, strict=False))
     mass = first(weight.mass, volume * math.prod(scale) * first(density, _DENSITY))
-    return ours.RigidObjectCfg(shape=shape, size=size, mass=mass, friction=first(friction, usual_friction), **shared)
+    return ours.RigidObjectCfg(shape=shape, size=size, mass=mass, friction=friction, **shared)

@@ -4,11 +4,14 @@ from typing import Any, TypeVar
 
 from workbench.isaaclab.cfg.spawners import RigidBodyMaterialCfg
 from workbench.isaaclab.translation.notes import Notes
+from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.utils import checks
 from workbench.utils.config import attributes, field_names
 from workbench.utils.errors import ConfigError
 
 T = TypeVar("T")
+# MuJoCo has no friction of 0.
+_LEAST_FRICTION = 1e-5
 
 
 def recast(kind: type[T], cfg: Any, **changes: Any) -> T:
@@ -34,16 +37,15 @@ def merged(given: Any, kind: type[T], path: str) -> T:
     return kind(**{name: value for each in values for name, value in each.items() if value is not None})
 
 
-def friction_of(given: Any, path: str, notes: Notes) -> float:
-    """The value for which the larger of a contact's two frictions is what the material asks for, if there is one."""
+def friction_of(given: Any, path: str, notes: Notes, is_ground: bool = False) -> float:
+    """A contact takes the larger of its two frictions. So a ground that multiplies by 1 gets next to none."""
     material = merged(given, RigidBodyMaterialCfg, path)
     friction = checks.number(f"{path}.static_friction", material.static_friction, at_least=0.0)
     if material.dynamic_friction not in (None, friction):
-        notes.not_simulated(
-            f"{path}.dynamic_friction", material.dynamic_friction, "The one friction is the static one."
-        )
+        notes.not_simulated(f"{path}.dynamic_friction", material.dynamic_friction, "The one friction is the static.")
     mode = material.friction_combine_mode
-    if mode not in (None, "max") and not (mode == "multiply" and friction == 1.0):
+    if is_ground and mode == "multiply" and friction == 1.0:
+        return TerrainCfg.friction
+    if mode not in (None, "max"):
         notes.not_simulated(f"{path}.friction_combine_mode", mode, "A contact takes the larger of its two frictions.")
-    # Multiplying by 1 leaves it to the other shape. MuJoCo has no friction of 0.
-    return 0.01 if mode == "multiply" and friction == 1.0 else max(friction, 1e-5)
+    return max(friction, _LEAST_FRICTION)

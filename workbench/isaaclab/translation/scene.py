@@ -25,7 +25,7 @@ _PLANE = '<mujoco><worldbody><body name="ground"><geom type="plane" size="1 1 1"
 
 def _terrain(cfg: TerrainImporterCfg, path: str, notes: Notes) -> TerrainCfg:
     require_choice(f"{path}.terrain_type", cfg.terrain_type, ("plane", "generator"))
-    friction = friction_of(cfg.physics_material, f"{path}.physics_material", notes)
+    friction = friction_of(cfg.physics_material, f"{path}.physics_material", notes, is_ground=True)
     if cfg.terrain_type == "plane":
         return TerrainCfg(friction=friction)
     grid = require(cfg.terrain_generator, TerrainGeneratorCfg, f"{path}.terrain_generator")
@@ -43,7 +43,7 @@ def _terrain(cfg: TerrainImporterCfg, path: str, notes: Notes) -> TerrainCfg:
 
 def _plane(cfg: AssetBaseCfg, path: str, notes: Notes) -> Any:
     """Our terrain is at height 0, so a plane anywhere else is a static object."""
-    friction = friction_of(cfg.spawn.physics_material, f"{path}.spawn.physics_material", notes)
+    friction = friction_of(cfg.spawn.physics_material, f"{path}.spawn.physics_material", notes, is_ground=True)
     start = our_assets.InitialStateCfg(pos=cfg.init_state.pos, rot=cfg.init_state.rot)
     height, tilt = (
         checks.vector(f"{path}.init_state.pos", start.pos, 3)[2],
@@ -54,7 +54,7 @@ def _plane(cfg: AssetBaseCfg, path: str, notes: Notes) -> Any:
     return our_assets.FileObjectCfg(source=_PLANE, motion="static", init_state=start, friction=friction)
 
 
-def _solid(cfg: Any, path: str, usual_friction: float, notes: Notes) -> Any:
+def _solid(cfg: Any, path: str, usual: Any, notes: Notes) -> Any:
     """Our config of a ground or an asset, or None for a light. Anything else stays as it is."""
     if isinstance(cfg, TerrainImporterCfg):
         return _terrain(cfg, path, notes)
@@ -66,7 +66,7 @@ def _solid(cfg: Any, path: str, usual_friction: float, notes: Notes) -> Any:
         return None
     if isinstance(cfg.spawn, GroundPlaneCfg):
         return _plane(cfg, path, notes)
-    return rigid_object(cfg, path, usual_friction, notes)
+    return rigid_object(cfg, path, usual, notes)
 
 
 def entries(cfg: SceneCfg) -> dict[str, Any]:
@@ -78,9 +78,10 @@ def entries(cfg: SceneCfg) -> dict[str, Any]:
     return {name: value for name, value in (added | cfg.assets | cfg.sensors).items() if value is not None}
 
 
-def scene(cfg: SceneCfg, usual_friction: float, notes: Notes) -> SceneCfg:
+def scene(cfg: SceneCfg, usual: Any, notes: Notes) -> SceneCfg:
+    """`usual` is the material of the shapes that have none."""
     given = entries(require(cfg, SceneCfg, "cfg.scene"))
-    ours = {name: _solid(value, f"cfg.scene.{name}", usual_friction, notes) for name, value in given.items()}
+    ours = {name: _solid(value, f"cfg.scene.{name}", usual, notes) for name, value in given.items()}
     grounds = [name for name, value in ours.items() if isinstance(value, TerrainCfg)]
     if len(grounds) > 1:
         raise ConfigError(f"cfg.scene has more than one ground: {', '.join(grounds)}. Set all but one to None.")

@@ -9,16 +9,17 @@ from workbench.envs.class_style import TERM_FIELDS, require_complete, with_attri
 from workbench.isaaclab.cfg.assets import RigidObjectCfg
 from workbench.isaaclab.cfg.placeholders import Placeholder
 from workbench.isaaclab.cfg.simulation import MJWarpSolverCfg, NewtonCfg, SimulationCfg
+from workbench.isaaclab.cfg.spawners import RigidBodyMaterialCfg
 from workbench.isaaclab.presets import changed, resolve_presets
 from workbench.isaaclab.translation.agent import agent
-from workbench.isaaclab.translation.common import first, friction_of, recast, require
+from workbench.isaaclab.translation.common import first, recast, require
 from workbench.isaaclab.translation.notes import Notes
 from workbench.isaaclab.translation.scene import entries, scene
 from workbench.isaaclab.translation.sensors import leaf
 from workbench.sim.cfg.assets import RigidObjectCfg as OurRigidObjectCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.terms.entity import SceneEntityCfg
-from workbench.utils.config import Config, field_names
+from workbench.utils.config import Config, field_names, same
 from workbench.utils.errors import ConfigError, describe
 
 _CODE = ("func", "class_type", "function", "data_augmentation_func")
@@ -70,10 +71,11 @@ def translate(given: Any, base: type) -> ManagerBasedEnvCfg:
     changed(cfg, _with_code)
     if hasattr(cfg, "validate_config"):
         cfg.validate_config()
-    friction: Any = OurRigidObjectCfg.friction
-    if isinstance(cfg.sim, SimulationCfg):
-        friction = friction_of(cfg.sim.physics_material, "cfg.sim.physics_material", notes)
-    parts = {"sim": _sim(cfg.sim), "scene": scene(cfg.scene, friction, notes), "agent": agent(cfg.agent)}
+    usual = getattr(cfg.sim, "physics_material", None)
+    parts = {"sim": _sim(cfg.sim), "scene": scene(cfg.scene, usual, notes), "agent": agent(cfg.agent)}
+    has_shapes = any(isinstance(asset, OurRigidObjectCfg) for asset in parts["scene"].assets.values())
+    if not (has_shapes or usual is None or same(usual, RigidBodyMaterialCfg())):
+        notes.no_effect("cfg.sim.physics_material")
     _select_whole_objects(cfg)
     parts |= {name: first(getattr(cfg, name), {}) for name in TERM_FIELDS}
     plain = recast(ManagerBasedEnvCfg, cfg, seed=first(cfg.seed, getattr(cfg.agent, "seed", 0)), **parts)
