@@ -90,3 +90,11 @@ def describe(error: BaseException) -> str:
     """One message for a user: the error's text and its notes, with the type unless it is ours."""
     text = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
     return " ".join([text, *getattr(error, "__notes__", ())])
+
+
+def missing_attribute(owner: str, name: str, known: Iterable[str], advice: str | None = None) -> AttributeError:
+    """What an object's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest names."""
+    if advice is None and not name.startswith("_"):
+        nearest = difflib.get_close_matches(name[:_LONGEST], {each for each in known if each[0] != "_"}, cutoff=0.5)
+        advice = f"The nearest names are: {', '.join(nearest)}." if nearest else None
+    return AttributeError(f"{owner} has no attribute {name!r}. {advice or ''}".rstrip())
