@@ -76,7 +76,7 @@ class EnvCfg(Config):
 
 @configclass
 class ManagerBasedEnvCfg(EnvCfg):
-    """A task as dicts of terms, or as classes with terms as attributes. None in place of a term or group turns it off."""
+    """A task as dicts of terms, or as classes that have them as attributes. None turns a term or a group off."""
 
     actions: dict[str, ActionTermCfg | None] = {}
     observations: dict[str, ObservationGroupCfg | None] = {}

@@ -50,7 +50,7 @@ def _humanoid() -> ModelFileCfg:
 
 
 def _as_early_g1(root: ET.Element) -> None:
-    """Isaac Lab's G1 has a stiffer waist and wrists, and seven finger joints a hand. The added fingers touch nothing."""
+    """Isaac Lab's G1 has a stiffer waist and wrists, and seven finger joints a hand. Ours touch nothing."""
     wrists = {f"{side}_wrist_{axis}_joint" for side in _SIDES for axis in ("pitch", "yaw")}
     weld(root, {"waist_roll_joint", "waist_pitch_joint", *wrists})
     for side in _SIDES:
@@ -94,8 +94,8 @@ def _ur10e() -> ModelFileCfg:
 
 
 def _table() -> ModelFileCfg:
-    """Its top is at its origin, and it reaches under an arm that stands 0.5 m along its y."""
-    top = '<geom type="box" size="0.45 0.64 0.05" pos="0 0.15 -0.05" rgba="0.62 0.5 0.38 1"/>'
+    """Its top is 3 mm below its origin, and it reaches under an arm that stands 0.5 m along its y."""
+    top = '<geom type="box" size="0.45 0.64 0.05" pos="0 0.15 -0.053" rgba="0.62 0.5 0.38 1"/>'
     return ModelFileCfg(source=f'<mujoco><worldbody><body name="table">{top}</body></worldbody></mujoco>')
 
 

@@ -61,18 +61,23 @@ class RecorderTermCfg(ManagerTermBaseCfg):
 
 @configclass
 class ActionTermCfg(Config):
-    """`class_type` is an `ActionTerm` class, which drives the asset `asset_name`."""
+    """`class_type` is an `ActionTerm` class, which drives the asset `asset_name`. `debug_vis` draws its goal."""
 
     class_type: type
     asset_name: str = "robot"
+    debug_vis: bool = True
 
 
 @configclass
 class CommandTermCfg(Config):
-    """`class_type` is a `CommandTerm` class. A command lasts for a time drawn from the range, in seconds."""
+    """`class_type` is a `CommandTerm` class. A command lasts for a time drawn from the range, in seconds.
+
+    `debug_vis` draws a velocity or a pose in the dashboard.
+    """
 
     class_type: type
     resampling_time_range: tuple[float, float]
+    debug_vis: bool = True
 
 
 @configclass

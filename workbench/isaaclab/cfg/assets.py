@@ -79,6 +79,7 @@ class AssetBaseCfg(Config):
     class_type: Any = refused("Assets cannot be subclassed.")
     collision_group: Any = no_effect(0)
     debug_vis: Any = no_effect(False)
+    semantic_tags: Any = no_effect()
 
 
 @configclass

@@ -17,6 +17,10 @@ class Placeholder(Config):
     def __init__(self, **fields: Any) -> None:
         vars(self).update(fields)
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__init__ = Placeholder.__init__  # type: ignore[method-assign]  # which `configclass` then leaves alone
+
     def __setattr__(self, name: str, value: Any) -> None:
         vars(self)[name] = value
 
@@ -44,7 +48,7 @@ WITHOUT_EFFECT = {
     "Lights": ("CylinderLightCfg", "DiskLightCfg", "DistantLightCfg", "DomeLightCfg", "SphereLightCfg"),
     "Visual materials": ("GlassMdlCfg", "MdlFileCfg"),
     "Viewers, renderers and markers": (
-        *("MultiBackendRendererCfg", "RenderCfg", "ViewerCfg"),
+        *("IsaacRtxRendererCfg", "MultiBackendRendererCfg", "RenderCfg", "ViewerCfg"),
         *("VisualizationMarkersCfg", "VisualizerCfg"),
     ),
     "Teleoperation": ("DevicesCfg", "Se2KeyboardCfg", "Se3GamepadCfg", "Se3KeyboardCfg", "Se3SpaceMouseCfg", "XrCfg"),
@@ -63,7 +67,8 @@ UNSUPPORTED = {
         *("NewtonIKJointLimitObjectiveCfg", "NewtonIKPoseObjectiveCfg"),
         *("NewtonIKSolverCfg", "NewtonInverseKinematicsActionCfg"),
     ),
-    "The solver is MuJoCo's, which MJWarpSolverCfg sets up.": ("KaminoPADMMSolverCfg",),
+    "The solver is MuJoCo's, which MJWarpSolverCfg sets up.": ("KaminoPADMMCfg", "KaminoPADMMSolverCfg"),
+    "Drives are set by the actuators.": ("UsdPhysicsDriveCfg",),
     "There are no deformables.": ("DeformableObjectCfg",),
     "There are no surface grippers.": ("SurfaceGripperCfg",),
     "A wb.RigidObjectCfg or wb.FileObjectCfg takes lists of variants.": ("MultiAssetSpawnerCfg", "MultiUsdFileCfg"),

@@ -26,7 +26,7 @@ class SensorBaseCfg(Config):
 
 @configclass
 class ContactSensorCfg(SensorBaseCfg):
-    """Becomes a `wb.ContactSensorCfg`, which tracks air and contact times whatever `track_air_time` says."""
+    """Becomes a `wb.ContactSensorCfg`."""
 
     history_length: int = 0
     track_air_time: bool = False

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.isaaclab.cfg.fields import no_effect, not_simulated
+from workbench.isaaclab.cfg.fields import no_effect, not_simulated, refused
 from workbench.isaaclab.cfg.placeholders import Placeholder
 from workbench.isaaclab.cfg.spawners import RigidBodyMaterialCfg
 from workbench.sim.cfg.simulation import Vec3
@@ -40,6 +40,7 @@ class NewtonCfg(Config):
     solver_cfg: Any = None
     num_substeps: int = 1
     deterministic: bool = False
+    class_type: Any = refused("The solver is MuJoCo's.")
     collision_cfg: Any = no_effect()
     collision_decimation: Any = no_effect(0)
     default_shape_cfg: Any = no_effect(Placeholder())

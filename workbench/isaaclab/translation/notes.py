@@ -6,6 +6,7 @@ from typing import Any
 from workbench.envs.class_style import children
 from workbench.isaaclab.cfg.fields import NO_EFFECT, NOT_SIMULATED, mark_of
 from workbench.isaaclab.cfg.placeholders import Placeholder, refusal_of
+from workbench.terms.cfg import CommandTermCfg
 from workbench.utils.config import same, to_plain
 from workbench.utils.errors import ConfigError, WorkbenchWarning
 
@@ -29,7 +30,9 @@ class Notes:
             return self.no_effect(path)
         for key, item in children(value).items():
             mark, where = mark_of(value, key), f"{path}.{key}"
-            if mark is None:
+            if isinstance(value, CommandTermCfg) and key == "marker_pos_offset" and item is not None:
+                self.no_effect(where)
+            elif mark is None:
                 self.take_marks(item, where)
             elif any(_is_as(item, harmless) for harmless in mark.harmless):
                 continue

@@ -18,8 +18,9 @@ from workbench.isaaclab.translation.scene import entries, scene
 from workbench.isaaclab.translation.sensors import leaf
 from workbench.sim.cfg.assets import RigidObjectCfg as OurRigidObjectCfg
 from workbench.sim.cfg.simulation import SimCfg
+from workbench.terms.cfg import ObservationGroupCfg
 from workbench.terms.entity import SceneEntityCfg
-from workbench.utils.config import Config, field_names, same
+from workbench.utils.config import Config, attributes, field_names, same
 from workbench.utils.errors import ConfigError, describe
 
 _CODE = ("func", "class_type", "function", "data_augmentation_func")
@@ -46,6 +47,14 @@ def _with_code(value: Any, path: str) -> Any:
                 setattr(value, name, pkgutil.resolve_name(text.replace("{DIR}", owner.__module__.rpartition(".")[0])))
             except (ImportError, AttributeError, ValueError) as error:
                 raise ConfigError(f"{path}.{name} is '{text}', which cannot be loaded. {describe(error)}") from error
+    return value
+
+
+def _off_if_empty(value: Any, _path: str) -> Any:
+    """A base class may declare a group for its subclasses to fill."""
+    if isinstance(value, ObservationGroupCfg) and not any(value.terms.values()):
+        added = (item for name, item in attributes(value).items() if name not in field_names(ObservationGroupCfg))
+        return value if any(item is not None for item in added) else None
     return value
 
 
@@ -77,6 +86,7 @@ def translate(given: Any, base: type) -> ManagerBasedEnvCfg:
     if not (has_shapes or usual is None or same(usual, RigidBodyMaterialCfg())):
         notes.no_effect("cfg.sim.physics_material")
     _select_whole_objects(cfg)
+    changed(cfg, _off_if_empty)
     parts |= {name: first(getattr(cfg, name), {}) for name in TERM_FIELDS}
     plain = recast(ManagerBasedEnvCfg, cfg, seed=first(cfg.seed, getattr(cfg.agent, "seed", 0)), **parts)
     notes.tell()

@@ -48,6 +48,7 @@ class ContactSensorCfg(SensorCfg):
     force_threshold: float = 1.0
     filter: str | list[str] = []
     include_frames: bool = False
+    track_air_time: bool = True
 
 
 @configclass
