@@ -18,7 +18,7 @@ _MODULES = {
     r"isaaclab(_(newton|ov|physx|rl))?(\..*)?": "workbench.isaaclab",
 }
 # An actuator network is a download from Omniverse, like a USD file. These gains take its place.
-_GAINS = {"anydrive_3_lstm_jit.pt": (40.0, 5.0), "unitree_go1.pt": (25.0, 0.5)}
+_GAINS = {"anydrive_3_lstm_jit.pt": (80.0, 2.0), "unitree_go1.pt": (25.0, 0.5)}
 _OF_NETWORKS = ("network_file", "pos_scale", "vel_scale", "torque_scale", "input_order", "input_idx")
 
 

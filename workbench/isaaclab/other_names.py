@@ -5,28 +5,38 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-import workbench as wb
 from workbench import terrains
 from workbench.envs.agent import PpoCfg
+from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.isaaclab.cfg import placeholders, sensors, spawners
+from workbench.mdp.actions.ik_controller import DifferentialIKControllerCfg
+from workbench.mdp.actions.osc_settings import OperationalSpaceControllerCfg
 from workbench.sim.assets.articulation import Articulation
 from workbench.sim.assets.rigid_object import RigidObject
+from workbench.sim.cfg.rays import GridPatternCfg, LidarPatternCfg
+from workbench.sim.cfg.sensors import OffsetCfg
 from workbench.sim.sensors.contact import ContactSensor
 from workbench.sim.sensors.frame_transformer import FrameTransformer
 from workbench.sim.sensors.imu import Imu
 from workbench.sim.sensors.rays.camera import Camera
 from workbench.sim.sensors.rays.ray_caster import RayCaster
+from workbench.terms import base
+from workbench.terms import cfg as terms
+from workbench.terms.command import CommandTerm
+from workbench.terms.entity import SceneEntityCfg
+from workbench.utils.config import configclass
 
-_AS_OURS = (
-    *("ActionTerm", "ActionTermCfg", "CommandTerm", "CommandTermCfg", "CurriculumTermCfg", "EventTermCfg"),
-    *("ManagerTermBase", "ManagerTermBaseCfg", "ModifierBase", "ModifierCfg", "ObservationGroupCfg"),
-    *("ObservationTermCfg", "RewardTermCfg", "SceneEntityCfg", "TerminationTermCfg", "configclass"),
-    *("ConstantNoiseCfg", "GaussianNoiseCfg", "NoiseModelCfg", "NoiseModelWithAdditiveBiasCfg", "UniformNoiseCfg"),
-    *("DifferentialIKControllerCfg", "OperationalSpaceControllerCfg", "GridPatternCfg", "LidarPatternCfg"),
-    *("ManagerBasedEnv", "OffsetCfg"),
+_AS_OURS: tuple[Any, ...] = (
+    *(base.ActionTerm, base.ManagerTermBase, base.ModifierBase, CommandTerm, SceneEntityCfg, configclass),
+    *(terms.ActionTermCfg, terms.CommandTermCfg, terms.CurriculumTermCfg, terms.EventTermCfg, terms.ManagerTermBaseCfg),
+    *(terms.ObservationGroupCfg, terms.ObservationTermCfg, terms.RewardTermCfg, terms.TerminationTermCfg),
+    *(terms.ConstantNoiseCfg, terms.GaussianNoiseCfg, terms.UniformNoiseCfg),
+    *(terms.ModifierCfg, terms.NoiseModelCfg, terms.NoiseModelWithAdditiveBiasCfg),
+    *(DifferentialIKControllerCfg, OperationalSpaceControllerCfg, GridPatternCfg, LidarPatternCfg),
+    *(ManagerBasedEnv, OffsetCfg),
 )
 # The same objects as in `workbench` and `workbench.terrains`.
-SHARED: dict[str, Any] = {name: getattr(wb, name) for name in _AS_OURS}
+SHARED: dict[str, Any] = {each.__name__: each for each in _AS_OURS}
 SHARED |= {name: getattr(terrains, name) for name in terrains.__all__}
 # Isaac Lab has a class for each physics engine where one does here.
 SYNONYMS: dict[Any, tuple[str, ...]] = {
@@ -38,9 +48,9 @@ SYNONYMS: dict[Any, tuple[str, ...]] = {
     sensors.CameraCfg: ("TiledCameraCfg",),
     sensors.ImuCfg: ("PvaCfg",),
     PpoCfg.SymmetryCfg: ("RslRlSymmetryCfg",),
-    wb.ManagerBasedEnv: ("ManagerBasedRLEnv",),
-    wb.UniformNoiseCfg: ("AdditiveUniformNoiseCfg",),
-    wb.GaussianNoiseCfg: ("AdditiveGaussianNoiseCfg",),
+    ManagerBasedEnv: ("ManagerBasedRLEnv",),
+    terms.UniformNoiseCfg: ("AdditiveUniformNoiseCfg",),
+    terms.GaussianNoiseCfg: ("AdditiveGaussianNoiseCfg",),
 }
 # What `env.scene[name]` gives, for annotations and `isinstance`.
 TYPES = (Articulation, Camera, ContactSensor, FrameTransformer, Imu, RayCaster, RigidObject)
@@ -52,7 +62,7 @@ ALL: dict[str, Any] = {
     **{kind.__name__: kind for kind in TYPES},
     **{name: placeholders.CLASSES["VisualizationMarkersCfg"]() for name in MARKERS},
     **placeholders.CLASSES,
-    "patterns": SimpleNamespace(GridPatternCfg=wb.GridPatternCfg, LidarPatternCfg=wb.LidarPatternCfg),
+    "patterns": SimpleNamespace(GridPatternCfg=GridPatternCfg, LidarPatternCfg=LidarPatternCfg),
 }
 
 # By a pattern of the name.
