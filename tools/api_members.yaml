@@ -74,6 +74,7 @@ A snapshot:
 Configs:
   cfg = workbench.utils.config:Config:
     replace:
+    copy:
     to_dict:
   entity_cfg = workbench.terms.entity:SceneEntityCfg:
     joint_ids: The selected joints, as a list or a slice that indexes tensors.

@@ -10,6 +10,7 @@ import pkgutil
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import yaml
 
 import workbench as wb
 from workbench.cli.main import build_parser
+from workbench.isaaclab.cfg import placeholders
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 _INTRO = """# Public interface
@@ -100,6 +102,29 @@ def _data() -> Iterator[str]:
                     yield f"| `{owner}.data.{name}` | A copy, put together at each read |"
 
 
+def _isaaclab() -> Iterator[str]:
+    module, other = wb.isaaclab, wb.isaaclab.other_names
+
+    def listed(names: Any, about: str) -> Iterator[str]:
+        return (f"| `wb.isaaclab.{name}` | {about} |" for name in sorted(names))
+
+    constants = {
+        "ISAAC_NUCLEUS_DIR": "For spelling paths. Nothing is there.",
+        "ISAACLAB_NUCLEUS_DIR": "For spelling paths. Nothing is there.",
+        "ROUGH_TERRAINS_CFG": "Isaac Lab's rough terrain, as a `TerrainGeneratorCfg`",
+    }
+    for name in sorted(set(module.__all__) - set(other.ALL)):
+        yield _row(f"wb.isaaclab.{name}", getattr(module, name), constants.get(name))
+    yield from listed(other.SHARED, "The same as in `workbench` or `workbench.terrains`")
+    for kind, names in other.SYNONYMS.items():
+        yield from listed(names, f"Another name for `{kind.__qualname__}`")
+    yield from listed(["patterns"], "Holds `GridPatternCfg` and `LidarPatternCfg`")
+    yield from listed((kind.__name__ for kind in other.TYPES), "The type of an entry of `env.scene`, for annotations")
+    yield from listed([*other.MARKERS, *chain(*placeholders.WITHOUT_EFFECT.values())], "Has no effect")
+    for reason, names in placeholders.UNSUPPORTED.items():
+        yield from listed(names, f"May be mentioned, but not used. {reason}")
+
+
 def _commands() -> Iterator[str]:
     (commands,) = (action for action in build_parser()._actions if isinstance(action, argparse._SubParsersAction))
     for name, parser in commands.choices.items():
@@ -119,6 +144,7 @@ def render() -> str:
         sections[f"`{prefix.replace('wb', 'workbench')}`"] = [
             _row(f"{prefix}.{name}", getattr(module, name)) for name in sorted(names)
         ]
+    sections["`workbench.isaaclab`"] = list(_isaaclab())
     for heading, objects in yaml.safe_load(Path(__file__).with_name("api_members.yaml").read_text()).items():
         sections[heading] = [row for key, members in objects.items() for row in _rows(*key.split(" = "), members)]
     sections["The buffers of `data`"] = list(_data())

@@ -17,8 +17,9 @@ _MODULES = {
     r"isaaclab\.utils\.modifiers(\..*)?": "workbench.mdp.modifiers",
     r"isaaclab(_(newton|ov|physx|rl))?(\..*)?": "workbench.isaaclab",
 }
-# An actuator network is a download from Omniverse, like a USD file. These gains take its place.
-_GAINS = {"anydrive_3_lstm_jit.pt": (80.0, 2.0), "unitree_go1.pt": (25.0, 0.5)}
+# An actuator network is a download from Omniverse, like a USD file. These gains take its place, and hold the
+# robot on its feet.
+_GAINS = {"anydrive_3_lstm_jit.pt": (160.0, 5.0), "unitree_go1.pt": (25.0, 0.5)}
 _OF_NETWORKS = ("network_file", "pos_scale", "vel_scale", "torque_scale", "input_order", "input_idx")
 
 

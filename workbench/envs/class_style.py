@@ -63,7 +63,7 @@ def _gathered(cfg: Any, kind: type[Config], path: str) -> Any:
             raise ConfigError(f"{path}.{name} is neither a field of {kind.__name__} nor {wanted}, but {value!r}.")
         elif value is not None:
             kept[name] = value
-    return cfg if len(kept) == len(extra) else with_attributes(plain, kept)
+    return with_attributes(plain, kept) if any(extra[name] is not None for name in extra.keys() - kept) else cfg
 
 
 def in_dict_style(cfg: EnvCfg) -> Any:

@@ -1,6 +1,7 @@
 """Tasks by name, and making an env from one."""
 
 import inspect
+import re
 import sys
 import traceback
 import types
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -113,13 +115,18 @@ def _run_file(path: Path, function: str) -> Any:
     # Warp caches kernels by module name, so that has to be the same each time and differ between files.
     module = types.ModuleType(f"workbench_task_{zlib.crc32(bytes(path)):08x}")
     module.__file__, sys.modules[module.__name__] = str(path), module
-    sys.path.insert(0, str(path.parent))
+    source, root = path.read_bytes(), path.parent
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    if packages and re.search(rb"^\s*from \.", source, re.MULTILINE):  # as in `from . import mdp`
+        module.__package__ = ".".join(folder.name for folder in reversed(packages))
+        root = packages[-1].parent
+    sys.path.insert(0, str(root))
     try:
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))  # no bytecode cache: an edit always counts
+        exec(compile(source, str(path), "exec"), vars(module))  # no bytecode cache: an edit always counts
         functions = {name: item for name, item in vars(module).items() if callable(item) and not name.startswith("_")}
         return lookup("function", function, functions)()
     finally:
-        sys.path.remove(str(path.parent))
+        sys.path.remove(str(root))
 
 
 def task_cfg(task: str) -> Any:

@@ -31,6 +31,7 @@ _OURS = {
     r"|(write|set)_\w+_(index|mask))",
     r"sim\.assets\.wrenches": r".*\.(add|set)_forces_and_torques_(index|mask)",
     r"sim\.cfg\.terrain": r"TerrainCfg\.terrain_generator",
+    r"isaaclab\.helpers": r"index_fill_|resolve_matching_names(_values)?",
     r"sim\.scene": r"Scene\.(__getitem__|__iter__|__len__|env_origins)",
     r"sim\.sensors\..*": r".*\.(find_bodies|compute_first_\w+)",
     r"envs\.base": r"Env\.(unwrapped|extras|action_dim|(physics|step)_dt|decimation|.*episode_length.*)",

@@ -27,7 +27,12 @@ def _listed(value: Any, in_list: bool) -> Iterator[torch.Tensor]:
 
 def _goes_into_extras(frame: FrameType) -> bool:
     """Whether the call that is running is the whole right side of `....extras[...][...] = call()`."""
-    steps = dis.get_instructions(frame.f_code)
+    watcher = sys.gettrace()
+    sys.settrace(None)  # it would take `dis` for the term's own code
+    try:
+        steps = list(dis.get_instructions(frame.f_code))
+    finally:
+        sys.settrace(watcher)
     _, *after = dropwhile(lambda step: step.offset < frame.f_lasti or step.opname == "PRECALL", steps)
     above, names_extras = 0, False  # how many values lie on the stack above the result
     for step in after:

@@ -1,7 +1,7 @@
 """A whole task."""
 
 import pkgutil
-import re
+import sys
 from typing import Any
 
 from workbench.envs.cfg import ManagerBasedEnvCfg
@@ -43,8 +43,9 @@ def _with_code(value: Any, path: str) -> Any:
     for name in _CODE if isinstance(value, Config) and not isinstance(value, Placeholder) else ():
         if isinstance(text := vars(value).get(name), str):
             owner = next((base for base in type(value).__mro__ if vars(base).get(name) == text), type(value))
+            package = getattr(sys.modules.get(owner.__module__), "__package__", None) or ""
             try:
-                setattr(value, name, pkgutil.resolve_name(text.replace("{DIR}", owner.__module__.rpartition(".")[0])))
+                setattr(value, name, pkgutil.resolve_name(text.replace("{DIR}", package)))
             except (ImportError, AttributeError, ValueError) as error:
                 raise ConfigError(f"{path}.{name} is '{text}', which cannot be loaded. {describe(error)}") from error
     return value
@@ -65,7 +66,7 @@ def _select_whole_objects(cfg: Any) -> None:
     def select(value: Any, _path: str) -> Any:
         if isinstance(value, SceneEntityCfg) and value.body_names and (found := objects.get(value.name)):
             patterns = [value.body_names] if isinstance(value.body_names, str) else value.body_names
-            if found.prim_path and list(patterns) in ([leaf(found.prim_path)], [re.escape(leaf(found.prim_path))]):
+            if found.prim_path and list(patterns) == [leaf(found.prim_path)]:
                 value.body_names = None
         return value
 
