@@ -126,7 +126,7 @@ def test_subclasses_of_the_librarys_classes_compile_and_the_recorders_keep_a_tra
         actions={"effort": mdp.JointEffortActionCfg(class_type=Squared, scale=2.0)},
         commands={"go": mdp.UniformVelocityCommandCfg(class_type=Backwards, ranges=ranges, **TIMES)},
         observations=group(position=Obs(func=mdp.joint_pos)),
-        recorders=vars(mdp.ActionStateRecorderManagerCfg()),
+        recorders=mdp.ActionStateRecorderManagerCfg(),
     )
     env = make(cfg)
     seen, actions = [env.reset()[0]["policy"]], random_actions(env, 3)
@@ -234,3 +234,15 @@ def test_a_camera_sees_the_normals_of_the_ground_and_of_a_tilted_box(make):
     cfg.observations["policy"].terms["normals"].params["frame_stack"] = 2
     with pytest.raises(wb.ConfigError, match="history_length"):
         make(cfg)
+
+
+def test_resetting_the_scene_leaves_a_static_object_alone(make):
+    cfg = box_cfg(
+        gravity=-9.81,
+        events={"again": Event(func=mdp.reset_scene_to_default, mode="interval", interval_range_s=(0.0, 0.0))},
+    )
+    cfg.scene.assets["table"] = wb.RigidObjectCfg(motion="static", init_state=wb.InitialStateCfg(pos=(2.0, 0.0, 0.5)))
+    env = make(cfg, modes="stable")
+    step(env, 3)
+    close(env.scene["robot"].data.root_pos_w, [0.0, 0.0, 1.0])
+    close(env.scene["table"].data.root_pos_w, [2.0, 0.0, 0.5])

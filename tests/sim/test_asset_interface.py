@@ -5,7 +5,7 @@ import torch
 
 import workbench as wb
 
-from support.helpers import Event, Reward, close, sliders_cfg, step
+from support.helpers import Event, Reward, box_cfg, close, sliders_cfg, step
 
 DRIVES = {
     "first": wb.ImplicitActuatorCfg(joint_names_expr="[ac]", stiffness=50.0, damping=2.0),
@@ -89,9 +89,19 @@ def test_a_writer_changes_the_motion_of_that_cart_in_that_env_alone(shared, writ
     assert differs.tolist() == [[False] * 3, [False, False, True]]
 
 
-def test_inertias_are_written_as_nine_numbers_and_reach_the_model(shared):
-    positions_after(shared, lambda robot: robot.set_inertias_index(0.3 * torch.eye(3).view(1, 1, 9), [1], [0]))
-    close(shared[0].scene.to_mujoco(0)[0].body("robot/cart_a").inertia, 0.3)
+def test_inertias_are_written_as_nine_numbers_and_reach_the_model(make):
+    scene = make(box_cfg(), modes="stable").scene
+    scene["robot"].set_inertias_index(0.3 * torch.eye(3).view(1, 1, 9), env_ids=[1])
+    assert [scene.to_mujoco(env)[0].body_inertia[1, 0] for env in (0, 1)] == pytest.approx([0.02 / 3.0, 0.3])
+
+
+def test_air_times_that_are_not_tracked_name_the_setting(make):
+    cfg = carts_cfg()
+    cfg.scene.sensors["touch"].track_air_time = False
+    touch = make(cfg, modes="stable").scene["touch"]
+    for reading in (lambda: touch.data.last_air_time, lambda: touch.compute_first_contact(0.1)):
+        with pytest.raises(AttributeError, match="track_air_time=True on the sensor 'touch'"):
+            reading()
 
 
 # These parameters are no part of the physics of the carts, or have tests of their own.
@@ -110,7 +120,7 @@ def test_writing_a_parameter_reaches_the_physics_or_is_refused(shared):
     for field in sorted({*fields, "joint_pos_limits"} - ELSEWHERE.keys()):
         buffer = env.buffers[f"robot/{field}"]
         try:
-            written = positions_after(shared, lambda _robot, buffer=buffer: buffer.assign(0.01))
+            written = positions_after(shared, lambda _robot, buffer=buffer: buffer.assign(0.1))
         except wb.ConfigError as error:
             assert "the physics would not follow" in str(error)
             refused.append(field)

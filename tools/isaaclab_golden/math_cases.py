@@ -118,4 +118,12 @@ def record_math(rng):
         quantiles[name] = {"args": args, "expected": np.quantile(samples.numpy(), SHARES, axis=0).round(4).tolist()}
     functions = [item for item in ast.parse(inspect.getsource(math)).body if isinstance(item, ast.FunctionDef)]
     parameters = {item.name: [arg.arg for arg in item.args.args] for item in functions if item.name[0] != "_"}
-    return {"parameters": parameters, "cases": cases, "shares": SHARES, "draws": DRAWS, "random": quantiles}
+    scripted = [item.name for item in functions if item.decorator_list and item.name in parameters]
+    return {
+        "parameters": parameters,
+        "scripted": scripted,
+        "cases": cases,
+        "shares": SHARES,
+        "draws": DRAWS,
+        "random": quantiles,
+    }

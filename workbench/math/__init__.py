@@ -1,4 +1,7 @@
-"""Torch helpers for terms. Quaternions are (x, y, z, w), on the last axis; leading axes broadcast."""
+"""Torch helpers for terms. Quaternions are (x, y, z, w), on the last axis; leading axes broadcast.
+
+Users call some of them from TorchScript, which takes `torch.linalg.vector_norm` and not `Tensor.norm`.
+"""
 
 from inspect import isfunction as _isfunction
 from typing import TYPE_CHECKING as _TYPE_CHECKING

@@ -32,15 +32,15 @@ _TOO_NEAR = 1e-5
 def _images(depth: Tensor) -> Tensor:
     """As (N, H, W), or (H, W) for one image."""
     images = depth[..., 0] if depth.ndim > 2 and depth.shape[-1] == 1 else depth
-    if images.ndim not in (2, 3):
-        raise ValueError(f"depth must be (H, W) or (H, W, 1), or a batch of those, got shape {tuple(depth.shape)}.")
+    if images.ndim not in [2, 3]:
+        raise ValueError(f"depth must be (H, W) or (H, W, 1), or a batch of those, got shape {list(depth.shape)}.")
     return images
 
 
 def _rays(images: Tensor, intrinsics: Tensor) -> Tensor:
     """For each pixel, the point that it shows at a depth of 1: (..., H, W, 3)."""
     k = intrinsics[..., None, None]
-    rows, columns = (torch.arange(size, dtype=images.dtype, device=images.device) for size in images.shape[-2:])
+    rows, columns = torch.arange(images.shape[-2]).to(images), torch.arange(images.shape[-1]).to(images)
     y = (rows[:, None] - k[..., 1, 2, :, :]) / k[..., 1, 1, :, :]
     x = (columns - k[..., 0, 2, :, :] - k[..., 0, 1, :, :] * y) / k[..., 0, 0, :, :]
     return torch.stack([x, y.expand_as(x), torch.ones_like(x)], dim=-1)
@@ -49,7 +49,7 @@ def _rays(images: Tensor, intrinsics: Tensor) -> Tensor:
 def orthogonalize_perspective_depth(depth: Tensor, intrinsics: Tensor) -> Tensor:
     """Distances from the image plane, from distances to the camera, in the same shape."""
     images = _images(depth)
-    return (images / _rays(images, intrinsics).norm(dim=-1)).reshape(depth.shape)
+    return (images / torch.linalg.vector_norm(_rays(images, intrinsics), dim=-1)).reshape(depth.shape)
 
 
 def unproject_depth(depth: Tensor, intrinsics: Tensor, is_ortho: bool = True) -> Tensor:

@@ -69,7 +69,7 @@ def is_identity_pose(pos: Tensor, rot: Tensor) -> bool:
 def transform_points(points: Tensor, pos: Tensor | None = None, quat: Tensor | None = None) -> Tensor:
     """Points, (P, 3) or (N, P, 3), rotated by `quat` and then shifted by `pos`. Each of those is one, or N."""
     if points.ndim not in (2, 3):
-        raise ValueError(f"points must have shape (P, 3) or (N, P, 3), got {tuple(points.shape)}.")
+        raise ValueError(f"points must have shape (P, 3) or (N, P, 3), got {list(points.shape)}.")
     moved = points.clone() if quat is None else quat_apply(normalize(quat)[..., None, :], points)
     moved = moved if pos is None else moved + pos[..., None, :]
     return moved.squeeze(0) if moved.ndim > points.ndim else moved

@@ -21,8 +21,6 @@ __all__ = [
     "unmake_pose",
 ]
 
-# A matrix counts as a rotation if its quaternion's length is this near to 1.
-_UNIT_TOLERANCE = 2e-5
 # A turn below this is not interpolated by its axis, which rounding makes unreliable [rad].
 _SMALL_TURN = 0.05
 
@@ -35,8 +33,8 @@ def matrix_from_quat(quaternions: Tensor) -> Tensor:
 
 def quat_from_matrix(matrix: Tensor) -> Tensor:
     """The quaternion whose largest part is positive. It is NaN for a matrix that is no rotation."""
-    if matrix.shape[-2:] != (3, 3):
-        raise ValueError(f"matrix must end in 3 x 3, got shape {tuple(matrix.shape)}.")
+    if list(matrix.shape[-2:]) != [3, 3]:
+        raise ValueError(f"matrix must end in 3 x 3, got shape {list(matrix.shape)}.")
     # The outer product 4 q q^T is linear in the matrix. Its row with the largest diagonal entry gives q best.
     trace = (matrix[..., 0, 0] + matrix[..., 1, 1] + matrix[..., 2, 2])[..., None]
     twist = matrix - matrix.mT
@@ -50,13 +48,14 @@ def quat_from_matrix(matrix: Tensor) -> Tensor:
         best = torch.where(row[..., axis : axis + 1] > largest, row, best)
         largest = torch.maximum(largest, row[..., axis : axis + 1])
     quat = best / (2.0 * largest.sqrt())
-    return torch.where((quat.norm(dim=-1, keepdim=True) - 1.0).abs() <= _UNIT_TOLERANCE, quat, math.nan)
+    is_rotation = (torch.linalg.vector_norm(quat, dim=-1, keepdim=True) - 1.0).abs() <= 2e-5
+    return torch.where(is_rotation, quat, math.nan)
 
 
 def matrix_from_euler(euler_angles: Tensor, convention: str) -> Tensor:
     """Three turns about the moving axes that `convention` names in order, such as 'XYZ' or 'ZXZ'."""
     if euler_angles.shape[-1:] != (3,):
-        raise ValueError(f"euler_angles must have 3 numbers on its last axis, got shape {tuple(euler_angles.shape)}.")
+        raise ValueError(f"euler_angles must have 3 numbers on its last axis, got shape {list(euler_angles.shape)}.")
     if len(convention) != 3 or set(convention) - set("XYZ") or convention[1] in convention[::2]:
         raise ValueError(f"convention must be three of X, Y and Z, with no two neighbours equal, got {convention!r}.")
     axes = torch.eye(3, dtype=euler_angles.dtype, device=euler_angles.device)

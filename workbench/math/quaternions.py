@@ -78,7 +78,7 @@ def quat_from_angle_axis(angle: Tensor, axis: Tensor) -> Tensor:
 
 def quat_from_euler_xyz(roll: Tensor, pitch: Tensor, yaw: Tensor) -> Tensor:
     """Roll about x, then pitch about y, then yaw about z, all fixed axes."""
-    x, y, z = torch.eye(3, dtype=roll.dtype, device=roll.device)
+    x, y, z = torch.eye(3, dtype=roll.dtype, device=roll.device).unbind()
     return quat_mul(
         quat_from_angle_axis(yaw, z), quat_mul(quat_from_angle_axis(pitch, y), quat_from_angle_axis(roll, x))
     )
@@ -105,13 +105,13 @@ def yaw_quat(quat: Tensor) -> Tensor:
 def axis_angle_from_quat(quat: Tensor, eps: float = 1e-6) -> Tensor:
     """The rotation vector of the shorter way round. Below `eps`, an angle counts as equal to its sine."""
     quat = quat_unique(quat)
-    angle = 2.0 * torch.atan2(quat[..., :3].norm(dim=-1, keepdim=True), quat[..., 3:])
+    angle = 2.0 * torch.atan2(torch.linalg.vector_norm(quat[..., :3], dim=-1, keepdim=True), quat[..., 3:])
     return torch.where(angle > eps, normalize(quat[..., :3], 1e-20) * angle, 2.0 * quat[..., :3])
 
 
 def quat_error_magnitude(q1: Tensor, q2: Tensor) -> Tensor:
     """The angle between two orientations, in [0, pi]."""
-    return quat_box_minus(q1, q2).norm(dim=-1)
+    return torch.linalg.vector_norm(quat_box_minus(q1, q2), dim=-1)
 
 
 def quat_rotate(q: Tensor, v: Tensor) -> Tensor:
@@ -125,7 +125,7 @@ def quat_rotate_inverse(q: Tensor, v: Tensor) -> Tensor:
 
 
 def quat_from_rotation_vector(vector: Tensor, eps: float) -> Tensor:
-    angle = vector.norm(dim=-1)
+    angle = torch.linalg.vector_norm(vector, dim=-1)
     return quat_from_angle_axis(torch.where(angle > eps, angle, 0.0), vector)
 
 
@@ -152,7 +152,7 @@ def convert_quat(quat: Any, to: str = "xyzw") -> Any:
         raise ValueError(f"to must be 'xyzw' or 'wxyz', got {to!r}.")
     quat = quat if isinstance(quat, np.ndarray) else torch.as_tensor(quat)
     if quat.shape[-1:] != (4,):
-        raise ValueError(f"quat must have 4 numbers on its last axis, got shape {tuple(quat.shape)}.")
+        raise ValueError(f"quat must have 4 numbers on its last axis, got shape {list(quat.shape)}.")
     return quat[..., [1, 2, 3, 0] if to == "xyzw" else [3, 0, 1, 2]]
 
 

@@ -69,12 +69,12 @@ def sample_cylinder(radius: float, h_range: tuple[float, float], size: Size, dev
 
 def random_orientation(num: int, device: str) -> Tensor:
     """`num` quaternions, uniform over all rotations."""
-    return normalize(sample_gaussian(0.0, 1.0, (num, 4), device))
+    return normalize(torch.randn(num, 4, device=device))
 
 
 def random_yaw_orientation(num: int, device: str) -> Tensor:
     """`num` quaternions of uniform turns about the z axis."""
-    return quat_from_angle_axis(sample_uniform(0.0, math.tau, num, device), torch.eye(3, device=device)[2])
+    return quat_from_angle_axis(math.tau * torch.rand(num, device=device), torch.eye(3, device=device)[2])
 
 
 def generate_random_rotation(rot_boundary: float = math.tau) -> Tensor:

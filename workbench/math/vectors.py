@@ -17,12 +17,13 @@ __all__ = [
 
 
 def cross(a: Tensor, b: Tensor) -> Tensor:
-    return torch.linalg.cross(*torch.broadcast_tensors(a, b))
+    a, b = torch.broadcast_tensors(a, b)
+    return torch.linalg.cross(a, b)
 
 
 def normalize(x: Tensor, eps: float = 1e-9) -> Tensor:
     """Unit vectors along the last axis; zero stays zero."""
-    return x / x.norm(dim=-1, keepdim=True).clamp(min=eps)
+    return x / torch.linalg.vector_norm(x, dim=-1, keepdim=True).clamp(min=eps)
 
 
 def wrap_to_pi(angles: Tensor) -> Tensor:
@@ -53,6 +54,6 @@ def copysign(mag: float, other: Tensor) -> Tensor:
 
 def skew_symmetric_matrix(vec: Tensor) -> Tensor:
     """The matrices that take the cross product with `vec` from the left. One vector gives a batch of one."""
-    if vec.shape[-1:] != (3,):
-        raise ValueError(f"vec must have 3 numbers on its last axis, got shape {tuple(vec.shape)}.")
+    if list(vec.shape[-1:]) != [3]:
+        raise ValueError(f"vec must have 3 numbers on its last axis, got shape {list(vec.shape)}.")
     return cross(torch.eye(3, dtype=vec.dtype, device=vec.device), torch.atleast_2d(vec)[..., None, :])

@@ -42,7 +42,7 @@ _TURNS = SIX_AXES[3:]
 def reset_scene_to_default(env: Env, env_ids: Tensor, reset_joint_targets: bool = False) -> None:
     """Put every asset into its default state. Each reset begins with this, so it is needed only at intervals."""
     for asset in env.scene.assets.values():
-        if asset.base != "jointed":
+        if asset.base != "jointed" and not asset.is_static:
             pose = asset.data.default_root_pose.torch[env_ids]
             asset.write_root_pose_to_sim_index(
                 torch.cat([pose[:, :3] + env.scene.env_origins[env_ids], pose[:, 3:]], dim=1), env_ids

@@ -11,13 +11,16 @@ from workbench import math
 MATH = GOLDEN["math"]
 
 
-@pytest.mark.parametrize("case", MATH["cases"], ids=[case["name"] for case in MATH["cases"]])
-def test_a_function_gives_what_isaac_lab_gave(case, device):
-    on_device = "cpu" if case["name"] == "create_rotation_matrix_from_view" else device  # it has an argument for that
-    args = [torch.tensor(arg["tensor"], device=on_device) if isinstance(arg, dict) else arg for arg in case["args"]]
-    result, expected = getattr(math, case["name"])(*args), case["expected"]
+def compare(function, case, device):
+    args = [torch.tensor(arg["tensor"], device=device) if isinstance(arg, dict) else arg for arg in case["args"]]
+    result, expected = function(*args), case["expected"]
     for part, wanted in zip(result, expected, strict=True) if isinstance(result, tuple) else [(result, expected)]:
         same(part, wanted)
+
+
+@pytest.mark.parametrize("case", MATH["cases"], ids=[case["name"] for case in MATH["cases"]])
+def test_a_function_gives_what_isaac_lab_gave(case, device):
+    compare(getattr(math, case["name"]), case, device)
 
 
 @pytest.mark.parametrize("name", MATH["random"])
@@ -37,6 +40,13 @@ def test_every_function_has_isaac_labs_parameters_and_is_compared():
     ours = {name: list(inspect.signature(getattr(math, name)).parameters) for name in math.__all__}
     assert ours == MATH["parameters"]
     assert ours.keys() == {case["name"] for case in MATH["cases"]} | MATH["random"].keys()
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+def test_torchscript_takes_the_functions_that_it_takes_in_isaac_lab():
+    scripted = {name: torch.jit.script(getattr(math, name)) for name in MATH["scripted"]}
+    for case in (case for case in MATH["cases"] if case["name"] in scripted):
+        compare(scripted[case["name"]], case, "cpu")
 
 
 def test_what_has_no_answer_is_nan_and_bad_arguments_are_named():

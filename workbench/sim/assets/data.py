@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import torch
 import warp as wp
 
+from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import Runtime, scoped
 from workbench.sim.assets.tiers import DerivedBuffer, Slice
@@ -58,6 +59,8 @@ _ADVICE = {
 
 
 def _lacking(owner: str, name: str, known: Iterable[str]) -> AttributeError:
+    if activity.current.trace is not None:  # only `hasattr` gets here, and the compiler could not follow the search
+        return AttributeError(name)
     advice = next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, name)), None)
     return missing_attribute(owner, name, known, advice)
 
@@ -76,10 +79,12 @@ class Data:
 
     runtime: Runtime
     copies: dict[str, Callable[[], torch.Tensor]]
+    # The buffers that a setting has turned off, each with what to say of it.
+    withheld: dict[str, str]
     _buffers: dict[str, Buffer]
 
     def __init__(self, runtime: Runtime, buffers: dict[str, Buffer], **constants: object) -> None:
-        vars(self).update(constants, runtime=runtime, _buffers=buffers, copies={})
+        vars(self).update(constants, runtime=runtime, _buffers=buffers, copies={}, withheld={})
         for name, parts in _STATES.items():
             if all(_ALIASES.get(part, part) in buffers for part in parts):
                 self.copies[name] = partial(self._side_by_side, parts)
@@ -96,6 +101,8 @@ class Data:
     def __getattr__(self, name: str) -> Buffer:
         if name.startswith("_"):
             raise AttributeError(name)
+        if name in self.withheld:
+            raise missing_attribute("data", name, (), self.withheld[name])
         if name in self.copies:
             return Buffer(name, self.copies[name](), role="derived", read_only="It is a copy. Use the asset's writers.")
         if (buffer := self.find(name)) is None:
@@ -108,7 +115,7 @@ class Data:
         )
 
     def __dir__(self) -> Iterable[str]:
-        own = vars(self).keys() - {"runtime", "copies", "_buffers"}
+        own = vars(self).keys() - {"runtime", "copies", "withheld", "_buffers"}
         return [
             "derive",
             *own,

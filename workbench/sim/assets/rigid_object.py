@@ -74,7 +74,7 @@ class RigidObject(Explaining):
             origins,
         )
         self.name, self.base, self._place = name, part.base, physics.places[name]
-        self.is_fixed_base = part.base != "floating"
+        self.is_fixed_base, self.is_static = part.base != "floating", part.static
         self.body_names, self.joint_names = list(part.body_names), list(part.joint_names)
         self.num_bodies, self.num_joints = len(self.body_names), len(self.joint_names)
         self.carriers = part.carriers

@@ -133,6 +133,10 @@ class ContactSensor(BodySensor):
         for field in ("force_matrix_w", "normal_force_matrix_w"):
             histories.append(self._history(field, [bodies, filters]) if filters else None)
         times = [self._allocate(field, [len(bodies)], float, labels=[bodies], unit="s").array for field in _TIMES]
+        if not self.cfg.track_air_time:  # the dashboard's gait diagram still finds them in the registry
+            for field in _TIMES:
+                del self._buffers[field]
+                self.data.withheld[field] = f"Set track_air_time=True on the sensor '{self.name}'."
         touches = physics.setting.sensing.touches
         columns = self.runtime.buffers.constant([[*map(touches.get, row)] for row in _touches(self.cfg, physics.parts)])
         self._arguments = [self.due, self.clock.state and self.clock.state.array, physics.setting.forces, columns.array]
