@@ -76,6 +76,16 @@ def test_a_normal_velocity_command_has_both_signs_and_its_shares_of_zeros(make):
     close(torch.stack(found), [2.0, 0.2, 0.5, 0.25, 1.0], atol=0.06)
 
 
+def test_a_velocity_command_logs_its_success_once_it_has_a_threshold(make):
+    ranges = mdp.UniformVelocityCommandCfg.Ranges(lin_vel_x=(0.3, 0.3), ang_vel_z=(0.6, 0.6))
+    env = make(box_cfg(commands={"go": mdp.UniformVelocityCommandCfg(ranges=ranges, **TIMES)}))
+    assert "Metrics/go/success_rate" not in env.reset()[1]["log"]
+    for threshold, share in ((0.8, 1.0), (0.5, 0.0)):
+        env.command_manager.set_term_value("go", "vel_yaw_success_threshold", threshold)
+        step(env, 3)
+        assert env.reset()[1]["log"]["Metrics/go/success_rate"] == share
+
+
 def test_debug_vis_decides_which_commands_are_drawn_live_and_in_a_recording(device, tmp_path):
     velocity, planar = mdp.UniformVelocityCommandCfg, mdp.UniformPose2dCommandCfg
     there = planar.Ranges(pos_x=(2.0, 2.0), heading=(torch.pi, torch.pi))

@@ -48,12 +48,15 @@ def _share(_term: Term, name: str, value: Any) -> list[float]:
     return [value]
 
 
-_SHARED = {"rel_standing_envs": _share, "vel_xy_success_threshold": number, "vel_yaw_success_threshold": number}
+# Isaac Lab's values, for the one that a config leaves out [m/s, rad/s].
+_SUCCESS = {"vel_xy_success_threshold": 0.5, "vel_yaw_success_threshold": 0.4}
 
 
-@live_settings(ranges=encode_ranges, heading_control_stiffness=number, rel_heading_envs=_share, **_SHARED)
+@live_settings(
+    ranges=encode_ranges, heading_control_stiffness=number, rel_heading_envs=_share, rel_standing_envs=_share
+)
 class UniformVelocityCommand(CommandTerm):
-    """Its metrics are the episode's mean errors of planar velocity and yaw rate, and whether both are small."""
+    """Its metrics are the episode's mean errors of planar velocity and yaw rate, and maybe whether both are small."""
 
     element_names = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
 
@@ -69,8 +72,11 @@ class UniformVelocityCommand(CommandTerm):
         )
         # The steps that the means are over: those of the episode, or fewer if the term joined in its middle.
         self.measured, self.steps_lived = self.allocate("measured", dtype=wp.int64), env.buffers["env/steps_lived"]
-        self.success_rate = self.allocate("success_rate")
-        self.metrics = {name: getattr(self, name).tensor for name in ("error_vel_xy", "error_vel_yaw", "success_rate")}
+        self.metrics = {"error_vel_xy": self.error_vel_xy.tensor, "error_vel_yaw": self.error_vel_yaw.tensor}
+        given = {name: checks.number(name, getattr(cfg, name)) for name in _SUCCESS if getattr(cfg, name) is not None}
+        self._tolerances = tuple((_SUCCESS | given).values())
+        if given:
+            self.metrics["success_rate"] = self.allocate("success_rate").tensor
 
     @property
     def command(self) -> Tensor:
@@ -106,8 +112,8 @@ class UniformVelocityCommand(CommandTerm):
         planar, yaw = self.error_vel_xy.torch, self.error_vel_yaw.torch
         for mean, error in zip((planar, yaw), errors, strict=True):
             mean += torch.where(steps > 0, (error - mean) / steps, 0.0)
-        close = (planar < self.cfg.vel_xy_success_threshold) & (yaw < self.cfg.vel_yaw_success_threshold)
-        self.success_rate.torch[:] = close & (steps > 0)
+        if "success_rate" in self.metrics:
+            self.metrics["success_rate"][:] = (planar < self._tolerances[0]) & (yaw < self._tolerances[1]) & (steps > 0)
 
 
 @configclass
@@ -115,8 +121,9 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     """Draws (x, y, yaw rate) from `ranges`; a share `rel_standing_envs` is told to stand.
 
     With `heading_command`, a share `rel_heading_envs` draws a heading instead, and its yaw rate is
-    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`. An episode is a success if its mean errors
-    are below both thresholds. With `debug_vis` the dashboard draws arrows, whose look the marker fields do not change.
+    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`. With a success threshold, it logs the share
+    of episodes whose mean errors are below both; one that is left out is 0.5 m/s or 0.4 rad/s. With `debug_vis` the
+    dashboard draws arrows, whose look the marker fields do not change.
     """
 
     @configclass
@@ -135,8 +142,8 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     heading_control_stiffness: float = 1.0
     rel_standing_envs: float = 0.0
     rel_heading_envs: float = 1.0
-    vel_xy_success_threshold: float = 0.5
-    vel_yaw_success_threshold: float = 0.4
+    vel_xy_success_threshold: float | None = None
+    vel_yaw_success_threshold: float | None = None
     debug_vis: bool = True
     marker_pos_offset: tuple[float, float, float] | None = None
     goal_vel_visualizer_cfg: Any = None
@@ -153,7 +160,7 @@ def _normal_ranges(term: Term, name: str, ranges: Any) -> list[Any]:
     return list(rows.values())
 
 
-@live_settings(ranges=_normal_ranges, **_SHARED)
+@live_settings(ranges=_normal_ranges, rel_standing_envs=_share)
 class NormalVelocityCommand(UniformVelocityCommand):
     _update_command = CommandTerm._update_command
 
