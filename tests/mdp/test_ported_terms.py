@@ -76,6 +76,16 @@ def test_a_normal_velocity_command_has_both_signs_and_its_shares_of_zeros(make):
     close(torch.stack(found), [2.0, 0.2, 0.5, 0.25, 1.0], atol=0.06)
 
 
+def test_a_velocity_command_logs_its_success_once_it_has_a_threshold(make):
+    ranges = mdp.UniformVelocityCommandCfg.Ranges(lin_vel_x=(0.3, 0.3), ang_vel_z=(0.6, 0.6))
+    env = make(box_cfg(commands={"go": mdp.UniformVelocityCommandCfg(ranges=ranges, **TIMES)}))
+    assert "Metrics/go/success_rate" not in env.reset()[1]["log"]
+    for threshold, share in ((0.8, 1.0), (0.5, 0.0)):
+        env.command_manager.set_term_value("go", "vel_yaw_success_threshold", threshold)
+        step(env, 3)
+        assert env.reset()[1]["log"]["Metrics/go/success_rate"] == share
+
+
 def test_debug_vis_decides_which_commands_are_drawn_live_and_in_a_recording(device, tmp_path):
     velocity, planar = mdp.UniformVelocityCommandCfg, mdp.UniformPose2dCommandCfg
     there = planar.Ranges(pos_x=(2.0, 2.0), heading=(torch.pi, torch.pi))
@@ -126,7 +136,7 @@ def test_subclasses_of_the_librarys_classes_compile_and_the_recorders_keep_a_tra
         actions={"effort": mdp.JointEffortActionCfg(class_type=Squared, scale=2.0)},
         commands={"go": mdp.UniformVelocityCommandCfg(class_type=Backwards, ranges=ranges, **TIMES)},
         observations=group(position=Obs(func=mdp.joint_pos)),
-        recorders=vars(mdp.ActionStateRecorderManagerCfg()),
+        recorders=mdp.ActionStateRecorderManagerCfg(),
     )
     env = make(cfg)
     seen, actions = [env.reset()[0]["policy"]], random_actions(env, 3)
@@ -234,3 +244,15 @@ def test_a_camera_sees_the_normals_of_the_ground_and_of_a_tilted_box(make):
     cfg.observations["policy"].terms["normals"].params["frame_stack"] = 2
     with pytest.raises(wb.ConfigError, match="history_length"):
         make(cfg)
+
+
+def test_resetting_the_scene_leaves_a_static_object_alone(make):
+    cfg = box_cfg(
+        gravity=-9.81,
+        events={"again": Event(func=mdp.reset_scene_to_default, mode="interval", interval_range_s=(0.0, 0.0))},
+    )
+    cfg.scene.assets["table"] = wb.RigidObjectCfg(motion="static", init_state=wb.InitialStateCfg(pos=(2.0, 0.0, 0.5)))
+    env = make(cfg, modes="stable")
+    step(env, 3)
+    close(env.scene["robot"].data.root_pos_w, [0.0, 0.0, 1.0])
+    close(env.scene["table"].data.root_pos_w, [2.0, 0.0, 0.5])
