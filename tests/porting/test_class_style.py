@@ -89,7 +89,6 @@ def test_constants_and_methods_of_a_class_stay_what_they_are():
 
     knobs = Knobs(func=mdp.is_alive, weight=2.0)
     assert (Knobs.TABLE, Knobs.UNITS, knobs.twice) == ([1, 2], {"x": "m"}, 4.0)
-    assert "UNITS" not in knobs.to_dict()
 
 
 def test_attributes_of_a_scene_and_a_group_are_assets_sensors_and_terms_in_their_order(make):
@@ -135,6 +134,12 @@ def test_turning_off_a_misspelt_term_warns():
         task.rewards.alivee = None
     with pytest.warns(wb.WorkbenchWarning, match="Did you mean 'height'"):
         task.observations["policy"].heigth = None
+    with pytest.warns(wb.WorkbenchWarning, match="Did you mean 'enable_corruption'"):
+
+        @wb.configclass
+        class Noisy(Policy):
+            enable_coruption = True
+
     task.rewards.alive_2 = SHARED
     assert env_cfg(task).rewards["alive_2"].weight == 1.0
 

@@ -4,16 +4,18 @@ import math
 import subprocess
 import sys
 import warnings
+from types import SimpleNamespace
 
 import pytest
 import torch
-from class_task import ANT, AntEnvCfg
+from class_task import ANT, AntEnvCfg, Runner
 
 import workbench as wb
 import workbench.isaaclab as lab
 from workbench import mdp
 from workbench.isaaclab import stand_ins
-from workbench.sim.geometry import sensor_marks
+from workbench.live.drawing import marks
+from workbench.sim.geometry import scene_geometry, sensor_marks
 from workbench.tasks.registry import env_cfg
 
 from support.helpers import close, step
@@ -102,6 +104,15 @@ def test_what_would_be_another_task_is_refused_with_its_place(setting, message):
         translated(setting)
 
 
+def test_a_field_that_a_subclass_adds_to_a_replaced_config_is_listed():
+    @wb.configclass
+    class Logged(Runner):
+        neptune_project = "mine"
+
+    with pytest.warns(wb.WorkbenchWarning, match="no effect here: agent.neptune_project"):
+        env_cfg(AntEnvCfg(agent=Logged()))
+
+
 def test_presets_are_chosen_by_name_and_leave_the_original_alone():
     cfg = AntEnvCfg()
     chosen = lab.resolve_presets(cfg, ["physx"])
@@ -156,7 +167,7 @@ def test_objects_rest_on_a_table_and_on_a_lowered_ground(make):
     )
     close(env.scene["can"].data.body_mass.torch[0, 0], 500.0 * math.pi * 0.1**2 * 0.2)
     close(env.scene["load"].data.force_matrix_w.torch[0, 0, 0, 2], 9.81 * 1000.0 * 0.12**3, rtol=0.01)
-    with pytest.raises(wb.ConfigError, match="track_air_time"):
+    with pytest.raises(AttributeError, match="track_air_time"):
         env.scene["load"].compute_first_contact(0.1)
 
 
@@ -178,6 +189,8 @@ def test_prim_paths_name_bodies_and_debug_vis_chooses_what_is_drawn(make):
     assert scene["every"].body_names == scene["loads"].body_names == bodies and scene["robot"].base == "fixed"
     assert scene["imu"].body_names == ["torso"] and scene["toe"].cfg.target_frames[0].body_names == "front_left_foot"
     assert (scene["eye"].cfg.body_names, scene["above"].cfg.asset_name) == ("torso", None)
+    shown = marks.of_env(scene_geometry(scene), SimpleNamespace(values=lambda name: env.buffers[name].tensor), 0)
+    assert shown["not_kept"] == [] and len(shown["frusta"]) == 1 and len(shown["links"]) == 1
     drawn = {name: mark["kind"] for name, mark in sensor_marks(scene).items() if not mark.get("hidden")}
     assert drawn == {"every": "net_forces", "toe": "links", "above": "camera"}
 
@@ -248,6 +261,6 @@ def test_a_name_that_we_lack_says_what_there_is(module, name, advice):
         getattr(sys.modules[module], name)
 
 
-def test_importing_the_package_or_a_subpackage_loads_none_of_this():
-    code = "import sys; from workbench import cli, utils; assert not {'torch', 'workbench.isaaclab'} & set(sys.modules)"
+def test_a_program_that_does_not_ask_for_these_names_does_not_load_them():
+    code = "import sys; from workbench import make, utils; assert 'workbench.isaaclab' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -73,9 +73,11 @@ def twin():
     )
 
 
-def test_a_class_style_task_equals_its_dict_style_twin_bit_for_bit(make):
+def test_a_class_style_task_equals_its_dict_style_twin_bit_for_bit(request):
     # Only on the CPU does a run repeat exactly by default.
-    classes, dicts = make(AntEnvCfg(), num_envs=4, device="cpu"), make(twin(), num_envs=4, device="cpu")
+    classes, dicts = (wb.make(cfg, num_envs=4, device="cpu") for cfg in (AntEnvCfg(), twin()))
+    request.addfinalizer(classes.close)
+    request.addfinalizer(dicts.close)
     assert torch.equal(classes.reset()[0]["policy"], dicts.reset()[0]["policy"])
     time_outs = 0
     for step, action in enumerate(random_actions(classes, 60)):

@@ -47,7 +47,7 @@ def with_attributes(cfg: Any, values: dict[str, Any]) -> Any:
 
 def _gathered(cfg: Any, kind: type[Config], path: str) -> Any:
     """A scene or a group with the entries that it has as attributes moved into its dicts."""
-    if not isinstance(cfg, kind):
+    if not isinstance(cfg, kind) or type(cfg) is kind:
         return cfg
     extra = {name: value for name, value in attributes(cfg).items() if name not in field_names(kind)}
     homes, plain = _HOMES[kind], kind(**{name: getattr(cfg, name) for name in field_names(kind)}).copy()

@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import inspect
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import partial, wraps
 from numbers import Number
 from pathlib import Path
@@ -64,7 +64,7 @@ class Config:
         if _is_new(self, name):
             if not self._is_open:
                 raise unknown(f"field of {type(self).__name__}", name, field_names(type(self)))
-            _warn_if_misspelt(self, name, value)
+            _warn_if_misspelt(type(self), _settings(self), name, value)
         object.__setattr__(self, name, value)
 
     def __post_init__(self) -> None:
@@ -111,17 +111,23 @@ def _is_new(cfg: Any, name: str) -> bool:
     return not (name in field_names(type(cfg)) or name.startswith("_") or name in vars(cfg) or hasattr(type(cfg), name))
 
 
-def _warn_if_misspelt(cfg: Any, name: str, value: Any) -> None:
+def _settings(cfg: Any) -> list[str]:
+    """The names that mean something to an env: terms, and a config's fields."""
+    fields = field_names(type(cfg)) if isinstance(cfg, Config) else ()
+    return [name for name, item in attributes(cfg).items() if name in fields or isinstance(item, Config)]
+
+
+def _warn_if_misspelt(cls: type, known: Iterable[str], name: str, value: Any) -> None:
     """A new term may have any name. A plain value under nearly the name of another was most likely meant for that."""
-    known = [key for key, item in attributes(cfg).items() if isinstance(cfg, Config) or isinstance(item, Config)]
-    if not isinstance(value, Config) and (nearest := difflib.get_close_matches(name, known, n=1, cutoff=0.8)):
-        message = f"{type(cfg).__name__} had no '{name}', so setting it changes nothing. Did you mean '{nearest[0]}'?"
+    alike = [other for other in known if abs(len(other) - len(name)) <= 2]
+    if not isinstance(value, Config) and (nearest := difflib.get_close_matches(name, alike, n=1, cutoff=0.8)):
+        message = f"{cls.__name__} had no '{name}', so this only adds it. Did you mean '{nearest[0]}'?"
         warnings.warn(message, WorkbenchWarning, 3)
 
 
 def _set_on_holder(self: Any, name: str, value: Any) -> None:
     if _is_new(self, name):
-        _warn_if_misspelt(self, name, value)
+        _warn_if_misspelt(type(self), _settings(self), name, value)
     object.__setattr__(self, name, value)
 
 
@@ -167,6 +173,8 @@ def configclass(cls: type[T]) -> type[T]:
     body, annotations = dict(vars(cls)), dict(inspect.get_annotations(cls))
     added = [name for name in body if name not in {*annotations, *field_names(cls)} and _is_data(name, body[name])]
     annotations |= {name: Any for name in body if name in (*added, *field_names(cls)) and name not in annotations}
+    for name in added:
+        _warn_if_misspelt(cls, field_names(cls), name, body[name])
     if added:  # the order of a group's terms is that of its columns
         annotations = {name: annotations[name] for name in (*body, *annotations) if name in annotations}
     for name in annotations.keys() & body.keys():

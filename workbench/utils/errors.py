@@ -55,7 +55,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
 def missing_name(module: str, name: str, known: Iterable[str], advice: str | None = None) -> Exception:
     """What a module's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest name."""
     by_stem = {candidate.lower().removesuffix("cfg"): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower().removesuffix("cfg")[:_LONGEST], by_stem, n=1, cutoff=0.65)
+    nearest = difflib.get_close_matches(name.lower().removesuffix("cfg")[:_LONGEST], by_stem, n=1, cutoff=0.7)
     if advice is None and nearest:
         advice = f"The nearest name is '{by_stem[nearest[0]]}'."
     message = f"module '{module}' has no attribute {name!r}. {advice or ''}".rstrip()

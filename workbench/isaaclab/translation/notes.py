@@ -6,8 +6,9 @@ from typing import Any
 from workbench.envs.class_style import children
 from workbench.isaaclab.cfg.fields import NO_EFFECT, NOT_SIMULATED, mark_of
 from workbench.isaaclab.cfg.placeholders import Placeholder, refusal_of
+from workbench.sim.cfg.scene import SceneCfg
 from workbench.terms.cfg import CommandTermCfg
-from workbench.utils.config import same, to_plain
+from workbench.utils.config import field_names, same, to_plain
 from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 
@@ -30,7 +31,7 @@ class Notes:
             return self.no_effect(path)
         for key, item in children(value).items():
             mark, where = mark_of(value, key), f"{path}.{key}"
-            if isinstance(value, CommandTermCfg) and key == "marker_pos_offset" and item is not None:
+            if item is not None and _is_unread(value, key):
                 self.no_effect(where)
             elif mark is None:
                 self.take_marks(item, where)
@@ -48,6 +49,14 @@ class Notes:
             warnings.warn(f"These settings have no effect here: {_grouped(self._idle)}.", WorkbenchWarning, 2)
         for message in dict.fromkeys(self._physics):
             warnings.warn(message, WorkbenchWarning, 2)
+
+
+def _is_unread(cfg: Any, name: str) -> bool:
+    """Whether a field without a mark goes nowhere, as one does that a subclass adds to a config which is replaced."""
+    if isinstance(cfg, CommandTermCfg):
+        return name == "marker_pos_offset"
+    own = next((base for base in type(cfg).__mro__ if base.__module__.startswith("workbench.isaaclab.cfg.")), None)
+    return own is not None and not isinstance(cfg, SceneCfg) and name not in field_names(own)
 
 
 def _is_as(value: Any, harmless: Any) -> bool:
