@@ -76,6 +76,14 @@ Configs:
     replace:
     copy:
     to_dict:
+  rl_env_cfg = workbench.isaaclab:ManagerBasedRLEnvCfg:
+    play_mode:
+  wb.isaaclab.AssetBaseCfg = workbench.isaaclab:AssetBaseCfg:
+    InitialStateCfg:
+  wb.isaaclab.FrameTransformerCfg = workbench.isaaclab:FrameTransformerCfg:
+    FrameCfg:
+  wb.isaaclab.RslRlMLPModelCfg = workbench.isaaclab:RslRlMLPModelCfg:
+    GaussianDistributionCfg:
   entity_cfg = workbench.terms.entity:SceneEntityCfg:
     joint_ids: The selected joints, as a list or a slice that indexes tensors.
     body_ids: The same for bodies.
