@@ -19,6 +19,7 @@ _IMPURE_NAMES |= {"manual_seed", "seed", "initial_seed", "get_rng_state"}
 
 # The workbench's own functions. What they return changes only on the device, or with `Registry.layout`.
 _OURS = {
+    r"": r"__getattr__",  # of the package itself, as in `wb.SceneEntityCfg`
     r"math\..*|warp_math|utils\.(checks|names|config|errors)|terms\.entity|compiler\..*|runtime\.interrupts": ".*",
     r"mdp\.(?!curriculums).*": r"(?!.*\.(describe|__init__)$).*",
     r"runtime\.rng": r"Draw\..*|RandomStream\.(draw|peek)|RandomSource\.stream",
