@@ -49,11 +49,14 @@ def test_what_only_concerns_omniverse_is_listed_once():
         "sim.physics = lab.PhysxCfg(gpu_max_rigid_patch_count=9)",
         "scene.ground.visual_material = lab.MdlFileCfg(mdl_path='x')",
         "scene.feet.visualizer_cfg.markers['hit'].scale = 2",
+        "events.grip = wb.EventTermCfg(func=wb.mdp.randomize_rigid_body_material, mode='startup')",
+        "events.grip.params = {'static_friction_range': (1, 1), 'num_buckets': 8}",
         "commands.go.marker_pos_offset = (0, 0, 1)",
     )
     (message,) = told
     for name in ("sky", "viewer", "render_interval", "physics", "visual_material", "visualizer_cfg", "marker_pos"):
         assert message.count(name) == 1
+    assert "events.grip.params.num_buckets" in message
     assert list(cfg.scene.assets) == ["robot", "ball"] and translated()[1] == []
 
 

@@ -6,10 +6,14 @@ from typing import Any
 from workbench.envs.class_style import children
 from workbench.isaaclab.cfg.fields import NO_EFFECT, NOT_SIMULATED, mark_of
 from workbench.isaaclab.cfg.placeholders import Placeholder, refusal_of
+from workbench.mdp import randomize_rigid_body_material
 from workbench.sim.cfg.scene import SceneCfg
-from workbench.terms.cfg import CommandTermCfg
+from workbench.terms.cfg import CommandTermCfg, EventTermCfg
 from workbench.utils.config import field_names, same, to_plain
 from workbench.utils.errors import ConfigError, WorkbenchWarning
+
+# PhysX has room for only so many materials.
+_OF_PHYSX = ("num_buckets", "make_consistent")
 
 
 class Notes:
@@ -29,6 +33,8 @@ class Notes:
             if refusal := refusal_of(value):
                 raise ConfigError(f"{path} is a {type(value).__name__}, which is not supported. {refusal}")
             return self.no_effect(path)
+        if isinstance(value, EventTermCfg) and value.func is randomize_rigid_body_material:
+            self._idle += [f"{path.removeprefix('cfg.')}.params.{key}" for key in _OF_PHYSX if key in value.params]
         for key, item in children(value).items():
             mark, where = mark_of(value, key), f"{path}.{key}"
             if item is not None and _is_unread(value, key):
