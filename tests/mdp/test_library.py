@@ -94,7 +94,7 @@ SPECIAL = {
     "reset_root_state_with_random_orientation": {"pose_range": {"z": (4.0, 5.0)}, "velocity_range": SIX},
     "reset_joints_within_limits_range": {
         "position_range": {"joint_[03]": (-0.5, 1.5)},
-        "velocity_range": {"joint_1": (None, 0.2), "joint_2": (-0.3, 4.0)},
+        "velocity_range": {"joint_1": (-1.0, 0.2), "joint_2": (-0.3, 4.0)},
         "operation": "abs",
         "use_default_offset": True,
     },

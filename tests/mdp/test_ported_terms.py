@@ -36,10 +36,12 @@ def test_parts_of_a_material_that_mujoco_lacks_warn_by_name(make):
             close(build(**{name: (0.1, 0.2)}).scene["robot"].data.shape_friction, 0.4)
 
 
-def test_a_rest_offset_holds_a_body_that_far_above_the_ground(make):
+def test_a_rest_offset_holds_a_body_that_far_above_the_ground(make, engine):
     params = {"rest_offset_distribution_params": (0.03, 0.03), "contact_offset_distribution_params": (0.05, 0.05)}
     offsets = Event(func=mdp.randomize_rigid_body_collider_offsets, mode="startup", params=params)
-    env = make(box_cfg(gravity=-9.81, height=0.15, events={"offsets": offsets}))
+    cfg = box_cfg(gravity=-9.81, height=0.15, events={"offsets": offsets})
+    cfg.sim.engine = engine
+    env = make(cfg)
     step(env, 60)
     close(env.scene["robot"].data.root_pos_w.torch[:, 2], 0.13, atol=1e-3)
 
@@ -65,6 +67,8 @@ def test_joints_within_limits_take_factors_and_open_ends_and_leave_the_others(ma
     close(torch.stack([position.amin(0), position.amax(0)]), [[-1.0, -2.0, 0.0], [1.0, 0.0, 0.0]], atol=0.1)
     with pytest.raises(wb.ConfigError, match="needs joints with limits, and these have none: a, b"):
         build("", **ranges)
+    with pytest.raises(wb.ConfigError, match="a velocity limit, and these have none: c"):
+        build("", position_range={}, velocity_range={"c": (None, 1.0)})
 
 
 def test_a_normal_velocity_command_has_both_signs_and_its_shares_of_zeros(make):

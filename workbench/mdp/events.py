@@ -18,6 +18,7 @@ from workbench.mdp.common import (
     require_patches,
 )
 from workbench.runtime.rng import Draw
+from workbench.sim.model.drives.table import NO_LIMIT
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.terms.term import Term
@@ -192,9 +193,12 @@ def _joint_ranges(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
     robot, operation = term.env.scene[term.params["asset_cfg"].name], term.params["operation"]
     require_choice("operation", operation, ("abs", "scale"))
     rows = _joint_rows(robot, name, value)
+    from_limits = [j for j, row in enumerate(rows) if row[0] and (operation == "scale" or not (row[1] and row[2]))]
+    setting, fastest = f"{name}, with 'scale' or an end of None,", robot.data.soft_joint_vel_limits.torch[0].tolist()
     if name == "position_range":
-        open_ended = [j for j, row in enumerate(rows) if row[0] and (operation == "scale" or not (row[1] and row[2]))]
-        require_limits(robot, open_ended, f"{name}, with 'scale' or an end of None,")
+        require_limits(robot, from_limits, setting)
+    elif endless := [robot.joint_names[j] for j in from_limits if fastest[j] >= NO_LIMIT]:
+        raise ConfigError(f"{setting} needs joints with a velocity limit, and these have none: {', '.join(endless)}.")
     return rows
 
 

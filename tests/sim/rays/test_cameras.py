@@ -203,7 +203,10 @@ def test_a_saved_graph_takes_the_meshes_along(make, tmp_path, device):
         ({"width": 0}, "from 1 to 2048, got 0 x 12"),
         ({"height": 10**9}, "from 1 to 2048"),
         ({"width": 64.0}, "whole numbers"),
-        ({"data_types": ["normals"]}, "Unknown data type 'normals'.* Known: rgb, distance_to_image_plane"),
+        (
+            {"data_types": ["motion_vectors"]},
+            "Unknown data type 'motion_vectors'.* Known: rgb, normals, distance_to_image_plane",
+        ),
         ({"data_types": "rgb"}, "data_types must list some of rgb"),
         ({"body_names": "head"}, "The names are: object"),
         ({"asset_name": "rob"}, "Did you mean 'robot'"),
