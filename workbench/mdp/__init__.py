@@ -45,6 +45,7 @@ _ABSENT = {
     "randomize_visual_.*": "There are no USD materials. randomize_model_field varies colours, as 'geom_rgba'.",
     "reset_nodal_state_uniform": "There are no deformables. reset_root_state_uniform places a rigid object.",
     "image_features": "No pretrained image model is included. Give image_rgb a modifier that runs your own.",
+    "(RMPFlow|Pink).*": "There is no RMPflow or Pink. Use DifferentialInverseKinematicsActionCfg.",
     "image|stacked_image": "Use image_rgb, image_depth, image_normals or image_segmentation.",
 }
 

@@ -108,7 +108,6 @@ class UniformPose2dCommandCfg(CommandTermCfg):
     ranges: Ranges
     simple_heading: bool = False
     position_success_threshold: float | None = None
-    debug_vis: bool = True
     goal_pose_visualizer_cfg: Any = None
 
 

@@ -120,7 +120,6 @@ class UniformPoseCommandCfg(CommandTermCfg):
     make_quat_unique: bool = False
     position_success_threshold: float | None = None
     orientation_success_threshold: float | None = None
-    debug_vis: bool = True
     goal_pose_visualizer_cfg: Any = None
     current_pose_visualizer_cfg: Any = None
 

@@ -144,7 +144,6 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     rel_heading_envs: float = 1.0
     vel_xy_success_threshold: float | None = None
     vel_yaw_success_threshold: float | None = None
-    debug_vis: bool = True
     marker_pos_offset: tuple[float, float, float] | None = None
     goal_vel_visualizer_cfg: Any = None
     current_vel_visualizer_cfg: Any = None
