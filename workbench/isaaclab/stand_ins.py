@@ -10,7 +10,7 @@ from workbench.isaaclab.mjcf_edits import Edited, weld
 from workbench.sim.cfg.assets import FrameCfg
 from workbench.sim.model.files import document
 from workbench.tasks.cartpole import cartpole_cfg
-from workbench.tasks.legged_robots import LEGGED
+from workbench.tasks.legged.robots import LEGGED
 from workbench.tasks.manipulation.arms import ARMS
 from workbench.tasks.walker_models import ant_xml, humanoid_xml
 from workbench.utils.errors import lookup

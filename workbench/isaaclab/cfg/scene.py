@@ -6,7 +6,7 @@ from typing import Any
 from workbench.isaaclab.cfg.fields import no_effect, not_simulated, refused
 from workbench.isaaclab.cfg.spawners import RigidBodyMaterialCfg
 from workbench.sim.cfg.scene import SceneCfg
-from workbench.tasks.velocity import mixed_terrain
+from workbench.tasks.legged.velocity import mixed_terrain
 from workbench.utils.config import Config, configclass
 
 
