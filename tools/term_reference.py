@@ -5,20 +5,22 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from term_index import kind_of, library
+from term_index import base_classes, kind_of, library
 
+import workbench as wb
+from workbench import mdp
 from workbench.terms.entity import ROBOT
 
 PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
 _INTRO = """# Term reference
 
 Generated from the code by `python tools/term_reference.py`. All of these are in `workbench.mdp`, the modifiers in
-`workbench.mdp.modifiers`. Each runs inside the graph, and its numeric parameters can be edited without a
-recapture, unless it is a modifier, a schedule or a start-up event.
+`workbench.mdp.modifiers`. Each runs inside the graph unless it says otherwise. Its numeric parameters can be
+edited without a recapture, unless it is a modifier, a schedule or a start-up event.
 `asset_cfg` without a value below defaults to all of the asset `"robot"`, unless it is marked with `*`,
 as is every parameter that must be given.
 """
-_KINDS = ("action", "observation", "modifier", "reward", "termination", "event", "command", "curriculum")
+_KINDS = ("action", "observation", "modifier", "reward", "termination", "event", "command", "curriculum", "recorder")
 _PASSED = ("self", "env", "env_ids", "data", "class_type", "func", "params")
 
 
@@ -32,7 +34,7 @@ def _parameters(term: Any) -> str:
                 f"`{name}`*"
                 if default is parameter.empty
                 else f"`{name}`"
-                if default is ROBOT
+                if default is ROBOT or repr(default) == "<factory>"
                 else f"`{name}={default!r}`"
             )
     return ", ".join(shown).replace("`*", "`\\*")
@@ -47,7 +49,11 @@ def render() -> str:
                 text = " ".join((inspect.getdoc(term) or "").split()).replace("|", "\\|")
                 lines.append(f"| `{name}` | {_parameters(term)} | {text} |")
         lines.append("")
-    return "\n".join(lines)
+    lines += ["## Classes to derive from", "", "| Name | Derives from |", "| --- | --- |"]
+    for name, item in base_classes().items():
+        public = next(base for base in item.__mro__[1:] if hasattr(mdp, base.__name__) or hasattr(wb, base.__name__))
+        lines.append(f"| `{name}` | `{public.__name__}` |")
+    return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Tasks by name, and making an env from one."""
 
 import inspect
+import re
 import sys
 import traceback
 import types
@@ -10,10 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from workbench.envs.cfg import DirectEnvCfg, ManagerBasedEnvCfg
+from workbench.envs.cfg import DirectEnvCfg, EnvCfg, ManagerBasedEnvCfg
+from workbench.envs.class_style import in_dict_style
 from workbench.envs.direct import DirectEnv
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime.modes import ModeSpec
@@ -97,7 +100,7 @@ def _users_cfg(origin: str, load: Callable[[], Any], file: Path | None = None) -
         raise ConfigError(
             f"Cannot load the task {origin}{f', line {lines[-1]}' if lines else ''}: {describe(error)}"
         ) from error
-    if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
+    if not isinstance(cfg, EnvCfg):
         raise ConfigError(f"The task {origin} must return an env config, but returned {type(cfg).__name__}.")
     return cfg
 
@@ -112,17 +115,25 @@ def _run_file(path: Path, function: str) -> Any:
     # Warp caches kernels by module name, so that has to be the same each time and differ between files.
     module = types.ModuleType(f"workbench_task_{zlib.crc32(bytes(path)):08x}")
     module.__file__, sys.modules[module.__name__] = str(path), module
-    sys.path.insert(0, str(path.parent))
+    source, root = path.read_bytes(), path.parent
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    if packages and re.search(rb"^\s*from \.", source, re.MULTILINE):  # as in `from . import mdp`
+        module.__package__ = ".".join(folder.name for folder in reversed(packages))
+        root = packages[-1].parent
+    sys.path.insert(0, str(root))
     try:
-        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))  # no bytecode cache: an edit always counts
+        exec(compile(source, str(path), "exec"), vars(module))  # no bytecode cache: an edit always counts
         functions = {name: item for name, item in vars(module).items() if callable(item) and not name.startswith("_")}
         return lookup("function", function, functions)()
     finally:
-        sys.path.remove(str(path.parent))
+        sys.path.remove(str(root))
 
 
 def task_cfg(task: str) -> Any:
-    """A fresh, editable config of a registered task, or the one that 'file.py:function' returns."""
+    """A fresh, editable config of a registered task, or the one that 'file.py:function' returns.
+
+    A config's class may stand in for the function. The config is in the style that it was written in.
+    """
     file, _, function = str(task).rpartition(":")
     if str(task).lower().endswith(".py"):
         raise ConfigError(f"Name the function that returns the config as well: {task}:make_cfg")
@@ -143,8 +154,9 @@ def task_cfg(task: str) -> Any:
 
 
 def env_cfg(task: Any) -> Any:
-    """The config that `task` is or names."""
+    """The config that `task` is or names, in the dict style."""
     cfg = task_cfg(task) if isinstance(task, str) else task
+    cfg = in_dict_style(cfg) if isinstance(cfg, EnvCfg) else cfg
     if not isinstance(cfg, ManagerBasedEnvCfg | DirectEnvCfg):
         raise ConfigError(f"Expected a task's name or config, got {task!r}.")
     return cfg

@@ -22,17 +22,21 @@ from workbench.utils import checks
 from workbench.utils.config import Config, configclass, field_names
 from workbench.utils.errors import ConfigError
 
-__all__ = ["UniformVelocityCommandCfg"]
+__all__ = ["NormalVelocityCommand", "NormalVelocityCommandCfg", "UniformVelocityCommand", "UniformVelocityCommandCfg"]
+
+
+def _fields_of(term: Term, name: str, ranges: Any) -> dict[str, Any]:
+    kind = term.cfg.Ranges
+    if not isinstance(ranges, kind):
+        raise ConfigError(f"{name} must be a {kind.__qualname__}, got {ranges!r}.")
+    return {field: getattr(ranges, field) for field in field_names(kind)}
 
 
 def encode_ranges(term: Term, name: str, ranges: Any) -> list[Range]:
     """A row per field of a `Ranges` config."""
-    kind = term.cfg.Ranges
-    if not isinstance(ranges, kind):
-        raise ConfigError(f"{name} must be a {kind.__qualname__}, got {ranges!r}.")
+    values = _fields_of(term, name, ranges)
     if getattr(term.cfg, "heading_command", False) and ranges.heading is None:
         raise ConfigError("heading_command needs ranges.heading.")
-    values = {field: getattr(ranges, field) for field in field_names(kind)}
     return [
         checks.interval(f"ranges.{field}", (0.0, 0.0) if value is None else value) for field, value in values.items()
     ]
@@ -44,11 +48,15 @@ def _share(_term: Term, name: str, value: Any) -> list[float]:
     return [value]
 
 
+# Isaac Lab's values, for the one that a config leaves out [m/s, rad/s].
+_SUCCESS = {"vel_xy_success_threshold": 0.5, "vel_yaw_success_threshold": 0.4}
+
+
 @live_settings(
     ranges=encode_ranges, heading_control_stiffness=number, rel_heading_envs=_share, rel_standing_envs=_share
 )
 class UniformVelocityCommand(CommandTerm):
-    """Its metrics are the episode's mean errors of planar velocity and yaw rate."""
+    """Its metrics are the episode's mean errors of planar velocity and yaw rate, and maybe whether both are small."""
 
     element_names = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
 
@@ -65,10 +73,16 @@ class UniformVelocityCommand(CommandTerm):
         # The steps that the means are over: those of the episode, or fewer if the term joined in its middle.
         self.measured, self.steps_lived = self.allocate("measured", dtype=wp.int64), env.buffers["env/steps_lived"]
         self.metrics = {"error_vel_xy": self.error_vel_xy.tensor, "error_vel_yaw": self.error_vel_yaw.tensor}
+        given = {name: checks.number(name, getattr(cfg, name)) for name in _SUCCESS if getattr(cfg, name) is not None}
+        self._tolerances = tuple((_SUCCESS | given).values())
+        if given:
+            self.metrics["success_rate"] = self.allocate("success_rate").tensor
 
     @property
     def command(self) -> Tensor:
         return self.velocity.tensor
+
+    vel_command_b = command
 
     def _resample_command(self, env_ids: Any) -> None:
         draw, cfg = self.rng.draw(env_ids), self.cfg
@@ -95,8 +109,11 @@ class UniformVelocityCommand(CommandTerm):
             (command[:, :2] - data.root_lin_vel_b.torch[:, :2]).norm(dim=1),
             (command[:, 2] - data.root_ang_vel_b.torch[:, 2]).abs(),
         )
-        for mean, error in zip(self.metrics.values(), errors, strict=True):
+        planar, yaw = self.error_vel_xy.torch, self.error_vel_yaw.torch
+        for mean, error in zip((planar, yaw), errors, strict=True):
             mean += torch.where(steps > 0, (error - mean) / steps, 0.0)
+        if "success_rate" in self.metrics:
+            self.metrics["success_rate"][:] = (planar < self._tolerances[0]) & (yaw < self._tolerances[1]) & (steps > 0)
 
 
 @configclass
@@ -104,7 +121,9 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     """Draws (x, y, yaw rate) from `ranges`; a share `rel_standing_envs` is told to stand.
 
     With `heading_command`, a share `rel_heading_envs` draws a heading instead, and its yaw rate is
-    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`.
+    `heading_control_stiffness` times the error, within `ranges.ang_vel_z`. With a success threshold, it logs the share
+    of episodes whose mean errors are below both; one that is left out is 0.5 m/s or 0.4 rad/s. With `debug_vis` the
+    dashboard draws arrows, whose look the marker fields do not change.
     """
 
     @configclass
@@ -123,3 +142,45 @@ class UniformVelocityCommandCfg(CommandTermCfg):
     heading_control_stiffness: float = 1.0
     rel_standing_envs: float = 0.0
     rel_heading_envs: float = 1.0
+    vel_xy_success_threshold: float | None = None
+    vel_yaw_success_threshold: float | None = None
+    marker_pos_offset: tuple[float, float, float] | None = None
+    goal_vel_visualizer_cfg: Any = None
+    current_vel_visualizer_cfg: Any = None
+
+
+def _normal_ranges(term: Term, name: str, ranges: Any) -> list[Any]:
+    if term.cfg.heading_command:
+        raise ConfigError("A normal velocity command draws no heading, so heading_command must be False.")
+    rows = {field: checks.vector(f"ranges.{field}", row, 3) for field, row in _fields_of(term, name, ranges).items()}
+    for std, share in zip(rows["std_vel"], rows["zero_prob"], strict=True):
+        checks.number("ranges.std_vel", std, at_least=0.0)
+        _share(term, "ranges.zero_prob", share)
+    return list(rows.values())
+
+
+@live_settings(ranges=_normal_ranges, rel_standing_envs=_share)
+class NormalVelocityCommand(UniformVelocityCommand):
+    _update_command = CommandTerm._update_command
+
+    def _resample_command(self, env_ids: Any) -> None:
+        draw, (mean, std, zero_share) = self.rng.draw(env_ids), live_tensor(self, "ranges")
+        values = draw.normal(3, mean, std) * torch.where(draw.uniform(3) < 0.5, 1.0, -1.0)
+        still = (draw.uniform(3, start=3) < zero_share) | (draw.uniform(1, start=6) < self.cfg.rel_standing_envs)
+        self.command[env_ids] = torch.where(still, 0.0, values)
+
+
+@configclass
+class NormalVelocityCommandCfg(UniformVelocityCommandCfg):
+    """Draws (x, y, yaw rate) from normal distributions, and gives each a random sign. It has no heading command."""
+
+    @configclass
+    class Ranges(Config):
+        """For x, y and the yaw rate: the mean, the standard deviation, and the chance of being zero instead."""
+
+        mean_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        std_vel: tuple[float, float, float] = (0.0, 0.0, 0.0)
+        zero_prob: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+    class_type: type = NormalVelocityCommand
+    ranges: Ranges  # type: ignore[assignment]

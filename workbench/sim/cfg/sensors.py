@@ -14,10 +14,14 @@ class OffsetCfg(Config):
 
 @configclass
 class SensorBaseCfg(Config):
-    """A sensor on the asset `asset_name`. It keeps each reading for at least `update_period` seconds."""
+    """A sensor on the asset `asset_name`. It keeps each reading for at least `update_period` seconds.
+
+    `debug_vis` says whether the dashboard draws it. None draws all but a contact sensor without a filter.
+    """
 
     asset_name: str = "robot"
     update_period: float = 0.0
+    debug_vis: bool | None = None
 
 
 @configclass
@@ -44,6 +48,7 @@ class ContactSensorCfg(SensorCfg):
     force_threshold: float = 1.0
     filter: str | list[str] = []
     include_frames: bool = False
+    track_air_time: bool = True
 
 
 @configclass
