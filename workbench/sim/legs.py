@@ -77,7 +77,9 @@ def find_legs(part: Part) -> list[Leg]:
         x, y, z = np.vstack([each[near, :3] for each, near in zip(balls, low, strict=True)]).mean(axis=0).tolist()
         geoms = [index for index, near in enumerate(low) if near.any() or len(feet) == 2]
         pitching = [joint for joint in own if abs(data.xaxis[part.joints[joint], 1]) > _SIDEWAYS]
-        legs.append(Leg(body, own, pitching, (x, y, z), geoms, _in_root(data, body, (x, y, z))))
+        legs.append(
+            Leg(body, own, pitching, (round(x, 4), round(y, 4), round(z, 4)), geoms, _in_root(data, body, (x, y, z)))
+        )
     return legs if 2 * sum(leg.place[1] > 0.0 for leg in legs) == len(legs) else []
 
 
@@ -104,7 +106,7 @@ def bent_knees(part: Part, legs: list[Leg]) -> dict[str, float]:
     Each sole stays under the same spot. A biped's knees go forwards, and any other's towards the robot's middle.
     """
     rest, is_biped, data = part.default_joint_pos, len(legs) == 2, mujoco.MjData(part.model)
-    height, found = -float(np.mean([leg.place[2] for leg in legs])), {}
+    height, found = -float(np.mean([leg.place[2] for leg in legs])), dict[str, float]()
     if all(_reaching(part, leg, rest, -_SLACK * height, is_biped) is not None for leg in legs):
         return {}
     for leg in legs:

@@ -1,11 +1,11 @@
 """What the velocity tasks need to know of a robot."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from workbench.sim.cfg.assets import ArticulationCfg, FrameCfg
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.terms import bodies
-from workbench.terms.entity import SceneEntityCfg
 
 COMMAND = "base_velocity"
 
@@ -36,6 +36,6 @@ class Legged:
     def is_biped(self) -> bool:
         return len(self.feet) == 2
 
-    def selecting_feet(self) -> dict[str, SceneEntityCfg]:
+    def selecting_feet(self) -> dict[str, Any]:
         """As the parameters of a term."""
         return {"sensor_cfg": bodies(list(self.feet), of="foot_contacts"), "asset_cfg": bodies(list(self.feet))}

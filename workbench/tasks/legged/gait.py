@@ -82,3 +82,11 @@ def feet_state(env: Env, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) 
     """How long each foot has been down and in the air, up to a second, and how far it is below the root."""
     times = [_times(env, sensor_cfg, f"current_{phase}_time").clamp(max=1.0) for phase in ("contact", "air")]
     return torch.cat([*times, data_of(env, asset_cfg).root_link_pos_w.torch[:, 2:] - _heights(env, asset_cfg)], dim=1)
+
+
+@live_settings(stride_time=positive)
+def hurrying(env: Env, stride_time: float, sensor_cfg: SceneEntityCfg) -> Tensor:
+    """For each foot that lands, the share of `stride_time` that its last stance and swing fell short by, over step_dt."""
+    landed = env.scene[sensor_cfg.name].compute_first_contact(env.step_dt).torch[:, sensor_cfg.body_ids]
+    stride = _times(env, sensor_cfg, "last_contact_time") + _times(env, sensor_cfg, "last_air_time")
+    return ((1.0 - stride / stride_time).clamp(min=0.0) * landed).sum(dim=1) / env.step_dt

@@ -164,7 +164,8 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
     """With a height scan and a terrain curriculum. The critic also sees the feet's loads."""
     cfg = flat_cfg(legged)
     for name, share in (("flat_orientation_l2", 1.0 if legged.is_biped else 0.1), ("lin_vel_z_l2", 0.5)):
-        cfg.rewards[name].weight *= share
+        term: Any = cfg.rewards[name]
+        term.weight *= share
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
     cfg.scene.terrain, cfg.agent = terrain, _agent(legged, 1000, (256, 128, 128))
     cfg.measures["falls"] = measure(measures.failed, "share", over="last", at_most=0.15)

@@ -88,7 +88,7 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     cfg.observations["policy"] = ObservationGroupCfg(terms=observed)
     if legs:
         legged = teach_to_walk(cfg, part, about, legs, height)
-        print(account(cfg, legged, Path(path).name, bool(bent or moved)), file=sys.stderr)
+        print(account(legged, Path(path).name, bool(bent or moved)), file=sys.stderr)
     return cfg
 
 

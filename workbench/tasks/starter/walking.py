@@ -35,11 +35,12 @@ def _any_of(names: list[str]) -> str:
 
 def _legged(cfg: ManagerBasedEnvCfg, part: Part, about: Description, legs: list[Leg], height: float) -> Legged:
     action: Any = cfg.actions["joint_pos"]
+    robot: Any = cfg.scene.assets["robot"]
     is_biped, swinging = len(legs) == 2, {part.joint_names[joint] for leg in legs for joint in leg.pitching}
     quiet = [name for name in action.joint_names if not (is_biped and name in swinging)]
     feet = {
         f"{part.body_names[leg.body]}_sole": FrameCfg(
-            body=part.body_names[leg.body], pos=tuple(round(value, 4) for value in leg.sole), geoms=list(leg.geoms)
+            body=part.body_names[leg.body], pos=leg.sole, geoms=list(leg.geoms)
         )
         for leg in legs
     }
@@ -49,7 +50,7 @@ def _legged(cfg: ManagerBasedEnvCfg, part: Part, about: Description, legs: list[
         for on in (lambda leg: leg.place[1] > 0.0, lambda leg: leg.place[1] <= 0.0)
     )
     return Legged(
-        cfg.scene.assets["robot"],
+        robot,
         trunk=_any_of([part.body_names[about.heaviest_body]]),
         shins=_any_of([part.body_names[leg.body] for leg in legs]),
         feet=feet,
@@ -83,9 +84,9 @@ def teach_to_walk(cfg: ManagerBasedEnvCfg, part: Part, about: Description, legs:
     return legged
 
 
-def account(cfg: ManagerBasedEnvCfg, legged: Legged, file: str, is_bent: bool) -> str:
+def account(legged: Legged, file: str, is_bent: bool) -> str:
     """What was chosen for the robot, for its owner to check."""
-    drives: Any = cfg.scene.assets["robot"].actuators.get("default")
+    drives: Any = legged.robot.actuators.get("default")
     gains = "The file's servos drive it."
     if drives is not None:
         stiffness, damping = (
