@@ -86,7 +86,7 @@ def feet_state(env: Env, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) 
 
 @live_settings(stride_time=positive)
 def hurrying(env: Env, stride_time: float, sensor_cfg: SceneEntityCfg) -> Tensor:
-    """For each foot that lands, the share of `stride_time` that its last stance and swing fell short by, over step_dt."""
+    """On average, how many more strides a second the feet take than they would at `stride_time` each."""
     landed = env.scene[sensor_cfg.name].compute_first_contact(env.step_dt).torch[:, sensor_cfg.body_ids]
     stride = _times(env, sensor_cfg, "last_contact_time") + _times(env, sensor_cfg, "last_air_time")
     return ((1.0 - stride / stride_time).clamp(min=0.0) * landed).sum(dim=1) / env.step_dt

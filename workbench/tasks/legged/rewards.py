@@ -44,7 +44,8 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "feet_slide": reward(mdp.feet_slide, -1.2, **feet),
         "joint_deviation": reward(mdp.joint_deviation_l1, -0.1, asset_cfg=joints(legged.quiet_joints)),
         "terminating": reward(mdp.is_terminated, -200.0),
-        "stepping": reward(gait.stepping, 3.0, command_name=COMMAND, **feet, **steps),
+        "stepping": reward(gait.stepping, 5.0, command_name=COMMAND, **feet, **steps),
+        "hurrying": reward(gait.hurrying, -0.1, stride_time=_rounded(1.75 * swing_time), sensor_cfg=feet["sensor_cfg"]),
         "crouching": reward(gait.crouching, -20.0, height=height, **feet),
         "other_contacts": reward(
             mdp.undesired_contacts, -0.5, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
