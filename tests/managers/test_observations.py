@@ -211,3 +211,18 @@ def test_a_config_serialises():
     plain = busy_cfg().to_dict()
     assert yaml.safe_load(yaml.safe_dump(plain)) == plain
     assert plain["rewards"]["alive"] == {"func": "workbench.mdp.rewards.general:is_alive", "params": {}, "weight": 0.5}
+
+
+def is_late(env):
+    return env.episode_length_buf > 1
+
+
+@pytest.mark.parametrize("mode", ["stable", "captured"])
+def test_a_group_that_is_not_concatenated_takes_one_number_per_env(make, mode):
+    cfg = wb.task_cfg("Cartpole")
+    terms = {"late": wb.ObservationTermCfg(func=is_late), "past": wb.ObservationTermCfg(func=is_late, history_length=3)}
+    cfg.observations["flags"] = wb.ObservationGroupCfg(terms=terms, concatenate_terms=False)
+    env = make(cfg, modes=mode)
+    for _ in range(3):
+        flags = env.step(torch.zeros(4, 1, device=env.device))[0]["flags"]
+    assert flags["late"].tolist() == [1.0] * 4 and flags["past"].tolist() == [[0.0, 1.0, 1.0]] * 4

@@ -69,7 +69,7 @@ def _find_shape(term: Term) -> tuple[int, ...]:
         raise ConfigError("Its width is unknown. Declare it with @io_descriptor(out_dim=...).")
     with term.env.sandbox(term.prefix):
         value = term.main.torch()
-    if not isinstance(value, torch.Tensor) or value.ndim < 2 or len(value) != term.env.num_envs or not value.numel():
+    if not isinstance(value, torch.Tensor) or value.shape[:1] != (term.env.num_envs,) or not value.numel():
         got = f"shape {tuple(value.shape)}" if isinstance(value, torch.Tensor) else type(value).__name__
         raise ConfigError(f"It must return a tensor of shape ({term.env.num_envs}, width), but returned {got}.")
     return tuple(value.shape[1:])

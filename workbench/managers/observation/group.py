@@ -49,6 +49,12 @@ class Group:
         start = 0
         for short, term in terms.items():
             with activity.running(term.label):
+                if cfg.concatenate_terms and not shapes.shape_of(term):
+                    count = manager.env.num_envs
+                    raise ConfigError(
+                        f"In a concatenated group it must return a tensor of shape ({count}, width), "
+                        f"but returned shape ({count},)."
+                    )
                 self.spans[short] = span_of(cfg, term.cfg, shapes.shape_of(term), start)
             start = self.spans[short].columns.stop
         with activity.running(f"observation group '{name}'"):
