@@ -14,11 +14,11 @@ PD = wb.ImplicitActuatorCfg(stiffness=100.0, damping=20.0)
 
 
 def test_a_lacking_name_is_answered_with_the_nearest_or_with_advice():
-    with pytest.raises(AttributeError, match="nearest name is 'joint_pos_rel'"):
+    with pytest.raises(AttributeError, match=r"nearest names are: joint_pos_rel[,.]"):
         _ = mdp.joint_pos_relative
     with pytest.raises(ImportError, match="randomize_model_field"):
         from workbench.mdp import randomize_visual_color  # noqa: F401
-    with pytest.raises(ImportError, match="nearest name is 'quat_slerp'"):
+    with pytest.raises(ImportError, match=r"nearest names are: quat_slerp[,.]"):
         from workbench.math import quat_lerp  # noqa: F401
     assert not hasattr(mdp, "__wrapped__") and not hasattr(wb.math, "nothing")
 

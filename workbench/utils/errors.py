@@ -52,19 +52,25 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UnknownNameError:
     return UnknownNameError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(by_lower.values()) or 'none'}.")
 
 
+def missing_attribute(owner: str, name: str, known: Iterable[str], advice: str | None = None) -> AttributeError:
+    """What a `__getattr__` raises for a name that it lacks, with `advice` or else the nearest names."""
+    if advice is None and not name.startswith("_"):
+        # So many names end in 'Cfg' that this says nothing about which one was meant.
+        by_stem = {each.removesuffix("Cfg"): each for each in sorted(known) if not each.startswith("_")}
+        nearest = difflib.get_close_matches(name.removesuffix("Cfg")[:_LONGEST], by_stem, cutoff=0.5)
+        advice = f"The nearest names are: {', '.join(by_stem[stem] for stem in nearest)}." if nearest else None
+    return AttributeError(f"{owner} has no attribute {name!r}. {advice or ''}".rstrip())
+
+
 def missing_name(module: str, name: str, known: Iterable[str], advice: str | None = None) -> Exception:
-    """What a module's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest name."""
-    by_stem = {candidate.lower().removesuffix("cfg"): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower().removesuffix("cfg")[:_LONGEST], by_stem, n=1, cutoff=0.7)
-    if advice is None and nearest:
-        advice = f"The nearest name is '{by_stem[nearest[0]]}'."
-    message = f"module '{module}' has no attribute {name!r}. {advice or ''}".rstrip()
+    """`missing_attribute` for a module's `__getattr__`."""
+    error = missing_attribute(f"module '{module}'", name, known, advice)
     # `from module import name` would replace an AttributeError with an ImportError of its own, without the advice.
     asker = sys._getframe(2)
     is_import = asker.f_code.co_code[asker.f_lasti] == opcode.opmap["IMPORT_FROM"]
     if is_import and f"{module}.{name}" not in sys.modules:
-        return ImportError(message, name=module)
-    return AttributeError(message, name=name)
+        return ImportError(str(error), name=module)
+    return error
 
 
 def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
@@ -91,11 +97,3 @@ def describe(error: BaseException) -> str:
     """One message for a user: the error's text and its notes, with the type unless it is ours."""
     text = str(error) if isinstance(error, WorkbenchError) else f"{type(error).__name__}: {error}"
     return " ".join([text, *getattr(error, "__notes__", ())])
-
-
-def missing_attribute(owner: str, name: str, known: Iterable[str], advice: str | None = None) -> AttributeError:
-    """What an object's `__getattr__` raises for a name that it lacks, with `advice` or else the nearest names."""
-    if advice is None and not name.startswith("_"):
-        nearest = difflib.get_close_matches(name[:_LONGEST], {each for each in known if each[0] != "_"}, cutoff=0.5)
-        advice = f"The nearest names are: {', '.join(nearest)}." if nearest else None
-    return AttributeError(f"{owner} has no attribute {name!r}. {advice or ''}".rstrip())
