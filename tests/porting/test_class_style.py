@@ -161,3 +161,41 @@ def test_an_attribute_that_is_in_the_wrong_place_is_refused(make, edit, message)
     with pytest.raises(wb.ConfigError, match=message):
         edit(task)
         make(task)
+
+
+class Undecorated(Rewards):
+    alive = None
+    more = SHARED
+
+
+class Plain:
+    alive = SHARED
+
+
+class UndecoratedScene(Scene):
+    env_spacing = 9.0
+
+
+@wb.configclass
+class BareFunction(Rewards):
+    more = mdp.is_alive
+
+
+@wb.configclass
+class BareClass:
+    critic = wb.ObservationGroupCfg
+
+
+@pytest.mark.parametrize(
+    ("part", "kind", "message"),
+    [
+        ("rewards", Undecorated, "cfg.rewards: the class Undecorated needs @configclass to set alive, more"),
+        ("rewards", Plain, "cfg.rewards: the class Plain needs @configclass"),
+        ("scene", UndecoratedScene, "UndecoratedScene needs @configclass to set env_spacing"),
+        ("rewards", BareFunction, "cfg.rewards.more is is_alive itself"),
+        ("observations", BareClass, r"cfg.observations.critic is .* an instance, ObservationGroupCfg\(\)"),
+    ],
+)
+def test_an_attribute_that_would_be_left_out_is_refused(part, kind, message):
+    with pytest.raises(wb.ConfigError, match=message):
+        env_cfg(wb.ManagerBasedEnvCfg(**{part: kind()}))

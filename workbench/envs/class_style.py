@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import MISSING
+from types import FunctionType
 from typing import Any
 
 from workbench.envs.cfg import EnvCfg, ManagerBasedEnvCfg
@@ -9,7 +10,7 @@ from workbench.sim.cfg.assets import ArticulationCfg, ObjectCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import SensorBaseCfg
 from workbench.terms.cfg import ObservationGroupCfg, ObservationTermCfg
-from workbench.utils.config import Config, attributes, field_names, is_holder
+from workbench.utils.config import Config, attributes, field_names, is_data, is_holder, takes_attributes
 from workbench.utils.errors import ConfigError
 
 TERM_FIELDS = [name for name in field_names(ManagerBasedEnvCfg) if name not in field_names(EnvCfg)]
@@ -34,7 +35,46 @@ def _missing(value: Any, path: str) -> Iterator[str]:
         yield from _missing(item, f"{path}.{key}")
 
 
+def _require_declared(value: Any, path: str) -> None:
+    """Refuse the attributes that a class has and its instances lack, which would be left out without a word."""
+    for cls in type(value).__mro__:
+        if "__dataclass_fields__" not in vars(cls):
+            given = {name: item for name, item in vars(cls).items() if is_data(name, item)}
+            if lost := [name for name, item in given.items() if name in field_names(cls) or _is_part(item)]:
+                raise ConfigError(f"{path}: the class {cls.__name__} needs @configclass to set {', '.join(lost)}.")
+
+
+def _is_part(value: Any) -> bool:
+    return isinstance(value, Config) or is_holder(value)
+
+
+def _require_instances(value: Any, path: str) -> None:
+    """In a class of terms, a function or a class under another name than its own was meant to be a term."""
+    for name in dir(type(value)):
+        item = getattr(type(value), name)
+        if name.startswith("_") or name in vars(value) or name in ("replace", "copy", "to_dict"):
+            continue
+        if isinstance(item, type | FunctionType) and item.__name__ not in (name, "<lambda>"):
+            is_config = isinstance(item, type) and issubclass(item, Config)
+            wanted = f"an instance, {item.__name__}()" if is_config else "the config of a term that has it as its func"
+            raise ConfigError(f"{path}.{name} is {item.__name__} itself. It has to be {wanted}.")
+
+
+def _check_classes(value: Any, path: str, in_class_style: bool = False) -> None:
+    if _is_part(value):
+        in_class_style |= is_holder(value) or takes_attributes(value)
+        if in_class_style:
+            _require_declared(value, path)
+        if path.removeprefix("cfg.") in TERM_FIELDS or isinstance(value, tuple(_HOMES)):
+            _require_instances(value, path)
+    for key, item in children(value).items():
+        if key != "params":  # those are the user's own objects
+            _check_classes(item, f"{path}.{key}", in_class_style)
+
+
 def require_complete(cfg: Any) -> None:
+    """Raise if a config lacks something that its classes were meant to give it."""
+    _check_classes(cfg, "cfg")
     if paths := list(_missing(cfg, "cfg")):
         raise ConfigError(f"These are MISSING, and need a value: {', '.join(paths)}.")
 
@@ -75,6 +115,8 @@ def in_dict_style(cfg: EnvCfg) -> Any:
         terms = getattr(cfg, name)
         if isinstance(terms, type):
             raise ConfigError(f"cfg.{name} is the class {terms.__name__}. It needs an instance: {terms.__name__}().")
+        if not is_holder(terms) and any(map(_is_part, vars(type(terms)).values())):
+            raise ConfigError(f"cfg.{name}: the class {type(terms).__name__} needs @configclass.")
         changes[name] = attributes(terms) if is_holder(terms) else terms
     if isinstance(groups := changes.get("observations"), dict):
         plain = {name: _gathered(g, ObservationGroupCfg, f"cfg.observations.{name}") for name, g in groups.items()}

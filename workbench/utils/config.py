@@ -13,9 +13,11 @@ from typing import Any, NoReturn, Self, TypeVar, cast, dataclass_transform, get_
 
 import numpy as np
 
-from workbench.utils.errors import ConfigError, WorkbenchWarning, unknown
+from workbench.utils.errors import ConfigError, UnknownNameError, WorkbenchWarning, unknown
 
 T = TypeVar("T")
+# Fields that tell of an import from `workbench` where `workbench.isaaclab` was meant.
+_OF_ISAAC_LAB = ("prim_path", "spawn", "effort_limit_sim", "joint_effort_limit", "actuator_effort_limit")
 
 
 def _refuse_edit(*_args: Any, **_kwargs: Any) -> NoReturn:
@@ -55,7 +57,10 @@ class Config:
     def __new__(cls, *_args: Any, **kwargs: Any) -> Self:
         for name in kwargs:
             if name not in field_names(cls):
-                raise unknown(f"field of {cls.__name__}", name, field_names(cls))
+                error = unknown(f"field of {cls.__name__}", name, field_names(cls))
+                if name in _OF_ISAAC_LAB and not cls.__module__.startswith("workbench.isaaclab"):
+                    raise UnknownNameError(f"{error} The configs with Isaac Lab's fields are in workbench.isaaclab.")
+                raise error
         return super().__new__(cls)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -100,6 +105,11 @@ def field_names(cls: type) -> Any:
 def is_holder(value: Any) -> bool:
     """Whether it is an instance of a `configclass` without a config as its base, such as a class of reward terms."""
     return getattr(type(value), "_is_holder", False)
+
+
+def takes_attributes(cfg: Config) -> bool:
+    """Whether its class is a subclass of one that may be extended, such as a scene or a group."""
+    return cfg._is_open
 
 
 def attributes(cfg: Any) -> dict[str, Any]:
@@ -160,7 +170,7 @@ def _then_unshare(post_init: Any) -> Any:
     return __post_init__
 
 
-def _is_data(name: str, value: Any) -> bool:
+def is_data(name: str, value: Any) -> bool:
     return not (name.startswith("_") or callable(value) or hasattr(type(value), "__get__"))
 
 
@@ -171,7 +181,7 @@ def configclass(cls: type[T]) -> type[T]:
     An attribute is a field with or without an annotation. One that is `MISSING` has to be set before an env is built.
     """
     body, annotations = dict(vars(cls)), dict(inspect.get_annotations(cls))
-    added = [name for name in body if name not in {*annotations, *field_names(cls)} and _is_data(name, body[name])]
+    added = [name for name in body if name not in {*annotations, *field_names(cls)} and is_data(name, body[name])]
     annotations |= {name: Any for name in body if name in (*added, *field_names(cls)) and name not in annotations}
     for name in added:
         _warn_if_misspelt(cls, field_names(cls), name, body[name])
