@@ -72,6 +72,7 @@ def test_what_only_concerns_omniverse_is_listed_once():
         "scene.robot.actuators['ankles'].joint_effort_limit = {'front.*': 1.0}",
         "scene.robot.spawn.mass_props = lab.MassCfg(mass=3.0)",
         "scene.robot.spawn.rigid_props = lab.PhysxRigidBodyCfg(linear_damping=0.3)",
+        "scene.ball.prim_path = '/World/Ball'",
         "scene.ball.spawn.rigid_props = lab.PhysxRigidBodyCfg(disable_gravity=True)",
     ],
 )
@@ -89,6 +90,10 @@ def test_physics_that_cannot_be_had_warns_by_name(setting):
         ("scene.robot.spawn.scale = (2, 2, 2)", "cannot be scaled"),
         ("scene.robot.joint_ordering = 'physx'", "joint_ordering = 'physx' is not supported"),
         ("scene.robot.actuators['hips'] = lab.ActuatorNetLSTMCfg(network_file='x')", "hips is a ActuatorNetLSTM.*DCM"),
+        ("scene.robot.actuators['hips'].effort_limit_sim = 3", "hips has joint_effort_limit = 9 and .*_sim = 3"),
+        ("scene.robot.actuators['ankles'].velocity_limit = 3", "ankles has actuator_velocity_limit = 20.0 and"),
+        ("scene.robot.actuators = [1]", "robot.actuators must be a dict"),
+        ("scene.robot = wb.ArticulationCfg(prim_path=ROBOT)", "'prim_path'.*are in workbench.isaaclab"),
         ("scene.ball.spawn.collision_props = None", "collides with nothing"),
         ("scene.feet.prim_path = '{ENV_REGEX_NS}/Robbot/x'", "feet.prim_path.*under no asset.*/Robot"),
         ("scene.scanner.prim_path = ROBOT", "has to go on with the name of a body"),
@@ -105,6 +110,51 @@ def test_physics_that_cannot_be_had_warns_by_name(setting):
 def test_what_would_be_another_task_is_refused_with_its_place(setting, message):
     with pytest.raises(wb.ConfigError, match=message):
         translated(setting)
+
+
+def test_a_dict_of_gains_gives_zero_to_the_joints_that_it_leaves_out(make):
+    drive = lab.ImplicitActuatorCfg(joint_names_expr=".*", stiffness={"a": 3.0}, armature={"b": 0.5})
+    bodies = "".join(f'<body><joint name="{name}" armature="2"/><geom size=".1"/></body>' for name in "ab")
+    servos = "".join(f'<position joint="{name}" kp="7"/>' for name in "ab")
+    xml = f'<mujoco><worldbody><body><geom size=".1"/>{bodies}</body></worldbody><actuator>{servos}</actuator></mujoco>'
+    robot = lab.ArticulationCfg(spawn=lab.MjcfFileCfg(asset_path=xml), actuators={"all": drive})
+    data = make(task_with(robot=robot)).scene["robot"].data
+    close(data.joint_stiffness, [3.0, 0.0])
+    close(data.joint_armature, [0.0, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("action", "applies"),
+    [
+        ("JointPositionActionCfg(offset=0.3)", False),
+        ("JointVelocityActionCfg(offset=0.3)", False),
+        ("RelativeJointPositionActionCfg(offset=0.3)", False),
+        ("JointPositionActionCfg(offset=0.3, use_default_offset=False)", True),
+        ("RelativeJointPositionActionCfg(offset=0.3, use_zero_offset=False)", True),
+        ("JointEffortActionCfg(offset=0.3)", True),
+    ],
+)
+def test_an_offset_applies_only_where_it_does_in_isaac_lab(action, applies):
+    cfg, told = translated(f"actions.legs = wb.mdp.{action}")
+    assert cfg.actions["legs"].offset == (0.3 if applies else 0.0)
+    assert told == ([] if applies else ["These settings have no effect here: actions.legs.offset."])
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("scene.robot.init_state.rot = (1.0, 0.0, 0.0, 0.0)", "robot.init_state.rot = (1.0, 0.0, 0.0, 0.0) is upside"),
+        ("scene.robot.actuators['hips'].effort_limit = 2", "no effect here: scene.robot.actuators.hips.effort_limit."),
+        ("randomization = cfg.events", "no effect here: randomization."),
+    ],
+)
+def test_what_older_releases_of_isaac_lab_wrote_otherwise_warns(setting, message):
+    (told,) = translated(setting)[1]
+    assert message in told
+
+
+def test_the_networks_may_be_named_as_they_are_by_default():
+    assert not translated("agent.actor.class_name = 'MLPModel'")[1]
 
 
 def test_a_field_that_a_subclass_adds_to_a_replaced_config_is_listed():

@@ -78,6 +78,7 @@ _ADVICE = {
     "Collection": "Make each object an asset of its own.",
     "^Recorder": "A wb.RecorderTermCfg keeps the values of an observation-like term.",
     "^VisualizationMarkers$": "The dashboard draws commands and sensors by itself.",
+    "ConverterCfg$": "Files are not converted. Leave out joint_drive, since the actuators set the drives.",
     "^Usd|_prims?(_|$)|_stage$|^spawn_": "There is no USD stage.",
 }
 

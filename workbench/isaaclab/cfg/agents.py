@@ -8,6 +8,7 @@ from workbench.isaaclab.cfg.fields import no_effect, refused
 from workbench.utils.config import Config, configclass
 
 _RESUMING = "Resume with `workbench train --resume`."
+_NETWORKS = "The networks are rsl_rl's MLPModel and RNNModel."
 
 
 @configclass
@@ -24,7 +25,7 @@ class RslRlMLPModelCfg(Config):
     activation: Any = MISSING
     obs_normalization: bool = False
     distribution_cfg: Any = None
-    class_name: Any = refused("The networks are rsl_rl's MLPModel and RNNModel.")
+    class_name: Any = refused(_NETWORKS, "MLPModel")
 
 
 @configclass
@@ -34,6 +35,7 @@ class RslRlRNNModelCfg(RslRlMLPModelCfg):
     rnn_type: Any = MISSING
     rnn_hidden_dim: Any = MISSING
     rnn_num_layers: Any = MISSING
+    class_name: Any = refused(_NETWORKS, "RNNModel")
 
 
 @configclass

@@ -9,8 +9,9 @@ from workbench.isaaclab.cfg import spawners
 from workbench.isaaclab.mjcf_edits import Edited, rename
 from workbench.isaaclab.stand_ins import usd_advice
 from workbench.isaaclab.translation.actuators import actuator
-from workbench.isaaclab.translation.common import first, friction_of, merged, recast, require
+from workbench.isaaclab.translation.common import first, friction_of, merged, or_zero, recast, require
 from workbench.isaaclab.translation.notes import Notes
+from workbench.isaaclab.translation.sensors import is_in_env
 from workbench.sim.cfg import assets as ours
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
@@ -39,12 +40,12 @@ def _source(model: spawners.ModelFileCfg) -> Any:
     return Edited(model.source, partial(rename, joint=model.joint_names, body=model.body_names))
 
 
-def _start(cfg: theirs.AssetBaseCfg, path: str, extra_height: float = 0.0) -> ours.InitialStateCfg:
+def _start(cfg: theirs.AssetBaseCfg, path: str, notes: Notes, extra_height: float = 0.0) -> ours.InitialStateCfg:
     state = require(cfg.init_state, theirs.AssetBaseCfg.InitialStateCfg, f"{path}.init_state")
     x, y, z = checks.vector(f"{path}.init_state.pos", state.pos, 3)
-    joints: Any = None
-    if isinstance(cfg, theirs.ArticulationCfg):
-        joints = {".*": 0.0} | state.joint_pos if isinstance(state.joint_pos, dict) else state.joint_pos
+    if cfg.prim_path is not None and not is_in_env(cfg.prim_path, f"{path}.prim_path"):
+        notes.not_simulated(f"{path}.prim_path", cfg.prim_path, "Each env gets its own, placed from the env's origin.")
+    joints = or_zero(state.joint_pos) if isinstance(cfg, theirs.ArticulationCfg) else None
     speeds = None if joints is None else state.joint_vel
     position = (x, y, z + checks.number("extra_height", extra_height))
     return recast(ours.InitialStateCfg, state, pos=position, joint_pos=joints, joint_vel=speeds)
@@ -72,11 +73,12 @@ def articulation(cfg: theirs.ArticulationCfg, path: str, notes: Notes) -> ours.A
     if spawn.visual_material is not None:
         notes.no_effect(f"{at}.visual_material")
     touching = first(root.self_collision_enabled, root.enabled_self_collisions, getattr(spawn, "self_collision", False))
+    drives = require(cfg.actuators, dict, f"{path}.actuators")
     return ours.ArticulationCfg(
         source=_source(model),
         frames=model.frames,
-        init_state=_start(cfg, path, model.extra_height),
-        actuators={name: actuator(each, f"{path}.actuators.{name}", notes) for name, each in cfg.actuators.items()},
+        init_state=_start(cfg, path, notes, model.extra_height),
+        actuators={name: actuator(each, f"{path}.actuators.{name}", notes) for name, each in drives.items()},
         fix_base=first(spawn.fix_root_link, root.fix_root_link, getattr(spawn, "fix_base", None)),
         self_collisions=touching,
         merge_fixed_joints=getattr(spawn, "merge_fixed_joints", False),
@@ -132,7 +134,10 @@ def rigid_object(cfg: theirs.AssetBaseCfg, path: str, usual: Any, notes: Notes) 
     friction = None if material is None else friction_of(material, f"{at}.physics_material", notes)
     density = first(weight.density, merged(material, spawners.RigidBodyMaterialCfg, at).density)
     scale = checks.vector(f"{at}.scale", first(getattr(spawn, "scale", None), (1.0, 1.0, 1.0)), 3)
-    shared: dict[str, Any] = {"init_state": _start(cfg, path), "motion": _motion(cfg, f"{at}.rigid_props", notes)}
+    shared: dict[str, Any] = {
+        "init_state": _start(cfg, path, notes),
+        "motion": _motion(cfg, f"{at}.rigid_props", notes),
+    }
     if isinstance(spawn.visual_material, spawners.PreviewSurfaceCfg):
         shared["color"] = spawn.visual_material.diffuse_color
     if isinstance(model, spawners.ModelFileCfg):

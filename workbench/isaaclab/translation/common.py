@@ -24,6 +24,11 @@ def first(*values: Any) -> Any:
     return next((value for value in values if value is not None), None)
 
 
+def or_zero(per_joint: Any) -> Any:
+    """A dict of patterns gives 0 to the joints that it leaves out."""
+    return {".*": 0.0} | per_joint if isinstance(per_joint, dict) else per_joint
+
+
 def require(value: Any, kind: type[T], path: str) -> T:
     if not isinstance(value, kind):
         raise ConfigError(f"{path} must be a {kind.__name__}, got {value!r}.")

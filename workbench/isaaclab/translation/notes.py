@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 from workbench.envs.class_style import children
+from workbench.isaaclab.cfg.assets import AssetBaseCfg
 from workbench.isaaclab.cfg.fields import NO_EFFECT, NOT_SIMULATED, mark_of
 from workbench.isaaclab.cfg.placeholders import Placeholder, refusal_of
 from workbench.mdp import randomize_rigid_body_material
@@ -14,6 +15,9 @@ from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 # PhysX has room for only so many materials.
 _OF_PHYSX = ("num_buckets", "make_consistent")
+# Isaac Lab 2 put w first.
+_OLD_IDENTITY = (1, 0, 0, 0)
+_UPSIDE_DOWN = "is upside down, since quaternions are x, y, z, w. Write (0, 0, 0, 1), or (-1, 0, 0, 0) if it is meant."
 
 
 class Notes:
@@ -37,6 +41,8 @@ class Notes:
             self._idle += [f"{path.removeprefix('cfg.')}.params.{key}" for key in _OF_PHYSX if key in value.params]
         for key, item in children(value).items():
             mark, where = mark_of(value, key), f"{path}.{key}"
+            if key == "rot" and isinstance(value, AssetBaseCfg.InitialStateCfg) and same(item, _OLD_IDENTITY):
+                self._physics.append(f"{where.removeprefix('cfg.')} = {item!r} {_UPSIDE_DOWN}")
             if item is not None and _is_unread(value, key):
                 self.no_effect(where)
             elif mark is None:

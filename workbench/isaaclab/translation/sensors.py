@@ -23,6 +23,10 @@ def _parts(prim_path: Any, path: str) -> list[str]:
     return _SLASH.split(_ENV.sub("", plain) if _ENV.match(plain) else plain.lstrip("/"))
 
 
+def is_in_env(prim_path: Any, path: str) -> bool:
+    return not _parts(prim_path, path)[0]
+
+
 def leaf(prim_path: str) -> str:
     return _parts(prim_path, "prim_path")[-1]
 

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from workbench.envs.cfg import ManagerBasedEnvCfg
-from workbench.envs.class_style import TERM_FIELDS, require_complete, with_attributes
+from workbench.envs.class_style import TERM_FIELDS, children, require_complete, with_attributes
 from workbench.isaaclab.cfg.assets import RigidObjectCfg
 from workbench.isaaclab.cfg.placeholders import Placeholder
 from workbench.isaaclab.cfg.simulation import MJWarpSolverCfg, NewtonCfg, SimulationCfg
@@ -16,9 +16,10 @@ from workbench.isaaclab.translation.common import first, recast, require
 from workbench.isaaclab.translation.notes import Notes
 from workbench.isaaclab.translation.scene import entries, scene
 from workbench.isaaclab.translation.sensors import leaf
+from workbench.mdp.actions.joints import JointPositionActionCfg, JointVelocityActionCfg, RelativeJointPositionActionCfg
 from workbench.sim.cfg.assets import RigidObjectCfg as OurRigidObjectCfg
 from workbench.sim.cfg.simulation import SimCfg
-from workbench.terms.cfg import ObservationGroupCfg
+from workbench.terms.cfg import ManagerTermBaseCfg, ObservationGroupCfg
 from workbench.terms.entity import SceneEntityCfg
 from workbench.utils.config import Config, attributes, field_names, same
 from workbench.utils.errors import ConfigError, describe
@@ -73,6 +74,20 @@ def _select_whole_objects(cfg: Any) -> None:
     changed(cfg, select)
 
 
+def _drop_replaced_offsets(actions: Any, notes: Notes) -> None:
+    """In Isaac Lab the default pose, or zero, takes the place of a joint action's `offset`. Ours would add the two."""
+    for name, action in children(actions).items():
+        if isinstance(action, RelativeJointPositionActionCfg):
+            is_replaced = first(action.use_zero_offset, True)
+        else:
+            is_replaced = (
+                isinstance(action, JointPositionActionCfg | JointVelocityActionCfg) and action.use_default_offset
+            )
+        if is_replaced and not same(action.offset, 0.0):
+            notes.no_effect(f"cfg.actions.{name}.offset")
+            action.offset = 0.0
+
+
 def translate(given: Any, base: type) -> ManagerBasedEnvCfg:
     """Our config of a task, whose terms may still be attributes. What `given` adds to `base` stays readable."""
     cfg, notes = resolve_presets(given), Notes()
@@ -87,8 +102,13 @@ def translate(given: Any, base: type) -> ManagerBasedEnvCfg:
     if not (has_shapes or usual is None or same(usual, RigidBodyMaterialCfg())):
         notes.no_effect("cfg.sim.physics_material")
     _select_whole_objects(cfg)
+    _drop_replaced_offsets(cfg.actions, notes)
     changed(cfg, _off_if_empty)
     parts |= {name: first(getattr(cfg, name), {}) for name in TERM_FIELDS}
     plain = recast(ManagerBasedEnvCfg, cfg, seed=first(cfg.seed, getattr(cfg.agent, "seed", 0)), **parts)
+    added = {name: value for name, value in vars(cfg).items() if name not in field_names(base)}
+    for name, value in added.items():
+        if any(isinstance(item, ManagerTermBaseCfg) for item in children(value).values()):  # no manager runs them
+            notes.no_effect(name)
     notes.tell()
-    return with_attributes(plain, {name: value for name, value in vars(cfg).items() if name not in field_names(base)})
+    return with_attributes(plain, added)

@@ -38,7 +38,8 @@ def per_joint(term: Term, name: str, value: Any) -> list[Any]:
 
 def _offsets(term: Term, name: str, value: Any) -> list[float]:
     offsets = per_joint(term, name, value)
-    return [0.0] * len(offsets) if flag("use_zero_offset", getattr(term.cfg, "use_zero_offset", False)) else offsets
+    dropped = getattr(term.cfg, "use_zero_offset", None)
+    return [0.0] * len(offsets) if dropped is not None and flag("use_zero_offset", dropped) else offsets
 
 
 @wp.kernel
@@ -205,10 +206,13 @@ class JointPositionActionCfg(JointActionCfg):
 
 @configclass
 class RelativeJointPositionActionCfg(JointActionCfg):
-    """Position targets measured from where the joints are at each physics step. `use_zero_offset` drops `offset`."""
+    """Position targets measured from where the joints are at each physics step.
+
+    `use_zero_offset` drops `offset`. None is True in a `ManagerBasedRLEnvCfg`, as in Isaac Lab, and else False.
+    """
 
     class_type: type = RelativeJointPositionAction
-    use_zero_offset: bool = False
+    use_zero_offset: bool | None = None
 
 
 @configclass
