@@ -35,12 +35,13 @@ def parameters(env, name):
 @pytest.mark.parametrize(
     ("rises", "air", "last_stance", "expected"),
     [
-        ((0.05, 0, 0, 0.07), (0.1, 0, 0, 0.1), 1.0, 1.0),  # a trot
-        ((0, 0.025, 0.05, 0), (0, 0.1, 0.1, 0), 1.0, 0.75),  # the other pair, one of them half as high
-        ((0.05, 0, 0.05, 0), (0.1, 0, 0.1, 0), 1.0, 0.25),  # a pace
-        ((0.05,) * 4, (0.1,) * 4, 1.0, 0.0),  # a jump
+        ((0.05, 0, 0, 0.05), (0.125, 0, 0, 0.125), 1.0, 1.0),  # a trot, at the top of the arc
+        ((0.025, 0, 0, 0.025), (0.25 / 6, 0, 0, 0.25 * 5 / 6), 1.0, 1.0),  # on the way up, and on the way down
+        ((0, 0.025, 0.075, 0), (0, 0.125, 0.125, 0), 1.0, 0.5),  # the other pair, one too low and one too high
+        ((0.05, 0, 0.05, 0), (0.125, 0, 0.125, 0), 1.0, 0.25),  # a pace
+        ((0.05,) * 4, (0.125,) * 4, 1.0, 0.0),  # a jump
         ((0.05, 0, 0, 0.05), (0.3, 0, 0, 0.3), 1.0, 0.0),  # feet that are held up
-        ((0.05, 0, 0, 0.05), (0.1, 0, 0, 0.1), 0.05, 0.25),  # feet that only tapped the ground
+        ((0.05, 0, 0, 0.05), (0.125, 0, 0, 0.125), 0.05, 0.25),  # feet that only tapped the ground
         ((0,) * 4, (0,) * 4, 1.0, 0.0),
     ],
 )
@@ -60,6 +61,14 @@ def test_stepping_pays_for_feet_that_take_turns_on_any_ground(go1, rises, air, l
     go1.step(torch.zeros(1, 12))
     set_feet(go1, ground, air)
     assert term(go1, **params).item() == air.count(0) / 4
+
+
+def test_hurrying_counts_the_short_strides_that_have_just_ended(go1):
+    params = parameters(go1, "hurrying") | {"stride_time": 0.4}
+    set_feet(go1, (0,) * 4, (0,) * 4, last_stance=(0.1, 0.2, 0.5, 0.1))
+    put(go1, "foot_contacts/last_air_time", [(0.1,) * 4])
+    put(go1, "foot_contacts/current_contact_time", [(0.01, 0.01, 0.01, 0.1)])
+    assert gait.hurrying(go1, **params).item() == pytest.approx((0.5 + 0.25) / go1.step_dt, rel=1e-4)
 
 
 def test_crouching_measures_from_the_feet_that_are_down(go1):
