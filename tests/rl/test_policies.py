@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import workbench as wb
-from workbench.rl.policies.selection import SHIPPED, resolve_policy, shipped_tasks
+from workbench.rl.policies.selection import SHIPPED, SHORTFALLS, resolve_policy, shipped_tasks
 
-# They are those of release 1, and keep the scores that they had there: 6.6, 3.5 and 0.08 m/s, and 100% otherwise.
-GOALS = {
+# They keep the scores that they had there: 6.6, 3.5 and 0.08 m/s, and 100% otherwise.
+RELEASE_1 = {
     "Ant": lambda s: s["speed"] >= 6.0 and s["ended/time_out"] >= 0.8,
     "Cartpole": lambda s: s["balanced"] >= 0.95,
     "Humanoid": lambda s: s["speed"] >= 3.0 and s["ended/time_out"] >= 0.8,
@@ -17,16 +17,23 @@ GOALS = {
 
 
 @pytest.mark.parametrize("task", shipped_tasks())
-def test_a_shipped_policy_does_its_task(task, device):
+def test_a_shipped_policy_meets_every_goal_that_it_is_not_marked_as_missing(task, device):
+    report = wb.evaluate(task, episodes=10, baseline=None, device=device)
+    missed = {row["measure"].partition("/")[0] for row in report.rows() if row["met"] is False}
+    assert missed == set(SHORTFALLS.get(task, ())), report
+    assert RELEASE_1.get(task.removesuffix("-Direct"), bool)(report), report
+
+
+@pytest.mark.parametrize("task", [path.stem for path in (SHIPPED / "release-1").iterdir()])
+def test_a_replaced_policy_of_release_1_keeps_its_score(task, device):
     cfg = wb.task_cfg(task)
     cfg.measures = {name: measure for name, measure in cfg.measures.items() if not measure.commands}
-    report = wb.evaluate(cfg, episodes=10, baseline=None, device=device)
-    assert GOALS[task](report), report
+    report = wb.evaluate(cfg, "release-1", episodes=10, baseline=None, device=device)
+    assert RELEASE_1[task](report), report
 
 
 def test_the_shipped_policies_stay_small():
-    assert shipped_tasks() == list(GOALS)
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 5e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*.pt")) < 25e6
 
 
 def test_a_workbench_takes_each_kind_of_policy(device):
@@ -56,7 +63,7 @@ def test_a_policy_that_does_not_fit_is_refused_unless_it_was_only_the_default(ma
         resolve_policy("shipped", "Cartpole").on(env)
     for policy, message in (("shipped", "shipped only for"), ("gone.pt", "Cannot read"), (3, "got 3")):
         with pytest.raises(wb.ConfigError, match=message):
-            resolve_policy(policy, "Ant-Direct")
+            resolve_policy(policy, "my_task.py:make_cfg")
 
 
 def test_a_policy_says_so_when_the_observations_change_under_it(device):

@@ -196,7 +196,8 @@ def test_an_installed_package_registers_a_task(my_task, monkeypatch, capsys):
     assert main(["tasks", "--json"]) == 0
     listed = {row.pop("task"): list(row.values()) for row in json.loads(capsys.readouterr().out)}
     assert list(listed) == wb.list_tasks()
-    assert (listed["Ant"], listed["Reach-Franka"], listed["Mine"]) == ([60, 8, True], [32, 7, False], [None] * 3)
+    assert listed["Ant"] == [60, 8, True, "meets its goals"] and listed["Reach-Franka"][:3] == [32, 7, False]
+    assert listed["Mine"] == [None, None, None, "none"]
 
 
 def test_the_command_line_exports_loads_and_sets(my_task, tmp_path):

@@ -46,7 +46,7 @@ def parameters(env, name):
     ],
 )
 def test_stepping_pays_for_feet_that_take_turns_on_any_ground(go1, rises, air, last_stance, expected):
-    params = parameters(go1, "stepping") | {"lift": 0.05, "swing_time": 0.25}
+    params = parameters(go1, "stepping") | {"lift": 0.05, "swing_time": 0.25, "stance_time": 0.2}
     term, ground = (
         gait.stepping(wb.RewardTermCfg(func=gait.stepping, weight=1.0, params=params), go1),
         (0.3, 0.2, 0.1, 0),

@@ -7,6 +7,9 @@ import torch
 from torch.testing import assert_close
 
 import workbench as wb
+from workbench.rl.runs.comparison import as_trained
+from workbench.rl.runs.stored import StoredRun
+from workbench.tasks.legged.robots import LEGGED
 from workbench.tasks.registry import BUILT_IN
 
 from support.helpers import close, counting, random_actions, step
@@ -52,6 +55,24 @@ def test_a_quadruped_stands_on_its_feet_under_zero_action(make, task):
     assert (data.root_pos_w.torch[:, 2] > 0.55 * start).all()
     assert (data.projected_gravity_b.torch[:, 2] < -0.95).all()
     close(contacts.data.net_forces_w.torch[:, 1:, 2].sum(dim=1), 9.81 * data.body_mass.torch.sum(dim=1), rtol=0.02)
+
+
+@pytest.mark.parametrize("task", QUADRUPEDS)
+def test_a_quadruped_has_the_mass_and_height_that_its_rewards_and_goals_go_by(make, task):
+    env, legged = make(wb.task_cfg(task).replace(events={}), num_envs=1), LEGGED[task.rpartition("-")[2]]
+    step(env, round(2.5 / env.step_dt))
+    close(env.scene["robot"].data.root_pos_w.torch[0, 2], legged.standing_height, atol=0.005)
+    close(env.scene["robot"].data.body_mass.torch.sum(), legged.mass, rtol=0.02)
+
+
+def test_an_onboard_actor_sees_no_linear_velocity_and_its_run_needs_no_options(make, tmp_path, device):
+    env = make(task := "Velocity-Flat-Go1-Onboard")
+    observations, _ = env.reset()
+    assert observations["policy"].shape[1] == 5 * 45 and "base_lin_vel" not in env.cfg.observations["policy"].terms
+    close(observations["critic"][:, :3], env.scene["robot"].data.root_lin_vel_b.torch)
+    run = wb.train(task, 1, log_dir=tmp_path / "run", num_envs=2, device=device)
+    assert wb.load_policy(run)(observations).shape == (4, 12)
+    assert as_trained(StoredRun(run, "run"), None)[0].observations["policy"].history_length == 5
 
 
 @pytest.mark.parametrize("task", ["Reach-Franka", "Reach-UR10e"])

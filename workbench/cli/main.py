@@ -50,7 +50,8 @@ def _env_options() -> argparse.ArgumentParser:
 
 def _policy_options(default: str = "shipped where there is one, else random") -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False)
-    options.add_argument("--policy", help=f"zero, random, shipped, a checkpoint or a run's folder (default: {default})")
+    kinds = "zero, random, shipped, release-1, a checkpoint or a run's folder"
+    options.add_argument("--policy", help=f"{kinds} (default: {default})")
     options.add_argument(
         "--joint-order",
         type=lambda text: re.findall(r"[^\s,\[\]'\"]+", text),

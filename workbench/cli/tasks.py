@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 
 from workbench.cli import options
+from workbench.rl.policies.selection import SHORTFALLS, shipped_tasks
 from workbench.tasks.config_files import save_config
 from workbench.tasks.registry import BUILT_IN, all_tasks, env_cfg
 from workbench.utils.errors import ConfigError, lookup
@@ -20,6 +21,12 @@ def _on_disk(name: str) -> bool | None:
     )
 
 
+def _policy_of(name: str) -> str:
+    if name not in shipped_tasks():
+        return "none"
+    return f"falls short in {', '.join(SHORTFALLS[name])}" if name in SHORTFALLS else "meets its goals"
+
+
 def run(args: Namespace) -> None:
     if args.export:
         save_config(options.cfg(args)[1], require_new(args.export, "--export"))
@@ -30,6 +37,7 @@ def run(args: Namespace) -> None:
     listed = all_tasks() if args.task is None else {args.task: lookup("task", args.task, all_tasks())}
     rows = [
         {"task": name, "observations": task.observations, "actions": task.actions, "robot_on_disk": _on_disk(name)}
+        | {"shipped_policy": _policy_of(name)}
         for name, task in listed.items()
     ]
     if args.json:
@@ -38,5 +46,6 @@ def run(args: Namespace) -> None:
     words = {"None": "?", "True": "yes", "False": "no, downloads on first use"}
     print(
         *table([{key.replace("_", " "): words.get(str(value), value) for key, value in row.items()} for row in rows]),
+        "With -Onboard after the name of a flat velocity task, its actor sees only what a real robot measures.",
         sep="\n",
     )

@@ -25,6 +25,23 @@ def _with_feet(robot: str) -> ModelFileCfg:
     return ModelFileCfg(source=LEGGED[robot].robot.source, frames=LEGGED[robot].feet)
 
 
+def _with_hard_feet(root: ET.Element) -> None:
+    """Menagerie's feet are soft and resist rolling, but those of the USD files are plain spheres."""
+    for foot in root.iterfind(".//default[@class='foot']/geom"):
+        del foot.attrib["solimp"]
+        foot.set("condim", "3")
+
+
+def _unitree(robot: str, **frames: FrameCfg) -> ModelFileCfg:
+    return ModelFileCfg(source=Edited(LEGGED[robot].robot.source, _with_hard_feet), frames=LEGGED[robot].feet | frames)
+
+
+def _go2() -> ModelFileCfg:
+    """In the USD file the head is not part of `base`, so touching the ground with it does not end an episode."""
+    upper = FrameCfg(body="base", pos=(0.285, 0.0, 0.01), geoms=-2)
+    return _unitree("Go2", Head_upper=upper, Head_lower=FrameCfg(body="base", pos=(0.293, 0.0, -0.06), geoms=-1))
+
+
 def _cartpole() -> ModelFileCfg:
     robot: Any = cartpole_cfg().scene.assets["robot"]
     return ModelFileCfg(source=robot.source, body_names={"rail": "slider"})
@@ -111,9 +128,9 @@ _STAND_INS: dict[str, tuple[str, Any]] = {
     "humanoid": ("Humanoid/humanoid(_instanceable)?", _humanoid),
     "anybotics_anymal_b": ("anymal_b", lambda: _with_feet("AnymalB")),
     "anybotics_anymal_c": ("anymal_c", lambda: _with_feet("AnymalC")),
-    "unitree_a1": ("A1/a1", lambda: _with_feet("A1")),
-    "unitree_go1": ("Go1/go1", lambda: _with_feet("Go1")),
-    "unitree_go2": ("Go2/go2", lambda: _with_feet("Go2")),
+    "unitree_a1": ("A1/a1", lambda: _unitree("A1")),
+    "unitree_go1": ("Go1/go1", lambda: _unitree("Go1")),
+    "unitree_go2": ("Go2/go2", _go2),
     "unitree_g1": ("IsaacLab/Robots/Unitree/G1/g1(_minimal)?", _g1),
     "unitree_h1": ("H1/h1(_minimal)?", lambda: ModelFileCfg(source=LEGGED["H1"].robot.source)),
     "franka_emika_panda": ("franka_panda|panda_instanceable", _panda),

@@ -9,7 +9,7 @@ from workbench.envs.base import Env
 from workbench.rl.adapting import outside_inference_mode, require_final_obs
 from workbench.rl.observations import flat
 from workbench.rl.spaces import group_space
-from workbench.tasks.registry import env_cfg, list_tasks, make
+from workbench.tasks.registry import VARIANTS, env_cfg, list_tasks, make
 from workbench.utils.errors import ConfigError, require_choice
 from workbench.utils.extras import needs_extra
 
@@ -89,6 +89,6 @@ def make_vector_env(task: Any, num_envs: int, autoreset_mode: str = "NextStep", 
         raise
 
 
-for _task in list_tasks():
+for _task in [*list_tasks(), *VARIANTS]:
     if re.fullmatch(r"[\w.-]+", _task):  # an installed package may use a name that Gymnasium refuses
         register(f"Workbench/{_task}", vector_entry_point=f"{__name__}:make_vector_env", kwargs={"task": _task})

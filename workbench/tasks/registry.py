@@ -23,7 +23,7 @@ from workbench.runtime.modes import ModeSpec
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.tasks.cartpole import cartpole_cfg
 from workbench.tasks.legged.robots import LEGGED, ROUGH
-from workbench.tasks.legged.velocity import flat_cfg, rough_cfg
+from workbench.tasks.legged.velocity import flat_cfg, onboard_cfg, rough_cfg
 from workbench.tasks.manipulation.arms import ARMS
 from workbench.tasks.manipulation.lift import lift_cfg
 from workbench.tasks.manipulation.reach import reach_cfg
@@ -79,6 +79,8 @@ BUILT_IN = {
     "Humanoid-Direct": Task(partial(_direct, "walkers", "walker_direct_cfg", HUMANOID, 87, 21), 87, 21),
     "Reorient-Allegro-Direct": Task(partial(_direct, "reorient", "reorient_cfg"), 69, 16),
 }
+# These are taken wherever a task is, but left out of the lists, which they would crowd.
+VARIANTS = {f"Velocity-Flat-{name}-Onboard": Task(partial(onboard_cfg, robot)) for name, robot in LEGGED.items()}
 
 
 def all_tasks() -> dict[str, Task]:
@@ -90,6 +92,11 @@ def all_tasks() -> dict[str, Task]:
 def list_tasks() -> list[str]:
     """The names that `task_cfg` and `make` take."""
     return list(all_tasks())
+
+
+def is_installed(task: str | None) -> bool:
+    """Whether the name alone is enough to build the task."""
+    return task in VARIANTS or task in all_tasks()
 
 
 def _users_cfg(origin: str, load: Callable[[], Any], file: Path | None = None) -> Any:
@@ -140,7 +147,7 @@ def task_cfg(task: str) -> Any:
     if str(task).lower().endswith((".xml", ".urdf", ".mjcf")):
         raise ConfigError(f"'{task}' looks like a robot file. Give it with --robot, or to wb.task_from_robot.")
     if not file.lower().endswith(".py"):
-        make_cfg = (BUILT_IN.get(str(task)) or lookup("task", task, all_tasks())).make_cfg
+        make_cfg = (BUILT_IN.get(str(task)) or VARIANTS.get(str(task)) or lookup("task", task, all_tasks())).make_cfg
         cfg = make_cfg()
         cfg._goal_direction = _GOAL_DIRECTIONS.get(str(task).removesuffix("-Direct"))
         cfg._task, cfg._source = str(task), source_of(cfg) or _file_of(make_cfg)

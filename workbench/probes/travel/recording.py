@@ -21,7 +21,7 @@ from workbench.probes.travel.tape import SIGNALS, Segment, Tape, Track
 from workbench.probes.travel.writer import FORMAT, SIGNAL_COLUMNS, VERSION
 from workbench.runtime.listeners import Edit
 from workbench.tasks.overrides import matched
-from workbench.tasks.registry import env_cfg, list_tasks, make
+from workbench.tasks.registry import env_cfg, is_installed, make
 from workbench.utils import checks
 from workbench.utils.config import frozen
 from workbench.utils.errors import ConfigError, lookup
@@ -190,7 +190,7 @@ class Recording(Tape):
         `task`, a name or a config, supplies the code. It is needed unless the recording is of a registered task
         with that task's own terms. `device` defaults to the CPU for a recording made there.
         """
-        if task is None and self.task not in list_tasks():
+        if task is None and not is_installed(self.task):
             raise ConfigError(
                 f"'{self.path}' is not of an installed task, and holds no code. Name the task to verify it with."
             )

@@ -13,7 +13,7 @@ from workbench.rl.policies.fitting import other_terms
 from workbench.rl.policies.selection import NamedPolicy
 from workbench.rl.runs.stored import Curve, StoredRun, runs_under, short_names
 from workbench.tasks import overrides
-from workbench.tasks.registry import env_cfg, list_tasks
+from workbench.tasks.registry import env_cfg, is_installed
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, WorkbenchError, WorkbenchWarning, describe
 from workbench.utils.files import require_new, write_atomically
@@ -43,7 +43,7 @@ def noting(problems: list[str], run: str) -> Iterator[None]:
 def as_trained(run: StoredRun, task: Any) -> tuple[Any, NamedPolicy]:
     """The run's last policy, and the task with the run's robot, actions, observations and rewards."""
     checkpoint = run.checkpoint()
-    if task is None and run.task not in list_tasks():
+    if task is None and not is_installed(run.task):
         raise ConfigError(
             "It is not of an installed task, and a folder's code is never run. Name the task to evaluate it."
         )

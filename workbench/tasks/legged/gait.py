@@ -16,8 +16,6 @@ from workbench.terms.entity import SceneEntityCfg
 
 # A velocity command of a smaller length asks the robot to stand.
 _STANDING = 0.1
-# A swing earns in full after a stance of this share of the longest swing.
-_REST = 0.8
 # Where a foot's last stance is taken to be until it has had one [m].
 _OUT_OF_REACH = 1e3
 
@@ -34,15 +32,15 @@ class stepping(ManagerTermBase):
     """Up to 1 while the feet in `group` stand and the others swing, or the other way round.
 
     A swing earns in full on an arc that rises by `lift` and is back after `swing_time`, so that the foot lands softly.
-    It earns less after a short stance, so that the two groups have to take turns. While the robot is told to stand,
-    this is the share of its feet that are down.
+    It earns less after a stance shorter than `stance_time`, so that the two groups have to take turns. While the robot
+    is told to stand, this is the share of its feet that are down.
     """
 
     def __init__(self, cfg: Any, env: Env) -> None:
         super().__init__(cfg, env)
         self._left_at = torch.full_like(_heights(env, cfg.params["asset_cfg"]), _OUT_OF_REACH)
 
-    @live_settings(swing_time=positive, lift=positive)
+    @live_settings(swing_time=positive, stance_time=positive, lift=positive)
     def __call__(
         self,
         env: Env,
@@ -51,11 +49,12 @@ class stepping(ManagerTermBase):
         asset_cfg: SceneEntityCfg,
         group: Sequence[str],
         swing_time: float,
+        stance_time: float,
         lift: float,
     ) -> Tensor:
         down, height = _times(env, sensor_cfg, "current_contact_time") > 0.0, _heights(env, asset_cfg)
         self._left_at[:] = torch.where(down, height, self._left_at)
-        rested = (_times(env, sensor_cfg, "last_contact_time") / (_REST * swing_time)).clamp(max=1.0)
+        rested = (_times(env, sensor_cfg, "last_contact_time") / stance_time).clamp(max=1.0)
         phase = _times(env, sensor_cfg, "current_air_time") / swing_time
         on_arc = (1.0 - ((height - self._left_at) / lift - torch.sin(torch.pi * phase)).abs()).clamp(min=0.0)
         stance, swing = down.float(), on_arc * rested * (~down & (phase <= 1.0))

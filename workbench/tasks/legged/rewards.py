@@ -28,6 +28,8 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     steps = {
         "group": list(legged.in_step or list(legged.feet)[::3]),
         "swing_time": swing_time,
+        # A stance longer than the swing leaves a biped on both feet for a moment, so that it walks and does not run.
+        "stance_time": _rounded((1.25 if legged.is_biped else 0.8) * swing_time),
         "lift": _rounded(min(0.27 * height, 0.12)),
     }
     terms: dict[str, RewardTermCfg | None] = {

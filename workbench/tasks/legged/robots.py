@@ -75,17 +75,17 @@ def _anymal(
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
 
 LEGGED = {
-    "A1": _unitree("a1", "trunk", 12.5, 0.25, (0.0, 0.0, -0.2)),
+    "A1": _unitree("a1", "trunk", 12.5, 0.254, (0.0, 0.0, -0.2)),
     "AnymalB": _anymal(
-        Menagerie("anybotics_anymal_b", "anymal_b.xml"), 33.3, 0.425, 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"
+        Menagerie("anybotics_anymal_b", "anymal_b.xml"), 33.3, 0.43, 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"
     ),
     "AnymalC": _anymal(
-        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 45.0, 0.465, 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
+        Menagerie("anybotics_anymal_c", "anymal_c.xml"), 45.0, 0.47, 200.0, (0.0131, -0.088, -0.3155), "++ +- +- ++"
     ),
     "AnymalD": _anymal(
         AnymalD(),
         57.0,
-        0.525,
+        0.56,
         120.0,
         (0.0141, -0.1, -0.3621),
         "++ +- +- ++",
@@ -130,8 +130,8 @@ LEGGED = {
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
     ),
-    "Go1": _unitree("go1", "trunk", 12.7, 0.264, (0.0, 0.0, -0.213)),
-    "Go2": _unitree("go2", "base", 15.2, 0.268, (-0.002, 0.0, -0.213), 35.0, 1.0),
+    "Go1": _unitree("go1", "trunk", 12.7, 0.27, (0.0, 0.0, -0.213)),
+    "Go2": _unitree("go2", "base", 15.2, 0.272, (-0.002, 0.0, -0.213), 35.0, 1.0),
     "H1": Legged(
         _robot(
             Menagerie("unitree_h1", "h1.xml"),

@@ -55,7 +55,8 @@ def groups_of(legged: Legged, seen: Terms, privileged: Terms) -> dict[str, Obser
 
 
 def _agent(legged: Legged, iterations: int, hidden: tuple[int, ...]) -> PpoCfg:
-    return ppo(iterations, 24, hidden, std=TARGET_NOISE / legged.action_scale, entropy_coef=0.005, gamma=0.98)
+    std = TARGET_NOISE / legged.action_scale
+    return ppo(iterations, 24, hidden, std=std, entropy_coef=0.005, gamma=0.98, desired_kl=0.02)
 
 
 def velocity_command() -> mdp.UniformVelocityCommandCfg:
@@ -87,7 +88,7 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
         episode_length_s=20.0,
         sim=legged.sim,
         scene=SceneCfg(env_spacing=2.5, assets={"robot": robot}, sensors=sensors),
-        agent=_agent(legged, 600 if legged.is_biped else 300, (128, 128, 128)),
+        agent=_agent(legged, 600 if legged.is_biped else 150, (128, 128, 128)),
         measures=measures_of(legged),
         commands={COMMAND: velocity_command()},
         actions={"joint_pos": mdp.JointPositionActionCfg(joint_names=legged.joints, scale=legged.action_scale)},
@@ -141,6 +142,16 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
         # A biped can lie on its arms or knees with its trunk clear of the ground.
         cfg.terminations["fell_over"] = end_on(mdp.bad_orientation, limit_angle=1.0)
     return cfg.replace()  # a copy, which shares nothing with `legged`
+
+
+def onboard_cfg(legged: Legged) -> ManagerBasedEnvCfg:
+    """The actor sees only what a real robot measures. It has to infer its linear velocity from the last five steps."""
+    cfg = flat_cfg(legged)
+    seen: Any = cfg.observations["policy"]
+    del seen.terms["base_lin_vel"]
+    seen.history_length = 5
+    cfg.agent.max_iterations *= 2
+    return cfg
 
 
 def mixed_terrain(steps: Range = (0.05, 0.23), boxes: Range = (0.05, 0.2), noise: Range = (0.02, 0.1)) -> TerrainCfg:

@@ -18,7 +18,7 @@ from workbench.terms.entity import SceneEntityCfg
 
 COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
 # The fines for haste rise to these weights once the cube is being lifted. From the start they would keep the arm still.
-_LATER = {"action_rate": -0.05, "joint_vel": -0.02, "speeding": -8.0}
+_LATER = {"action_rate": -0.05, "joint_vel": -0.02, "speeding": -30.0}
 
 
 def grasping(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
@@ -68,7 +68,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         episode_length_s=5.0,
         sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=288),
         scene=_scene(),
-        agent=ppo(600, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98),
+        agent=ppo(500, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98, desired_kl=0.02),
         measures={
             "at_goal": measure(object_at_goal, "share", near, over="last", at_least=0.85),
             "joint_speed": ARMS["Franka"].speed_measure(),
