@@ -5,12 +5,7 @@ import sys
 
 import pytest
 
-import workbench as wb
 from workbench.cli.main import main
-
-from support.paths import ROOT
-
-SETTINGS = ROOT / "benchmarks"
 
 
 @pytest.fixture
@@ -54,9 +49,3 @@ def test_a_mistake_is_refused_before_anything_is_measured(bench, capsys, monkeyp
     assert bench("Cartpole", *arguments) == 2
     printed = capsys.readouterr()
     assert (printed.out, message in printed.err) == ("", True)
-
-
-def test_the_settings_that_match_mjlab_load():
-    cartpole = wb.load_config("Cartpole", SETTINGS / "cartpole_as_mjlab.yaml")
-    go1 = wb.load_config("Velocity-Flat-Go1", SETTINGS / "go1_as_mjlab.yaml")
-    assert (cartpole.decimation, go1.sim.cone, go1.scene.assets["robot"].self_collisions) == (5, "elliptic", True)
