@@ -31,24 +31,43 @@ def test_the_random_programs_use_every_operation():
     assert {name for seed in SEEDS for name in program(seed, "cpu")[2]} == {*EXACT, *ROUNDED}
 
 
+# These take or give one value for all envs, or draw random numbers.
+NOT_BY_ENV = ("sample_", "random_", "generate_", "interpolate_", "default_", "is_identity_pose", "quat_slerp")
+# These, and the functions of depth images, take no axis of bodies.
+ONLY_BY_ENV = ("apply_delta_pose", "create_rotation_matrix_from_view", "transform_points")
+SHAPES = {
+    **dict.fromkeys(("vec", "axis", "x", "t01", "t02", "t12", "lower", "upper", "v", "v0", "w0", "delta"), (3,)),
+    **dict.fromkeys(("pos", "source_pos", "eyes", "targets", "euler_angles"), (3,)),
+    **{"source_rot": (4,), "delta_pose": (6,), "points": (5, 3), "depth": (2, 3), "pose": (4, 4)},
+    **dict.fromkeys(("rot", "matrix", "intrinsics"), (3, 3)),
+}
+PLAIN = {"mag": 2.0, "convention": "XYZ"}
+
+
 def math_arguments(name, device):
-    """Arguments for a function of `workbench.math`, by its parameters' names, for 4 envs with 4 bodies each."""
+    """Tensors for a function of `workbench.math`, by its parameters' names, for 4 envs with 4 bodies each."""
     generator, arguments = torch.Generator().manual_seed(0), {}
-    for parameter in inspect.signature(getattr(math, name)).parameters.values():
-        key = parameter.name
-        width = [4] if key.startswith("q") else [3] if key in ("vec", "axis", "x") or key.startswith("t0") else []
-        if key == "t12" or "Tensor" in str(parameter.annotation):
-            values = torch.randn(4, 4, *([3] if key in ("t12", "lower", "upper") else width), generator=generator)
-            arguments[key] = (math.normalize(values) if key.startswith("q") else 3.0 * values).to(device)
+    for key, parameter in inspect.signature(getattr(math, name)).parameters.items():
+        if key in ("t12", "quat") or "Tensor" in str(parameter.annotation):
+            shape = (4,) * (1 if name in ONLY_BY_ENV or "depth" in name else 2) + (
+                (4,) if key.startswith("q") else SHAPES.get(key, ())
+            )
+            values = torch.randn(shape, generator=generator)
+            if shape[-2:] == (3, 3):
+                values = math.matrix_from_quat(math.normalize(torch.randn(*shape[:-2], 4, generator=generator)))
+            else:
+                values = math.normalize(values) if key.startswith("q") or key == "source_rot" else 3.0 * values
+            arguments[key] = values.to(device)
     return arguments
 
 
-@pytest.mark.parametrize("name", [name for name in math.__all__ if not name.startswith("sample_")])
+@pytest.mark.parametrize("name", [name for name in math.__all__ if not name.startswith(NOT_BY_ENV)])
 def test_each_function_of_the_math_module_compiles(name, device):
-    arguments = math_arguments(name, device)
+    arguments, wanted = math_arguments(name, device), inspect.signature(getattr(math, name)).parameters
+    plain = {key: value for key, value in (PLAIN | {"device": device}).items() if key in wanted}
 
     def function(*values):
-        result = getattr(math, name)(**dict(zip(arguments, values, strict=True)))
+        result = getattr(math, name)(**dict(zip(arguments, values, strict=True)), **plain)
         return list(result) if isinstance(result, tuple) else [result]
 
     expected, actual = both_ways(function, list(arguments.values()), device)

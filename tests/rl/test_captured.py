@@ -51,8 +51,9 @@ def test_each_update_equals_that_of_rsl_rl_on_the_same_batch(make, monkeypatch, 
     torch.manual_seed(0)
     captured, reference = (build_algorithm(env, cfg.agent, captured=flag) for flag in (True, False))
     assert type(reference) is PPO
-    load_weights(reference, captured.save())
     for iteration in range(4):
+        # Each update starts from the same weights, or clipping would magnify the rounding of those before it.
+        load_weights(reference, captured.save())
         if iteration == 3:  # as after a blow-up or a resume
             load_weights(captured, reference.save())
         with torch.inference_mode():

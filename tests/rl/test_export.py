@@ -88,8 +88,11 @@ def test_the_exported_go1_tracks_in_plain_mujoco_as_it_does_here(tmp_path, capsy
     }
     assert imported - sys.stdlib_module_names == {"mujoco", "numpy", "onnxruntime"}
     # Version 1 of the metadata, as it was first written.
-    shutil.copy(DATA / "export-v1.json", tmp_path / "go 1/metadata.json")
-    assert speed_in_the_example(tmp_path / "go 1", "--command", "1", "0", "0", "--robot", robot["file"]) == there
+    then = tmp_path / "then"
+    assert main(["export", "Velocity-Flat-Go1", "-o", str(then), "--set=sim.impratio=1"]) == 0
+    expected = speed_in_the_example(then, "--command", "1", "0", "0")
+    shutil.copy(DATA / "export-v1.json", then / "metadata.json")
+    assert speed_in_the_example(then, "--command", "1", "0", "0", "--robot", robot["file"]) == expected
 
 
 def elaborate_go1():

@@ -68,7 +68,7 @@ def test_the_layouts_of_its_earlier_versions_are_read(make, tmp_path, version):
 
 
 def test_a_policy_with_isaac_labs_order_of_joints_walks_once_that_order_is_given(make, tmp_path):
-    env, ours = make("Velocity-Flat-Go1"), load_checkpoint(SHIPPED / "Velocity-Flat-Go1.pt").policy
+    env, ours = make("Velocity-Flat-Go1"), load_checkpoint(SHIPPED / "release-1" / "Velocity-Flat-Go1.pt").policy
     names = [f"{leg}_{joint}_joint" for joint in ("hip", "thigh", "calf") for leg in ("FL", "FR", "RL", "RR")]
     order = [env.scene["robot"].joint_names.index(name) for name in names]
     inputs = [*range(12), *(start + joint for start in (12, 24, 36) for joint in order)]

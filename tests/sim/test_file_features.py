@@ -194,7 +194,7 @@ def stands_still(env):
     close(env.scene["robot"].data.root_pos_w, start, atol=0.06)
 
 
-def test_a_starter_whose_knees_cannot_be_straight_starts_inside_their_range_and_stands(starter):
+def test_a_starter_whose_knees_cannot_be_straight_starts_inside_their_range_and_stands(starter, make):
     parts = [link("trunk", 6.0, '<box size="0.4 0.2 0.1"/>')]
     for k, (x, y) in enumerate([(0.19, 0.12), (0.19, -0.12), (-0.19, 0.12), (-0.19, -0.12)]):
         parts += [link(f"thigh{k}", 0.8), link(f"calf{k}", 0.2, '<sphere radius="0.02"/>', "0 0 -0.21")]
@@ -202,7 +202,7 @@ def test_a_starter_whose_knees_cannot_be_straight_starts_inside_their_range_and_
         parts.append(joint(f"knee{k}", f"thigh{k}", f"calf{k}", at="0 0 -0.21", limits=(-2.7, -0.9)))
     env = starter(urdf(*parts))
     close(env.scene["robot"].data.default_joint_pos, [0.9, -1.8] * 4, atol=0.01)
-    stands_still(env)
+    stands_still(make(env.cfg.replace(events={})))  # the events of a walking task throw it about
 
 
 def test_a_wheeled_starter_whose_root_is_at_ground_level_is_not_too_low(starter):

@@ -17,7 +17,7 @@ from workbench.tasks.registry import BUILT_IN
 from workbench.utils.config import same
 
 from support.helpers import busy_cfg, close, step
-from support.limits import capped
+from support.limits import capped, capped_by_the_system
 from support.paths import DATA
 
 
@@ -274,7 +274,7 @@ def test_any_file_or_setting_gives_a_config_or_a_clear_error(tmp_path_factory, d
 )
 def test_the_largest_files_get_a_short_answer(tmp_path, start, repeated, end, message):
     (tmp_path / "large.yaml").write_text(start + repeated * (1_000_000 // len(repeated)) + end)
-    with capped(), pytest.raises(wb.ConfigError, match=message) as caught:
+    with capped_by_the_system(), pytest.raises(wb.ConfigError, match=message) as caught:
         wb.load_config("Cartpole", tmp_path / "large.yaml")
     assert len(str(caught.value)) < 2000
 

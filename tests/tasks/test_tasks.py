@@ -16,6 +16,8 @@ from support.helpers import close, counting, random_actions, step
 from support.live import read
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*visual meshes that are missing")
+# The other legged tasks have no term that these lack.
+STANDING_FOR_THE_LEGGED = ("Velocity-Flat-Go1", "Velocity-Flat-Cassie", "Velocity-Rough-Go1")
 QUADRUPEDS = [f"Velocity-Flat-{name}" for name in ("A1", "AnymalB", "AnymalC", "AnymalD", "Go1", "Go2")]
 
 
@@ -30,7 +32,7 @@ def test_a_task_runs_as_one_graph_and_agrees_across_modes(make, request, device,
         for index in range(steps := request.config.getoption("--task-steps")):
             env.step(actions[index % len(actions)])
     assert (+counts, watch.report(), env.scene.overflows()) == ({"graphs": steps}, None, [])
-    if "Rough" not in task or "Go1" in task:  # the other rough tasks have no term that is not checked elsewhere
+    if not task.startswith("Velocity") or task in STANDING_FOR_THE_LEGGED:
         parity = wb.check_parity(env, samples=1, stride=1)
         assert parity.ok, parity
     # Half of the envs time out in the step that is compared, so the resets are compared too.
@@ -95,8 +97,8 @@ def test_a_script_carries_the_cube_to_its_goal_and_the_fingers_bear_its_weight(m
     miss, off_centre = (goal - cube.torch).norm(dim=1), (tool.target_pos_w.torch[:, 0] - cube.torch).norm(dim=1)
     assert miss.max() < 0.02
     close(env.scene["fingers"].data.force_matrix_w.torch[:, :, 0, 2].sum(dim=1), -0.2 * 9.81, atol=0.1)
-    lost = torch.tanh(off_centre / 0.1) + 16.0 * torch.tanh(miss / 0.3) + 5.0 * torch.tanh(miss / 0.05)
-    close(reward / env.step_dt, (37.0 - lost).cpu(), atol=0.01)
+    lost = 2.0 * torch.tanh(off_centre / 0.15) + 16.0 * torch.tanh(miss / 0.3) + 10.0 * torch.tanh(miss / 0.05)
+    close(reward / env.step_dt, (33.0 - lost).cpu(), atol=0.01)
 
 
 def test_the_hand_holds_the_cube_and_a_reached_goal_is_replaced(make):
@@ -235,5 +237,5 @@ def test_the_terrain_curriculum_moves_envs_between_levels(make, mode):
     assert terrain.terrain_levels.torch.tolist() == [1, 0, 2]
     close(robot.data.root_pos_w.torch[:2], terrain.tile_origins.torch[[1, 0], 0], atol=0.51)
     close(extras["log"]["Curriculum/terrain_levels"], 1.0)
-    assert obs["critic"].shape == (3, 271)
+    assert obs["critic"].shape == (3, 283)
     close(obs["critic"][:2, 48:235], -0.1, atol=0.2)

@@ -27,8 +27,10 @@ class Launcher:
         if self._given and options:
             raise ConfigError(f"The env is built already, so {', '.join(options)} cannot be set.")
         named = title or (task if isinstance(task, str) else None)
-        self.title = Path(named or name_of(task.cfg if self._given else task) or "Workbench").name
-        self._policy = resolve_policy(policy, named)
+        origin = named or name_of(task.cfg if self._given else task)
+        self.title = Path(origin or "Workbench").name
+        # An edited config gets its task's shipped policy only on request.
+        self._policy = resolve_policy(policy, named if policy is None else origin)
         self.tasks = [] if self._given else list(dict.fromkeys([*list_tasks(), self.title]))
 
     def __call__(self, name: str | None = None, edits: Edits | None = None) -> Session:

@@ -8,6 +8,8 @@ from workbench.sim.cfg.simulation import SimCfg
 from workbench.tasks.terms import bodies
 
 COMMAND = "base_velocity"
+# At MuJoCo's default of 1, a foot that stands creeps sideways under its load.
+IMPRATIO = 10.0
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Legged:
     quiet_joints: str = ".*"
     # The feet that step together, in turn with the others. By default the first and, of four, the last.
     in_step: tuple[str, ...] = ()
-    sim: SimCfg = field(default_factory=lambda: SimCfg(dt=0.005, impratio=10.0, max_contacts=32, max_constraints=192))
+    sim: SimCfg = field(
+        default_factory=lambda: SimCfg(dt=0.005, impratio=IMPRATIO, max_contacts=32, max_constraints=192)
+    )
 
     @property
     def is_biped(self) -> bool:

@@ -38,7 +38,8 @@ def needs_drives(part: Part, about: Description, height: float) -> bool:
 
 
 def _leg_stiffness(about: Description, height: float) -> float:
-    return 0.8 * 9.81 * about.mass * height
+    """With much less, a robot whose knees all point one way sags and tips over while it stands."""
+    return 1.2 * 9.81 * about.mass * height
 
 
 def starter_actions(

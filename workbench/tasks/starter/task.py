@@ -20,7 +20,7 @@ from workbench.sim.legs import bent_knees, find_legs
 from workbench.sim.model.description import Description, describe_part
 from workbench.sim.model.parts import Part, load_part
 from workbench.sim.model.shapes import pose_within_limits, rest_pose
-from workbench.tasks.legged.description import COMMAND
+from workbench.tasks.legged.description import COMMAND, IMPRATIO
 from workbench.tasks.legged.goals import tracking_measures
 from workbench.tasks.legged.velocity import velocity_command
 from workbench.tasks.measures import goal_distance, measure
@@ -87,6 +87,8 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
         observed["bodies"] = observe(mdp.body_pose_w)
     cfg.observations["policy"] = ObservationGroupCfg(terms=observed)
     if legs:
+        if not keeps_drives:
+            cfg.sim.impratio = IMPRATIO
         legged = teach_to_walk(cfg, part, about, legs, height)
         print(account(legged, Path(path).name, bool(bent or moved)), file=sys.stderr)
     return cfg
