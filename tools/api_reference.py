@@ -24,7 +24,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 _INTRO = """# Public interface
 
 What is listed here keeps working in every later release. So do the terms in the [term reference](terms.md), the
-names of [kernel arguments](writing-terms.md#then-in-warp), the keys of [logs and IO descriptors](managers.md), the
+names of [kernel arguments](writing-terms.md#kernel-arguments), the keys of [logs and IO descriptors](managers.md), the
 names of [views and tables](dashboard.md#in-python-and-jupyterlab), `env.scene[name]` and `env.buffers[name]`.
 Anything else is private, with or without an underscore. Generated from the code by `python tools/api_reference.py`.
 """

@@ -17,7 +17,11 @@ export function Card(props: { title: Children; tools?: Children; class?: string;
   );
 }
 
-export const Empty = (props: { children: Children }): VNode => <p class="empty">{props.children}</p>;
+export const Empty = (props: { children: Children }): VNode => (
+  <p class="empty">
+    <span>{props.children}</span>
+  </p>
+);
 export const Loading = (props: { failed?: string }): VNode => (
   <Empty>{props.failed ?? "Waiting for the first frame."}</Empty>
 );

@@ -18,7 +18,7 @@ from workbench.terms.entity import SceneEntityCfg
 
 COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
 # The fines for haste rise to these weights once the cube is being lifted. From the start they would keep the arm still.
-_LATER = {"action_rate": -0.05, "joint_vel": -0.02, "speeding": -30.0}
+_LATER = {"action_rate": -0.05, "joint_vel": -0.02, "speeding": -8.0}
 
 
 def grasping(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
@@ -29,7 +29,9 @@ def grasping(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
 def _scene() -> SceneCfg:
     """The table's top is at height 0, and so is the robot's base."""
     robot = ARMS["Franka"].robot()
-    robot.actuators["arm"].velocity_limit_sim = dict(ARMS["Franka"].speed_limits)
+    # A joint that is driven hard overshoots its limiter by some percent, so that is set below the maker's limit.
+    limits = ARMS["Franka"].speed_limits
+    robot.actuators["arm"].velocity_limit_sim = {joints: round(0.9 * limit, 2) for joints, limit in limits.items()}
     # Without the armature of a geared motor, the light fingers rattle on the cube and lose it.
     robot.actuators["hand"] = ImplicitActuatorCfg(
         joint_names_expr=FINGERS, stiffness=800.0, damping=50.0, effort_limit=20.0, armature=1.0
@@ -68,7 +70,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         episode_length_s=5.0,
         sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=288),
         scene=_scene(),
-        agent=ppo(500, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98, desired_kl=0.02),
+        agent=ppo(450, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98, desired_kl=0.02),
         measures={
             "at_goal": measure(object_at_goal, "share", near, over="last", at_least=0.85),
             "joint_speed": ARMS["Franka"].speed_measure(),

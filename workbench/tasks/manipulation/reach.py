@@ -12,6 +12,8 @@ from workbench.tasks.terms import at, bodies, end_on, joints, observe, ppo, rewa
 from workbench.terms.cfg import ObservationGroupCfg
 
 COMMAND = "ee_pose"
+# The fines for haste rise to these weights once the arm finds its goals.
+_LATER = {"action_rate": -0.005, "joint_vel": -0.001, "speeding": -4.0}
 
 
 def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
@@ -42,7 +44,7 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
         episode_length_s=12.0,
         sim=SimCfg(substeps=2, contacts=False),
         scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": arm.robot()}),
-        agent=ppo(300, 24, (128, 128), std=0.4, num_learning_epochs=8, entropy_coef=0.005),
+        agent=ppo(400, 24, (128, 128), std=0.4, num_learning_epochs=8, entropy_coef=0.005, desired_kl=0.02),
         measures={
             "success": measure(ended_by, "share", {"cause": "success"}, over="last", at_least=0.95),
             "joint_speed": arm.speed_measure(),
@@ -69,7 +71,5 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
                 asset_cfg=joints(driven),
             )
         },
-        curriculum={
-            name: weight_after(4500, name, weight) for name, weight in (("action_rate", -0.005), ("joint_vel", -0.001))
-        },
+        curriculum={name: weight_after(4500, name, weight) for name, weight in _LATER.items()},
     ).replace()
