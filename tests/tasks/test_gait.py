@@ -71,6 +71,16 @@ def test_hurrying_counts_the_short_strides_that_have_just_ended(go1):
     assert gait.hurrying(go1, **params).item() == pytest.approx((0.5 + 0.25) / go1.step_dt, rel=1e-4)
 
 
+def test_limping_is_the_spread_of_the_swings_and_of_the_stances_while_the_robot_should_move(go1):
+    feet = parameters(go1, "hurrying")["sensor_cfg"]
+    set_feet(go1, (0,) * 4, (0,) * 4, last_stance=(0.3, 0.4, 7.0, 0.4))
+    put(go1, "foot_contacts/last_air_time", [(0.2, 0.35, 0.2, 0.2)])
+    assert gait.limping(go1, "base_velocity", feet).item() == pytest.approx(0.7 + 0.15)
+    go1.command_manager.set_override("base_velocity", (0.0, 0.0, 0.0))
+    go1.step(torch.zeros(1, 12))
+    assert gait.limping(go1, "base_velocity", feet).item() == 0.0
+
+
 def test_crouching_measures_from_the_feet_that_are_down(go1):
     params, root = parameters(go1, "crouching") | {"height": 0.4}, go1.scene["robot"].data.root_pos_w.torch[0, 2].item()
     for below, air, expected in (

@@ -24,8 +24,9 @@ _SECONDS, _FRAMES_PER_SECOND, _WIDTH, _HEIGHT = 10.0, 25.0, 640, 400
 _SENSOR = "video_camera"
 # From the subject to the camera, in units of the subject's radius.
 _STANDPOINT = np.array([2.3, -3.0, 1.3])
-# The camera takes about this long to catch up with a robot that has a moving base [s].
-_LAG = 0.15
+# The camera takes about this long to catch up with a robot that has a moving base [s]. It never trails a fast one by
+# more than this share of its radius.
+_LAG, _TRAIL = 0.15, 0.25
 
 
 def _subject(env: Env) -> tuple[np.ndarray, float]:
@@ -50,8 +51,8 @@ def _film(env: Env, actor: Actor, container: Any) -> None:
     radius *= 1.0 if robot.base == "floating" else 1.3  # an arm needs room to reach
     for _ in tqdm(range(max(round(_SECONDS * rate), 1)), "video", unit="frame", leave=False, delay=1.0, disable=None):
         wanted = np.nan_to_num(target if carrier is None else carrier.numpy()[0] + offset)
-        is_far = np.linalg.norm(wanted - target) > 3.0 * radius  # as after a reset
-        target = target + (1.0 if is_far else min(1.0 / (_LAG * rate), 1.0)) * (wanted - target)
+        behind = (wanted - target) * max(1.0 - 1.0 / (_LAG * rate), 0.0)
+        target = wanted - behind / max(float(np.linalg.norm(behind)) / (_TRAIL * radius), 1.0)
         with env.internals.scope():
             image = camera.picture(target + radius * _STANDPOINT, target)
         container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))

@@ -18,6 +18,8 @@ from workbench.terms.entity import SceneEntityCfg
 _STANDING = 0.1
 # Where a foot's last stance is taken to be until it has had one [m].
 _OUT_OF_REACH = 1e3
+# A swing or a stance counts as no longer than this, so that having stood still weighs little [s].
+_LONGEST = 1.0
 
 
 def _times(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
@@ -26,6 +28,10 @@ def _times(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
 
 def _heights(env: Env, asset_cfg: SceneEntityCfg) -> Tensor:
     return data_of(env, asset_cfg).body_link_pos_w.torch[:, asset_cfg.body_ids, 2]
+
+
+def _is_moving(env: Env, command_name: str) -> Tensor:
+    return command_of(env, command_name, 3)[:, :3].norm(dim=1) > _STANDING
 
 
 class stepping(ManagerTermBase):
@@ -61,8 +67,7 @@ class stepping(ManagerTermBase):
         feet = list(enumerate(sensor_cfg.selected(env.scene, "body")))
         one, other = [k for k, name in feet if name in group], [k for k, name in feet if name not in group]
         turns = [stance[:, a].mean(dim=1) * swing[:, b].mean(dim=1) for a, b in ((one, other), (other, one))]
-        is_moving = command_of(env, command_name, 3)[:, :3].norm(dim=1) > _STANDING
-        return torch.where(is_moving, torch.maximum(*turns), stance.mean(dim=1))
+        return torch.where(_is_moving(env, command_name), torch.maximum(*turns), stance.mean(dim=1))
 
     def reset(self, env_ids: Any = None) -> None:
         self._left_at[env_ids] = _OUT_OF_REACH
@@ -79,7 +84,7 @@ def crouching(env: Env, height: float, sensor_cfg: SceneEntityCfg, asset_cfg: Sc
 
 def feet_state(env: Env, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) -> Tensor:
     """How long each foot has been down and in the air, up to a second, and how far it is below the root."""
-    times = [_times(env, sensor_cfg, f"current_{phase}_time").clamp(max=1.0) for phase in ("contact", "air")]
+    times = [_times(env, sensor_cfg, f"current_{phase}_time").clamp(max=_LONGEST) for phase in ("contact", "air")]
     return torch.cat([*times, data_of(env, asset_cfg).root_link_pos_w.torch[:, 2:] - _heights(env, asset_cfg)], dim=1)
 
 
@@ -89,3 +94,10 @@ def hurrying(env: Env, stride_time: float, sensor_cfg: SceneEntityCfg) -> Tensor
     landed = env.scene[sensor_cfg.name].compute_first_contact(env.step_dt).torch[:, sensor_cfg.body_ids]
     stride = _times(env, sensor_cfg, "last_contact_time") + _times(env, sensor_cfg, "last_air_time")
     return ((1.0 - stride / stride_time).clamp(min=0.0) * landed).sum(dim=1) / env.step_dt
+
+
+def limping(env: Env, command_name: str, sensor_cfg: SceneEntityCfg) -> Tensor:
+    """By how many seconds the feet's last swings differ, plus the same for their stances. 0 while told to stand."""
+    phases = (_times(env, sensor_cfg, f"last_{phase}_time").clamp(max=_LONGEST) for phase in ("air", "contact"))
+    swings, stances = (times.amax(dim=1) - times.amin(dim=1) for times in phases)
+    return (swings + stances) * _is_moving(env, command_name)

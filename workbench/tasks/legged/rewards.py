@@ -60,5 +60,6 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
             "dof_acc_l2": reward(mdp.joint_acc_l2, -1e-7, asset_cfg=driven),
             "feet_air_time": reward(mdp.feet_air_time_positive_biped, 1.0, threshold=swing_time, **landing),
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
+            "limping": reward(gait.limping, -5.0, **landing),
         }
     return terms

@@ -13,7 +13,7 @@ from workbench.terms.cfg import ObservationGroupCfg
 
 COMMAND = "ee_pose"
 # The fines for haste rise to these weights once the arm finds its goals.
-_LATER = {"action_rate": -0.005, "joint_vel": -0.001, "speeding": -4.0}
+_LATER = {"action_rate": -0.005, "joint_vel": -0.001, "speeding": -10.0}
 
 
 def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
@@ -44,7 +44,7 @@ def reach_cfg(arm: Arm) -> ManagerBasedEnvCfg:
         episode_length_s=12.0,
         sim=SimCfg(substeps=2, contacts=False),
         scene=SceneCfg(env_spacing=2.5, terrain=None, assets={"robot": arm.robot()}),
-        agent=ppo(400, 24, (128, 128), std=0.4, num_learning_epochs=8, entropy_coef=0.005, desired_kl=0.02),
+        agent=ppo(600, 24, (128, 128), std=0.4, num_learning_epochs=8, entropy_coef=0.005, desired_kl=0.02),
         measures={
             "success": measure(ended_by, "share", {"cause": "success"}, over="last", at_least=0.95),
             "joint_speed": arm.speed_measure(),
