@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from workbench.runtime.buffers import snapshots
@@ -28,7 +29,7 @@ class Snapshot:
     extras: dict[str, Any] = field(repr=False)
     user_settings: dict[str, dict[str, Any]] = field(repr=False)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         """The size of its copies of the buffers."""
         return sum(tensor.numel() * tensor.element_size() for tensor in self.buffers.tensors.values())

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import torch
 import warp as wp
 
 from workbench.envs.base import Env
@@ -95,9 +96,10 @@ class StepCollector:
         """Add the step just taken to the last segment, or with `opening` or where it does not fit, to a new one."""
         last = segments[-1] if segments else None
         if opening or last is None or last.count == len(last.rows) or last.tracks is not self.tracks:
-            if last is not None and last.count < len(last.rows):
-                last.rows = last.rows[: last.count].clone()
-            last = Segment(step, self.tracks, self.row.tensor.new_empty((room, *self.row.shape)), **opening)
+            with torch.inference_mode(False):  # which a trainer may be in
+                if last is not None and last.count < len(last.rows):
+                    last.rows = last.rows[: last.count].clone()
+                last = Segment(step, self.tracks, self.row.tensor.new_empty((room, *self.row.shape)), **opening)
             segments.append(last)
         last.rows[last.count].copy_(self.row.tensor)
         last.count += 1

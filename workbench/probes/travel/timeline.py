@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import torch
-
 from workbench.envs.base import Env
 from workbench.envs.internals import scoped
 from workbench.probes.travel.collector import StepCollector
@@ -84,8 +82,7 @@ class Timeline(Tape, EnvListener):
                 s if s.last < step else replace(s, count=step - s.first) for s in self.segments if s.first < step
             ]
         room = min(SEGMENT_STEPS, max(self._max_bytes // (4 * self._collector.row.nbytes), 1))
-        with torch.inference_mode(False):
-            self._collector.store(self.segments, step, room, **self._opening)
+        self._collector.store(self.segments, step, room, **self._opening)
         self.pending, self._opening = [], {}
         if self.segments[-1].count == 1:
             self._drop_oldest()
