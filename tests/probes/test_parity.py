@@ -1,8 +1,10 @@
 """The parity check finds the classic mistakes, and names the term."""
 
 import json
+import random
 import warnings
 
+import numpy as np
 import pytest
 import torch
 import warp as wp
@@ -132,6 +134,14 @@ def test_a_term_that_stays_in_torch_and_draws_from_torch_passes_and_keeps_its_nu
     assert wb.check_parity(env, samples=1).ok
     step(env)
     assert env.reward_manager.get_term("noise").equal(expected)
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.rand])
+def test_a_term_that_draws_from_python_or_numpy_passes(make, draw):
+    cfg = cartpole_with(noise=Reward(func=lambda env: torch.full((env.num_envs,), draw(), device=env.device), weight=1))
+    with warnings.catch_warnings(action="ignore", category=wb.WorkbenchWarning):
+        report = wb.check_parity(make(cfg), samples=1)
+    assert report.ok, report
 
 
 def test_every_stateful_feature_passes_and_every_term_is_reported(make):

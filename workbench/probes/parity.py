@@ -15,6 +15,7 @@ from workbench.probes.explorer import current_spans
 from workbench.probes.frozen_values import frozen_values
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.capture.program import Program, Stage
+from workbench.runtime.rng import host_draws_undone
 from workbench.sim.assets.tiers import DerivedBuffer
 from workbench.utils import checks
 from workbench.utils.report import Report, Row
@@ -104,7 +105,7 @@ class _Checker:
         scratch = [(b.tensor, b.tensor.clone()) for b in _compared(env) if b.role == "scratch"]
         # Torch terms of these two often edit other terms, which a sandbox alone would not undo.
         sandbox = env.internals.editable_sandbox if stage.owner in ("curriculum", "event") else env.sandbox
-        with sandbox(), env.internals.trying_modes({stage.owner: mode}):
+        with sandbox(), host_draws_undone(), env.internals.trying_modes({stage.owner: mode}):
             for cache in [buffer for buffer in env.buffers.entries.values() if isinstance(buffer, DerivedBuffer)]:
                 if with_nan_caches:
                     cache.tensor.fill_(math.nan)
@@ -185,7 +186,7 @@ class _Checker:
     def sample(self, action: torch.Tensor) -> int:
         """Check the next step, in which every other env is made to reset and to meet its interval events."""
         env, checked, step = self._env, set(), self._env.common_step_counter + 1
-        with env.internals.editable_sandbox():
+        with env.internals.editable_sandbox(), host_draws_undone():
             env.take_action(action)
             for name, buffer in env.buffers.items():
                 if name.startswith("event/") and name.endswith("/elapsed_steps"):

@@ -5,9 +5,13 @@ own draws for each purpose, so neither another env's reset nor another term shif
 """
 
 import math
+import random
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 import warp as wp
 
@@ -165,3 +169,14 @@ class RandomSource:
         self._seed.assign(zlib.crc32(str(seed).encode()) >> 1)
         for stream in self._streams.values():
             stream.count.assign(0)
+
+
+@contextmanager
+def host_draws_undone() -> Iterator[None]:
+    """Put back the generators of Python and NumPy, from which a term that stays in torch may draw."""
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)

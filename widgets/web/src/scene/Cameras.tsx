@@ -62,8 +62,7 @@ function palette(image: Image): (value: number) => number {
 /** What the pixel under the pointer holds, or else the range of the depths. */
 function reading(image: Image, pixel: number | null): string {
   const value = pixel === null ? undefined : image.pixels[pixel];
-  if (isColored(image))
-    return value === undefined ? "" : [0, 8, 16].map((shift) => (value >> shift) & 255).join(" ");
+  if (isColored(image)) return value === undefined ? "" : [0, 8, 16].map((shift) => (value >> shift) & 255).join(" ");
   if (image.labels) return image.labels[value ?? -1] ?? "";
   const [near, far] = depthRange(image);
   return value !== undefined ? `${num(value, 3)} m` : far ? `${num(near, 2)} to ${num(far, 2)} m` : "nothing in range";
