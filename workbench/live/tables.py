@@ -8,7 +8,6 @@ import numpy as np
 
 from workbench.live.session import settings
 from workbench.live.session.curves import Curves
-from workbench.live.session.live_session import Session
 from workbench.live.views.buffers import history, row_on_show
 from workbench.live.views.motion import found_hints, motion_on_show
 from workbench.live.views.rewards import selected_series, weighted_spread
@@ -147,8 +146,7 @@ def _signal(runner: Runner, name: str) -> Report:
 def table(runner: Runner, name: str, row: int = 0) -> Report:
     """One of the tables above or a signal; or for a buffer, its history in the selected env, or else in `row`."""
     if not isinstance(name, str) or "/" not in name:
-        viewer = runner.viewer
-        watched = viewer.signals.names if isinstance(viewer, Session) else viewer.tape.signals
+        watched = runner.viewer.signal_names()
         return lookup("table", name, {own: partial(_signal, name=own) for own in watched} | _TABLES)(runner)
     row_name, row = row_on_show(runner.viewer, name, row)
     steps, values, labels, _ = history(runner.viewer, name, row)

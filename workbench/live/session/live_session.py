@@ -144,6 +144,9 @@ class Session(Viewer, EnvListener):
         # Every use of the env counts, so calls from a notebook cell show as well.
         return self.internals.versions.calls, self.curves and self.curves.version
 
+    def signal_names(self) -> list[str]:
+        return list(self.signals.names)
+
     @scoped
     def step(self) -> None:
         self.env.step(self.actor())

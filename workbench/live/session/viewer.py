@@ -73,6 +73,9 @@ class Viewer:
         """Differs whenever something that is shown may have changed, apart from commands."""
         return self.moment.step
 
+    def signal_names(self) -> list[str]:
+        return list(self.tape.signals)
+
     def halted(self) -> str | None:
         """Why the run has to pause, if it has to; once for each cause."""
         return None

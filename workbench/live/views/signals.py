@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from workbench.live.session.live_session import Session
 from workbench.live.views.motion import steps_on_show
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
@@ -18,7 +17,7 @@ def signals(runner: Runner) -> dict[str, Any]:
     """`now` has a signal's values in the step on show, if that is kept."""
     viewer = runner.viewer
     tape, found = viewer.tape, []
-    for name in viewer.signals.names if isinstance(viewer, Session) else tape.signals:
+    for name in viewer.signal_names():
         signal: dict[str, Any] = {"name": name, "unit": "", "steps": np.zeros(0), "lines": [], "width": 0}
         if tape.stores(track := SIGNALS + name):
             steps, values = tape.series(track, viewer.selected_env, *steps_on_show(viewer, _STEPS))
