@@ -10,7 +10,7 @@ import workbench as wb
 from workbench.rl.runs.comparison import as_trained
 from workbench.rl.runs.stored import StoredRun
 from workbench.tasks.legged.robots import LEGGED
-from workbench.tasks.registry import BUILT_IN
+from workbench.tasks.registry import BUILT_IN, VARIANTS
 
 from support.helpers import close, counting, random_actions, step
 from support.live import read
@@ -71,6 +71,7 @@ def test_an_onboard_actor_sees_no_linear_velocity_and_its_run_needs_no_options(m
     env = make(task := "Velocity-Flat-Go1-Onboard")
     observations, _ = env.reset()
     assert observations["policy"].shape[1] == 5 * 45 and "base_lin_vel" not in env.cfg.observations["policy"].terms
+    assert (VARIANTS[task].observations, VARIANTS[task].actions) == (5 * 45, env.action_dim)
     close(observations["critic"][:, :3], env.scene["robot"].data.root_lin_vel_b.torch)
     run = wb.train(task, 1, log_dir=tmp_path / "run", num_envs=2, device=device)
     assert wb.load_policy(run)(observations).shape == (4, 12)

@@ -1,6 +1,5 @@
 """`workbench bench`: time a step in each mode, and its physics alone, at one env count or several."""
 
-import json
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -33,7 +32,7 @@ def _report(args: Namespace, results: list[dict[str, Any]]) -> None:
     envs = "" if args.sweep else f", {first['num_envs']} envs"
     title = f"{first['task']}{envs} on {first['device']} ({first['device_name']})"
     if args.json:
-        print(json.dumps(results if args.sweep else first, indent=2))
+        print(options.as_json(results if args.sweep else first))
     elif args.sweep:
         print(f"{title}; times in ms", *table([_sweep_row(result) for result in results]), sep="\n")
     else:

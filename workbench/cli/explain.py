@@ -1,6 +1,5 @@
 """`workbench explain`: show which terms are compiled, and why any other stays in torch."""
 
-import json
 import sys
 import warnings
 from argparse import Namespace
@@ -24,7 +23,7 @@ def run(args: Namespace) -> int:
                 env.step(torch.zeros(env.num_envs, env.action_dim))
             report = env.explain()
     if args.json:
-        print(json.dumps({"task": title, "terms": [asdict(term) for term in report.terms]}, indent=2))
+        print(options.as_json({"task": title, "terms": [asdict(term) for term in report.terms]}))
     else:
         print(report)
     return 0

@@ -4,12 +4,12 @@ import gc
 from importlib import import_module
 from typing import Any
 
+from workbench.utils.garbage import collector_paused
+
 
 def load(name: str) -> Any:
-    """The collector would only slow that down: defining the kernels makes objects that all stay."""
-    gc.disable()
-    try:
-        return import_module(name)
-    finally:
+    """What the import makes stays until the command ends, so the collector need never look at it."""
+    with collector_paused():
+        module = import_module(name)
         gc.freeze()
-        gc.enable()
+    return module

@@ -1,4 +1,4 @@
-"""What the commands share: reading the options that name a task, and showing progress."""
+"""What the commands share: reading their options, and writing JSON."""
 
 import json
 from argparse import Namespace
@@ -48,8 +48,12 @@ def policy(args: Namespace, title: str) -> NamedPolicy:
     return resolve_policy(args.policy, None if args.robot else title, args.joint_order)
 
 
+def log_dir(args: Namespace, title: str, *inner: str) -> Path:
+    return Path(args.log_dir or Path("logs", title.replace(":", "_"), *inner)).expanduser()
+
+
 def as_json(values: Any) -> str:
-    """JSON has no infinity, so that becomes null."""
+    """JSON has no infinity and no NaN, so those become null."""
     return json.dumps(json.loads(json.dumps(values), parse_constant=lambda _name: None), indent=2)
 
 

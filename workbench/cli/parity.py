@@ -1,7 +1,5 @@
 """`workbench parity`: check that every term gives the same in all modes."""
 
-import json
-import math
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -17,8 +15,7 @@ def run(args: Namespace) -> int:
         env.reset()
         report = check_parity(env, samples=args.samples, tolerance=args.tolerance)
     if args.json:
-        rows = [{**row, "error": row["error"] if math.isfinite(row["error"]) else None} for row in report.rows()]
-        print(json.dumps({"task": title, "ok": report.ok, "steps": report.steps, "terms": rows}, indent=2))
+        print(options.as_json({"task": title, "ok": report.ok, "steps": report.steps, "terms": report.rows()}))
     else:
         print(report)
     return 0 if report.ok else 1

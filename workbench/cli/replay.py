@@ -1,7 +1,5 @@
 """`workbench replay`: show or verify a recording, or run an exported graph."""
 
-import json
-import math
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -21,7 +19,7 @@ def _run_graph(path: Path, args: Namespace) -> None:
         "{steps:,} steps of {num_envs:,} envs on {device} under random actions, {ms_per_step:.2f} ms each. "
         "Mean reward {mean_reward:.5g}; {terminated:,} episodes terminated and {truncated:,} timed out."
     )
-    print(json.dumps(result, indent=2) if args.json else summary.format(**result))
+    print(options.as_json(result) if args.json else summary.format(**result))
 
 
 def _show(recording: Recording, args: Namespace) -> None:
@@ -50,5 +48,5 @@ def run(args: Namespace) -> None:
             return
         with redirect_stdout(sys.stderr), compile_progress():
             found = recording.verify(options.cfg(args)[1] if args.task or args.robot else None, args.device)
-        result = {"steps": len(recording), **vars(found), "value": found.value if math.isfinite(found.value) else None}
-        print(json.dumps(result, indent=2) if args.json else f"Simulated {len(recording):,} steps again. {found}")
+        result = {"steps": len(recording), **vars(found)}
+        print(options.as_json(result) if args.json else f"Simulated {len(recording):,} steps again. {found}")

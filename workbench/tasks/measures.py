@@ -25,6 +25,18 @@ def _by_body(env: Env, cfg: SceneEntityCfg, values: Tensor) -> dict[str, Tensor]
     return dict(zip(cfg.selected(env.scene, "body"), values.unbind(1), strict=True))
 
 
+def _column(env: Env, manager: str, term: str) -> Tensor:
+    values = env.buffers[f"{manager}/values"]
+    return values.tensor[:, lookup(manager, term, {name: k for k, name in enumerate(values.labels[0] or ())})]
+
+
+def _of_feet(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
+    """The robot's values for the bodies of a contact sensor."""
+    robot = env.scene[ROBOT.name]
+    feet = [robot.body_names.index(name) for name in sensor_cfg.selected(env.scene, "body")]
+    return getattr(robot.data, field).torch[:, feet]
+
+
 def _touching(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     return data_of(env, sensor_cfg).current_contact_time.torch[:, sensor_cfg.body_ids] > 0.0
 
@@ -42,14 +54,12 @@ def timed_out(env: Env) -> Tensor:
 
 
 def ended_by(env: Env, cause: str) -> Tensor:
-    flags = env.buffers["termination/values"]
-    return flags.tensor[:, lookup("termination", cause, {name: k for k, name in enumerate(flags.labels[0] or ())})]
+    return _column(env, "termination", cause)
 
 
 def earned(env: Env, term: str) -> Tensor:
     """Whether a reward term has a value above 0."""
-    values = env.buffers["reward/values"]
-    return values.tensor[:, lookup("reward", term, {name: k for k, name in enumerate(values.labels[0] or ())})] > 0.0
+    return _column(env, "reward", term) > 0.0
 
 
 # Doing the job.
@@ -132,9 +142,8 @@ def any_contact(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
 
 def slip(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     """The mean planar speed of the feet that are down."""
-    robot, down = env.scene[ROBOT.name], _touching(env, sensor_cfg)
-    feet = [robot.body_names.index(name) for name in sensor_cfg.selected(env.scene, "body")]
-    return (robot.data.body_link_lin_vel_w.torch[:, feet, :2].norm(dim=2) * down).sum(dim=1) / down.sum(dim=1)
+    down, speeds = _touching(env, sensor_cfg), _of_feet(env, sensor_cfg, "body_link_lin_vel_w")[..., :2].norm(dim=2)
+    return (speeds * down).sum(dim=1) / down.sum(dim=1)
 
 
 class foot_lift(ManagerTermBase):
@@ -145,9 +154,7 @@ class foot_lift(ManagerTermBase):
         self._state: Tensor | None = None
 
     def __call__(self, env: Env, sensor_cfg: SceneEntityCfg) -> dict[str, Tensor]:
-        robot, down = env.scene[ROBOT.name], _touching(env, sensor_cfg)
-        feet = [robot.body_names.index(name) for name in sensor_cfg.selected(env.scene, "body")]
-        height = robot.data.body_link_pos_w.torch[:, feet, 2]
+        down, height = _touching(env, sensor_cfg), _of_feet(env, sensor_cfg, "body_link_pos_w")[..., 2]
         if self._state is None:  # a swing that is under way has no known start
             self._state = torch.stack([torch.full_like(height, start) for start in (torch.nan, -torch.inf, 0.0, 0.0)])
         left_at, top, total, swings = self._state

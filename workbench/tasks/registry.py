@@ -55,18 +55,18 @@ def _direct(module: str, function: str, *args: Any) -> Any:
 
 
 _GOAL_DIRECTIONS = {"Ant": [1.0, 0.0, 0.0], "Humanoid": [1.0, 0.0, 0.0], "Cartpole": [0.0, 0.0, 1.0]}
-_JOINTS = {"Cassie": 10, "G1": 29, "H1": 19}
+_JOINTS = dict.fromkeys(LEGGED, 12) | {"Cassie": 10, "G1": 29, "H1": 19}
 BUILT_IN = {
     "Cartpole": Task(cartpole_cfg, 4, 1),
     "Ant": Task(partial(walker_cfg, ANT), 60, 8),
     "Humanoid": Task(partial(walker_cfg, HUMANOID), 87, 21),
     **{
-        f"Velocity-Flat-{name}": Task(partial(flat_cfg, robot), 12 + 3 * _JOINTS.get(name, 12), _JOINTS.get(name, 12))
+        f"Velocity-Flat-{name}": Task(partial(flat_cfg, robot), 12 + 3 * _JOINTS[name], _JOINTS[name])
         for name, robot in LEGGED.items()
     },
     **{
         f"Velocity-Rough-{name}": Task(
-            partial(rough_cfg, LEGGED[name], rough), 199 + 3 * _JOINTS.get(name, 12), _JOINTS.get(name, 12)
+            partial(rough_cfg, LEGGED[name], rough), 199 + 3 * _JOINTS[name], _JOINTS[name]
         )
         for name, rough in ROUGH.items()
     },
@@ -80,7 +80,10 @@ BUILT_IN = {
     "Reorient-Allegro-Direct": Task(partial(_direct, "reorient", "reorient_cfg"), 69, 16),
 }
 # These are taken wherever a task is, but left out of the lists, which they would crowd.
-VARIANTS = {f"Velocity-Flat-{name}-Onboard": Task(partial(onboard_cfg, robot)) for name, robot in LEGGED.items()}
+VARIANTS = {
+    f"Velocity-Flat-{name}-Onboard": Task(partial(onboard_cfg, robot), 5 * (9 + 3 * _JOINTS[name]), _JOINTS[name])
+    for name, robot in LEGGED.items()
+}
 
 
 def all_tasks() -> dict[str, Task]:
@@ -92,6 +95,11 @@ def all_tasks() -> dict[str, Task]:
 def list_tasks() -> list[str]:
     """The names that `task_cfg` and `make` take."""
     return list(all_tasks())
+
+
+def task_named(name: str) -> Task:
+    """Other packages are searched only for a name that is not ours, since that takes time."""
+    return BUILT_IN.get(name) or VARIANTS.get(name) or lookup("task", name, all_tasks())
 
 
 def is_installed(task: str | None) -> bool:
@@ -147,7 +155,7 @@ def task_cfg(task: str) -> Any:
     if str(task).lower().endswith((".xml", ".urdf", ".mjcf")):
         raise ConfigError(f"'{task}' looks like a robot file. Give it with --robot, or to wb.task_from_robot.")
     if not file.lower().endswith(".py"):
-        make_cfg = (BUILT_IN.get(str(task)) or VARIANTS.get(str(task)) or lookup("task", task, all_tasks())).make_cfg
+        make_cfg = task_named(str(task)).make_cfg
         cfg = make_cfg()
         cfg._goal_direction = _GOAL_DIRECTIONS.get(str(task).removesuffix("-Direct"))
         cfg._task, cfg._source = str(task), source_of(cfg) or _file_of(make_cfg)

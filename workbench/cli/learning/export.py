@@ -1,6 +1,5 @@
 """`workbench export`: write a policy with all that deploying it takes."""
 
-import json
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
@@ -17,4 +16,4 @@ def run(args: Namespace) -> None:
     policy = chosen_policy(args.policy if args.joint_order is None else options.policy(args, title), cfg)
     with redirect_stdout(sys.stderr), compile_progress():
         metadata = export(cfg, policy, folder := Path(args.output).expanduser())
-    print(json.dumps(metadata, indent=2) if args.json else f"Saved {', '.join(FILES)} in {folder}")
+    print(options.as_json(metadata) if args.json else f"Saved {', '.join(FILES)} in {folder}")

@@ -3,7 +3,6 @@
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any
 
 from workbench.cli import options
@@ -32,7 +31,7 @@ def run(args: Namespace) -> int:
         raise ConfigError("Give either --seed or --seeds.")
     check_html(args)
     title, task = options.plain_cfg(args)
-    folder = Path(args.log_dir or Path("logs", title.replace(":", "_"), "sweep")).expanduser()
+    folder = options.log_dir(args, title, "sweep")
     seeds = args.seeds or (None if args.seed is None else [args.seed])
     chosen = {name: getattr(args, name) for name in ("resume", "num_envs", "device", "episodes", "reset_bad_envs")}
     with redirect_stdout(sys.stderr):

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 
 from workbench.cli import options
 from workbench.rl.training.start import start_run
@@ -11,7 +10,7 @@ from workbench.utils import checks
 
 def run(args: Namespace) -> None:
     title, task = options.plain_cfg(args)
-    path = Path(args.log_dir or Path("logs", title.replace(":", "_"))).expanduser()
+    path = options.log_dir(args, title)
     iterations = None if args.iterations is None else checks.integer("--iterations", args.iterations, at_least=1)
     chosen = {name: getattr(args, name) for name in ("resume", "num_envs", "device", "seed", "reset_bad_envs")}
     start_run(task, partial(options.with_settings, args), path, iterations, modes=options.modes(args.modes), **chosen)
