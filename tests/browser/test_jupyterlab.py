@@ -17,9 +17,9 @@ LEFT = """[__import__("gc").collect() * 0, *(
 def test_the_quickstart_comes_alive_stays_in_step_and_leaks_nothing(tmp_path):
     folder = tmp_path / "notebooks"
     folder.mkdir()
-    (folder / "03_tiers.ipynb").write_text("mine")
+    (folder / "10_tiers.ipynb").write_text("mine")
     with jupyterlab(folder) as page:
-        assert (len(list(folder.glob("*.ipynb"))), (folder / "03_tiers.ipynb").read_text()) == (10, "mine")
+        assert (len(list(folder.glob("*.ipynb"))), (folder / "10_tiers.ipynb").read_text()) == (11, "mine")
         for _ in range(2):
             assert page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")  # false if a cell failed
         assert evaluate(page, LEFT) == "[1, 1]"

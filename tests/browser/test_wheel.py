@@ -33,7 +33,7 @@ def test_the_wheel_serves_the_3d_view_and_a_shipped_policy_and_has_the_notebooks
         subprocess.run([sys.executable, "-m", "pip", *arguments, "--no-deps", "--quiet"], check=True)
     shutil.rmtree(source)
     files = {str(path.relative_to(site)) for path in site.rglob("*")}
-    assert {"workbench/py.typed", "workbench_widgets/py.typed", "workbench/notebooks/08_your_own_robot.ipynb"} <= files
+    assert {"workbench/py.typed", "workbench_widgets/py.typed", "workbench/notebooks/02_your_own_robot.ipynb"} <= files
     assert any(name.endswith("licenses/LICENSE") for name in files)
     assert not any(name.startswith("widgets") for name in files)
 
