@@ -11,7 +11,9 @@ import trimesh
 
 import workbench as wb
 from workbench.sim.geometry import scene_geometry
+from workbench.sim.model.drives.table import NO_LIMIT
 from workbench.sim.model.files import document
+from workbench.sim.model.parts import load_part
 
 from support.helpers import close, random_actions, step
 
@@ -140,6 +142,25 @@ def test_urdf_with_package_paths_and_an_absent_visual_mesh(make, tmp_path, fix_b
         for _ in range(100):
             env.step(torch.ones(4, 1))
         close(robot.data.joint_pos, 0.5, atol=0.01)
+
+
+def two_links(base_mass="1", arm_mass="1", velocity="9"):
+    text = f"""<robot name="two">
+      <link name="base">{INERTIA.format(base_mass)}</link><link name="arm">{INERTIA.format(arm_mass)}</link>
+      <joint name="hinge" type="revolute"><parent link="base"/><child link="arm"/>
+        <limit lower="-1" upper="1" effort="5" velocity="{velocity}"/></joint></robot>"""
+    return load_part(wb.ArticulationCfg(source=text), on_ground=True)
+
+
+@pytest.mark.parametrize("zero", ["0", "0.000000E+00", "-0"])
+def test_a_urdf_link_is_massless_however_its_zero_is_written(zero):
+    assert two_links(base_mass=zero).base == "fixed"
+    close(two_links(arm_mass=zero).model.body_mass[1:], [1.0, 1e-4])
+
+
+@pytest.mark.parametrize(("velocity", "limit"), [("9", 9.0), ("0", NO_LIMIT), ("-1", NO_LIMIT)])
+def test_only_a_positive_velocity_in_a_urdf_is_a_limit(velocity, limit):
+    assert two_links(velocity=velocity).drives.velocity_limit == [limit]
 
 
 def test_a_planar_base_is_left_undriven_and_stays_at_its_own_origin(make, tmp_path):

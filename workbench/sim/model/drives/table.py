@@ -53,7 +53,7 @@ def _from_file(model: Any, joints: list[int], velocity_limits: Mapping[str, floa
         together = sum(actuator.force_limit * abs(actuator.moments[index]) for actuator in own) or math.inf
         of_joint = float(abs(model.jnt_actfrcrange[joint]).max()) if model.jnt_actfrclimited[joint] else math.inf
         limits.append(min(together, of_joint, NO_LIMIT))
-    speeds, count = [velocity_limits.get(model.joint(joint).name) or NO_LIMIT for joint in joints], len(joints)
+    speeds, count = [velocity_limits.get(model.joint(joint).name, NO_LIMIT) for joint in joints], len(joints)
     return DriveTable(
         stiffness, damping, limits, speeds, [0.0] * count, [IMPLICIT] * count, [(0, 0, 0)] * count, [*limits], actuators
     )

@@ -38,9 +38,10 @@ def read_urdf(root: ET.Element, folder: Path, name: str) -> RobotFile:
     # A base without mass, such as a link that only stands for the world, could not float.
     floating = base != "world" and _has_mass(root, base, from_shapes)
     speeds = {
-        joint.get("name", ""): float(limit.attrib["velocity"])
+        joint.get("name", ""): speed
         for joint in root.iterfind("joint")
         for limit in joint.iterfind("limit[@velocity]")
+        if (speed := float(limit.attrib["velocity"])) > 0.0  # exporters write 0 or -1 for no limit
     }
     _set_the_world_apart(root, base)
 
@@ -141,10 +142,8 @@ def _has_mass(root: ET.Element, base: str, from_shapes: bool) -> bool:
     for _ in joints:
         welded |= {_end(joint, "child") for joint in joints if _end(joint, "parent") in welded}
     links = [link for link in root.iterfind("link") if link.get("name") in welded]
-    masses = [mass.get("value", "0") for link in links for mass in link.iterfind("inertial/mass")]
-    return any(value.strip("0. ") for value in masses) or (
-        from_shapes and any(link.find("collision") is not None for link in links)
-    )
+    masses = [float(mass.get("value", 0.0)) for link in links for mass in link.iterfind("inertial/mass")]
+    return any(masses) or (from_shapes and any(link.find("collision") is not None for link in links))
 
 
 def _end(joint: ET.Element, end: str) -> str:
