@@ -8,6 +8,7 @@ from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.sim.model.drives.table import CUSTOM, EXPLICIT, NO_LIMIT
 from workbench.sim.model.parts import Part
+from workbench.sim.model.shapes import rest_pose
 
 _OPTIONS = (
     "substeps",
@@ -37,11 +38,11 @@ def _drive(part: Part, joint: int) -> str:
 
 def describe_robot(part: Part) -> dict[str, Any]:
     model, drives, start = part.model, part.drives, part.start
-    dofs, (x, y, z, w, *xyz) = model.jnt_dofadr[part.joints], start.qpos[:7] if part.base == "floating" else start.frame
+    dofs, body_poses = model.jnt_dofadr[part.joints], rest_pose(part)[0]
     return {
         "base": part.base,
         "root_body": part.body_names[0],
-        "default_root_pose": [float(value) for value in (x, y, z, *xyz, w)],
+        "default_root_pose": body_poses[0].tolist(),
         "joint_names": part.joint_names,
         "default_joint_pos": part.default_joint_pos.tolist(),
         "default_joint_vel": list(start.joint_vel),

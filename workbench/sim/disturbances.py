@@ -11,12 +11,15 @@ from workbench.sim.scene import Scene
 
 
 def main_asset(scene: Scene) -> Any:
-    """The one called 'robot', or else the first."""
-    return scene.assets.get("robot") or next(iter(scene.assets.values()))
+    """The asset called 'robot', or else the first with joints, or else the first that can move."""
+    moving = [asset for asset in scene.assets.values() if asset.base != "fixed"]
+    return scene.assets.get("robot") or [*scene.articulations.values(), *moving, *scene.assets.values()][0]
 
 
 def push(asset: Any, env_ids: Sequence[int], speed: float, random: torch.Generator) -> None:
-    """Add a level `speed` in a random direction. Unless the base is floating, the joints get it."""
+    """Add a horizontal `speed` in a random direction to a floating base, or else a random velocity to the joints."""
+    if not asset.joint_names:
+        asset.require_base("change the velocity", "floating")
     floating = asset.base == "floating"
     velocity = (asset.data.root_com_vel_w if floating else asset.data.joint_vel).torch[env_ids]
     kick = torch.randn(len(env_ids), 2 if floating else velocity.shape[1], generator=random)
@@ -34,9 +37,22 @@ def scale_masses(asset: Any, factors: Tensor) -> None:
 
 
 def scale_frictions(scene: Scene, factors: Tensor) -> None:
-    """The same for sliding friction. The ground's is included, since a contact takes the larger of its two."""
-    engine = scene.physics.engine
-    frictions = wp.to_torch(engine.arrays["geom_friction"]).view(len(factors), -1, 3)
-    frictions[..., 0] *= factors[:, None]
-    for asset in scene.assets.values():
-        asset.data.shape_friction.assign(asset.data.shape_friction.tensor * factors[:, None])
+    """Multiply the sliding friction of every contact by each env's factor.
+
+    A contact takes the larger friction of its two shapes, so the ground's is included. A <pair> has its own.
+    """
+
+    def sliding(field: str, width: int, count: int) -> Tensor:
+        array = scene.physics.engine.arrays.get(field)
+        values = factors.new_zeros(len(factors), 0) if array is None else wp.to_torch(array)
+        return values.unflatten(1, (-1, width))[..., :count]
+
+    with scene.runtime.scope():
+        # Writing the shapes' frictions overwrites those of the pairs, so these are worked out first and written last.
+        pairs = sliding("pair_friction", 5, 2)
+        scaled_pairs = pairs * factors[:, None, None]
+        sliding("geom_friction", 3, 1).mul_(factors[:, None, None])
+        for asset in scene.assets.values():
+            if friction := asset.data.find("shape_friction"):
+                friction.assign(friction.tensor * factors[:, None])
+        pairs.copy_(scaled_pairs)

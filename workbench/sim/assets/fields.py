@@ -179,4 +179,5 @@ class ModelFields:
             about: dict[str, Any] = {"role": "scratch", "tier": 1, "labels": data["shape_friction"].labels}
             self._runtime.buffers.allocate(f"{self._asset}/geom_dataid", meshes.shape, int, meshes, **about)
         data["body_mass"].written()
-        data["shape_friction"].written()
+        if self._part.model.ngeom:
+            data["shape_friction"].written()
