@@ -89,6 +89,15 @@ def test_a_writer_changes_the_motion_of_that_cart_in_that_env_alone(shared, writ
     assert differs.tolist() == [[False] * 3, [False, False, True]]
 
 
+def test_a_writer_refuses_a_mask_as_indices_and_limits_of_a_wrong_shape(shared):
+    robot = shared[0].scene["robot"]
+    with pytest.raises(wb.ConfigError, match="joint_ids must be whole numbers"):
+        robot.write_joint_position_to_sim_index(0.5, joint_ids=[False, False, True])
+    with pytest.raises(wb.ConfigError, match=r"for 3 joints, got \(2, 2, 2\)"):
+        robot.write_joint_position_limit_to_sim_index(torch.zeros(2, 2, 2))
+    robot.write_joint_position_limit_to_sim_index((-1.0, 1.0), joint_ids=[])
+
+
 def test_inertias_are_written_as_nine_numbers_and_reach_the_model(make):
     scene = make(box_cfg(), modes="stable").scene
     scene["robot"].set_inertias_index(0.3 * torch.eye(3).view(1, 1, 9), env_ids=[1])

@@ -255,8 +255,11 @@ class Articulation(RigidObject):
         chosen = writes.traced_index((self.num_instances, self.num_joints), None, joint_ids, device)[1].tolist()
         if endless := [self.joint_names[joint] for joint in chosen if not np.isfinite(part.joint_limits[joint]).all()]:
             raise ConfigError(f"Only a joint with limits in its file can be given others: not {', '.join(endless)}.")
-        zeros = torch.tensor([[float(part.joint_references[joint])] for joint in chosen], device=self.device)
-        ranges = as_tensor("limits", limits, device) + zeros
+        given = as_tensor("limits", limits, device)
+        if given.shape[-2:] not in ((2,), (1, 2), (len(chosen), 2)):
+            raise ConfigError(f"limits must be (lower, upper) for {len(chosen)} joints, got {tuple(given.shape)}.")
+        # MuJoCo's ranges include each joint's `ref`, and ours are measured from it.
+        ranges = given + torch.tensor(part.joint_references[chosen].tolist(), device=self.device)[:, None]
         self._write_parameter(self.model_field("jnt_range"), "limits", ranges, env_ids, chosen, part.joints)
 
     def apply_drives(self) -> None:

@@ -79,7 +79,7 @@ def column_ids(buffers: Registry, name: str, ids: Any, size: int) -> wp.array | 
         return ids
     if isinstance(ids, slice):
         ids = list(range(size)[ids])
-    if isinstance(ids, list | tuple) and all(isinstance(i, int) and 0 <= i < size for i in ids):
+    if isinstance(ids, list | tuple) and all(type(i) is int and 0 <= i < size for i in ids):
         return buffers.constant(np.array(ids, dtype=np.int32)).array
     return wp.from_torch(as_ids(name, ids, size, buffers.device).int())
 
