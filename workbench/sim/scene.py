@@ -83,9 +83,10 @@ class Scene(Mapping[str, Any]):
         assets = {name: cfg for name, cfg in self.cfg.assets.items() if cfg is not None}
         sensors = {name: cfg for name, cfg in self.cfg.sensors.items() if cfg is not None}
         for name in [*assets, *sensors]:
-            if not isinstance(name, str) or name in _RESERVED or "/" in name or (name in assets and name in sensors):
+            is_word = isinstance(name, str) and name and "/" not in name
+            if not is_word or name in _RESERVED or (name in assets and name in sensors):
                 raise ConfigError(
-                    f"{name!r} cannot name an asset or sensor: it is reserved, used twice or has a slash."
+                    f"{name!r} cannot name an asset or sensor: it is empty, reserved, used twice or has a slash."
                 )
         self._suite = Suite(sensors)
         check_sim(sim)

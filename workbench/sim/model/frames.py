@@ -8,6 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import FrameCfg
 from workbench.sim.model.structure import colliders
 from workbench.utils import checks, names
@@ -28,10 +29,7 @@ def checked_pose(what: str, cfg: Any) -> tuple[float, ...]:
     """The `pos` and `rot` of a config as seven numbers, with a unit quaternion."""
     if not (hasattr(cfg, "pos") and hasattr(cfg, "rot")):
         raise ConfigError(f"{what} must be an OffsetCfg, got {cfg!r}.")
-    position, turn = checks.vector(f"{what}.pos", cfg.pos, 3), np.array(checks.vector(f"{what}.rot", cfg.rot, 4))
-    if np.linalg.norm(turn) < 1e-6:
-        raise ConfigError(f"{what}.rot must be a quaternion (x, y, z, w) that is not zero.")
-    return (*position, *(turn / np.linalg.norm(turn)).tolist())
+    return (*checks.vector(f"{what}.pos", cfg.pos, 3), *values.rotation(f"{what}.rot", cfg.rot).tolist())
 
 
 def resolve_frames(model: Any, body_names: Sequence[str], cfgs: Mapping[str, FrameCfg | None]) -> list[Frame]:

@@ -11,6 +11,7 @@ from xml.sax.saxutils import quoteattr
 import mujoco
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import FileObjectCfg, ObjectCfg, RigidObjectCfg
 from workbench.sim.model.enums import GEOM, JOINT
 from workbench.sim.model.files import RobotFile, read_robot
@@ -37,10 +38,10 @@ def object_files(cfg: ObjectCfg) -> list[RobotFile]:
     count = max(map(len, lists.values()))
     if count > _MOST_VARIANTS:
         raise ConfigError(f"An object may have {_MOST_VARIANTS} variants, and this one has {count}.")
-    if any(len(values) not in (1, count) for values in lists.values()):
-        lengths = ", ".join(f"{name} has {len(values)}" for name, values in lists.items() if len(values) != 1)
+    if any(len(each) not in (1, count) for each in lists.values()):
+        lengths = ", ".join(f"{name} has {len(each)}" for name, each in lists.items() if len(each) != 1)
         raise ConfigError(f"Its lists of variants must be equally long and not empty, but {lengths}.")
-    variants = (cfg.replace(**{name: values[k % len(values)] for name, values in lists.items()}) for k in range(count))
+    variants = (cfg.replace(**{name: each[k % len(each)] for name, each in lists.items()}) for k in range(count))
     return [_file(variant) for variant in variants]
 
 
@@ -59,9 +60,7 @@ def _variants(name: str, value: Any) -> list[Any]:
 def _file(cfg: Any) -> RobotFile:
     mass = None if cfg.mass is None else checks.number("mass", cfg.mass, above=0.0)
     friction = None if cfg.friction is None else checks.number("friction", cfg.friction, above=0.0)
-    color = None if cfg.color is None else checks.vector("color", cfg.color, 3)
-    if color and not 0.0 <= min(color) <= max(color) <= 1.0:
-        raise ConfigError(f"color must be red, green and blue from 0 to 1, got {cfg.color!r}.")
+    color = None if cfg.color is None else values.color("color", cfg.color)
     weight = "" if mass is None else f'mass="{mass}"'
     if isinstance(cfg, RigidObjectCfg):
         file, mass = _one_body("", f'type="{cfg.shape}" size="{_half_sizes(cfg)}" {weight}'), None

@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.parts import Part
 from workbench.utils import checks
@@ -37,6 +38,8 @@ def check_sim(cfg: SimCfg) -> None:
     for name, kind in (("integrator", "integrator"), ("cone", "friction cone"), ("solver", "solver")):
         require_choice(kind, getattr(cfg, name), _CHOICES[name])
     require_choice("engine", cfg.engine, ("auto", "c", "warp"))
+    for name in ("contacts", "deterministic"):
+        values.flag(f"sim.{name}", getattr(cfg, name))
     if cfg.threads is not None:
         checks.integer("sim.threads", cfg.threads, at_least=1, at_most=1024)
 

@@ -7,6 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import ArticulationCfg, FileObjectCfg, ObjectCfg
 from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
@@ -113,6 +114,10 @@ def load_part(cfg: ArticulationCfg | ObjectCfg, on_ground: bool, sensors: Sequen
     `sensors` are patterns for those of the file's sensors that stay.
     """
     if isinstance(cfg, ArticulationCfg):
+        for name in ("self_collisions", "merge_fixed_joints", "gravity_compensation"):
+            values.flag(name, getattr(cfg, name))
+        if cfg.fix_base is not None:
+            values.flag("fix_base", cfg.fix_base)
         return _load(read_robot(cfg.source), cfg, on_ground, sensors)
     if not isinstance(cfg, ObjectCfg):
         raise ConfigError(f"An asset must be an ArticulationCfg, a RigidObjectCfg or a FileObjectCfg, got {cfg!r}.")

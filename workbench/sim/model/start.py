@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from workbench.sim.cfg.assets import InitialStateCfg
+from workbench.sim.cfg.values import rotation
 from workbench.sim.model.drives.file_actuators import FileActuator
 from workbench.sim.model.enums import DYNAMICS, JOINT
 from workbench.utils import checks, names
@@ -77,10 +78,8 @@ def _inverse(pose: np.ndarray) -> np.ndarray:
 
 def _placed(pose: np.ndarray, state: InitialStateCfg) -> np.ndarray:
     position = pose[:3] if state.pos is None else checks.vector("init_state.pos", state.pos, 3)
-    turn = pose[3:] if state.rot is None else np.roll(checks.vector("init_state.rot", state.rot, 4), 1)
-    if np.linalg.norm(turn) < 1e-6:
-        raise ConfigError("init_state.rot must be a quaternion (x, y, z, w) that is not zero.")
-    return np.array([*position, *turn / np.linalg.norm(turn)])
+    turn = pose[3:] if state.rot is None else np.roll(rotation("init_state.rot", state.rot), 1)
+    return np.array([*position, *turn])
 
 
 def start_state(

@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 
 from workbench import warp_math as wm
+from workbench.sim.cfg import values
 from workbench.sim.cfg.sensors import HeightScanSensorCfg
 from workbench.sim.model.parts import Part
 from workbench.sim.sensors.base import BodySensor
@@ -37,7 +38,7 @@ def _scan(
 
 def _grid(cfg: HeightScanSensorCfg) -> list[tuple[float, float, float]]:
     resolution = checks.number("resolution", cfg.resolution, above=0.0)
-    size = [checks.number("size", edge, at_least=0.0) for edge in checks.vector("size", cfg.size, 2)]
+    size = values.grid_size(cfg.size)
     counts = [round(edge / resolution) + 1 for edge in size]
     checks.integer("The number of points in a height scan", counts[0] * counts[1], at_most=_MAX_POINTS)
     xs, ys = (np.linspace(-edge / 2.0, edge / 2.0, count) for edge, count in zip(size, counts, strict=True))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from workbench.sim.cfg.terrain import TerrainCfg
-from workbench.sim.terrain.kinds.catalogue import NAMED, check_kind, flag, maker
+from workbench.sim.cfg.values import flag
+from workbench.sim.terrain.kinds.catalogue import NAMED, check_kind, maker
 from workbench.sim.terrain.kinds.simple import SIMPLE, simple_tile
 from workbench.sim.terrain.kinds.site import Site
 from workbench.sim.terrain.tiles import DEPTH, Tiles, ring
@@ -53,6 +54,8 @@ def check_generator(cfg: TerrainCfg) -> None:
     flag("curriculum", cfg.curriculum)
     if checks.interval("difficulty_range", cfg.difficulty_range, at_least=0.0)[1] > 1.0:
         raise ConfigError(f"difficulty_range must lie within (0, 1), got {cfg.difficulty_range!r}.")
+    if not isinstance(cfg.kinds, list | tuple | np.ndarray):
+        raise ConfigError(f"kinds must be a list of names, such as ['noise'], got {cfg.kinds!r}.")
     for name in cfg.kinds:
         require_choice("kind of terrain", name, (*SIMPLE, *NAMED))
     for name, kind in sub_terrains(cfg).items():

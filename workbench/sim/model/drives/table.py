@@ -11,7 +11,7 @@ from workbench.sim.cfg.assets import ActuatorCfg, CustomActuatorCfg, DCMotorCfg,
 from workbench.sim.model.drives.file_actuators import FileActuator, read_actuator
 from workbench.sim.model.enums import BIAS, TRANSMISSION
 from workbench.utils import checks, names
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import ConfigError, about
 
 IMPLICIT, EXPLICIT, CUSTOM = 0, 1, 2
 # What Tier 1 shows where there is no limit, and what MuJoCo is given there.
@@ -60,7 +60,11 @@ def _from_file(model: Any, joints: list[int], velocity_limits: Mapping[str, floa
 
 
 def configure_drives(
-    spec: Any, model: Any, joints: list[int], actuators: Mapping[str, ActuatorCfg], velocity_limits: Mapping[str, float]
+    spec: Any,
+    model: Any,
+    joints: list[int],
+    actuators: Mapping[str, ActuatorCfg | None],
+    velocity_limits: Mapping[str, float],
 ) -> DriveTable:
     """Build the table, and set up the joints and actuators of `spec`, which `model` was compiled from."""
     table = _from_file(model, joints, velocity_limits)
@@ -68,7 +72,9 @@ def configure_drives(
     claimed: dict[int, str] = {}
     replaced: set[int] = set()
     for number, (name, cfg) in enumerate(actuators.items()):
-        try:
+        if cfg is None:
+            continue
+        with about(f"Actuator '{name}'"):
             if not isinstance(cfg, ActuatorCfg):
                 raise ConfigError(f"Expected an actuator config, got {cfg!r}.")
             ids = names.find(cfg.joint_names_expr, joint_names, "joint")
@@ -77,8 +83,6 @@ def configure_drives(
                     raise ConfigError(f"Joint '{joint_names[index]}' is driven by '{claimed[index]}' already.")
             given = _given(cfg, {joint_names[index]: index for index in ids})
             _apply(cfg, number, ids, given, table)
-        except ConfigError as error:
-            raise ConfigError(f"Actuator '{name}': {error}") from None
         if isinstance(cfg, CustomActuatorCfg):
             table.custom[name] = (cfg.func, ids)
         gains = {*given["stiffness"], *given["damping"]}
@@ -117,6 +121,8 @@ def _apply(
     least = checks.integer("min_delay", cfg.min_delay)
     greatest = checks.integer("max_delay", cfg.max_delay, at_least=least, at_most=_MAX_DELAY)
     custom = isinstance(cfg, CustomActuatorCfg)
+    if isinstance(cfg, CustomActuatorCfg) and not callable(cfg.func):
+        raise ConfigError(f"func must be a function that returns the efforts, got {cfg.func!r}.")
     if custom and (greatest or cfg.stiffness or cfg.damping):
         raise ConfigError("A custom actuator takes no stiffness, damping or delay: model those in its func.")
     for index in ids:

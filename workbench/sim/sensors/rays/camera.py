@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.rays import CameraCfg, PinholeCameraCfg
 from workbench.sim.model.frames import checked_pose
 from workbench.sim.model.parts import Part
@@ -46,10 +47,7 @@ def _lens(cfg: CameraCfg) -> Any:
     lens.near, lens.far = near, checks.number("The far end of clipping_range", far, above=near)
     behaviors = {"none": math.inf, "max": far, "zero": 0.0}
     lens.no_depth = lookup("depth_clipping_behavior", cfg.depth_clipping_behavior, behaviors)
-    background = checks.vector("background_color", cfg.background_color, 3)
-    if not 0.0 <= min(background) <= max(background) <= 1.0:
-        raise ConfigError(f"background_color must be red, green and blue from 0 to 1, got {cfg.background_color!r}.")
-    lens.background = wp.vec3(*background)
+    lens.background = wp.vec3(*values.color("background_color", cfg.background_color))
     return lens
 
 

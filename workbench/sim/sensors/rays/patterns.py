@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.rays import GridPatternCfg, LidarPatternCfg
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, require_choice
@@ -29,7 +30,7 @@ def _require_few(rays: float) -> None:
 def _grid(cfg: GridPatternCfg) -> tuple[np.ndarray, np.ndarray]:
     require_choice("ordering", cfg.ordering, ("xy", "yx"))
     resolution = checks.number("resolution", cfg.resolution, above=0.0)
-    size = [checks.number("size", edge, at_least=0.0) for edge in checks.vector("size", cfg.size, 2)]
+    size = values.grid_size(cfg.size)
     direction = np.array(checks.vector("direction", cfg.direction, 3))
     checks.number("The length of direction", float(np.linalg.norm(direction)), above=0.0)
     counts = [(edge + 1e-9) // resolution + 1.0 for edge in size]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbench.sim.cfg import sub_terrains as cfgs
+from workbench.sim.cfg.values import flag
 from workbench.sim.terrain.kinds import own, smooth, stepped
 from workbench.sim.terrain.kinds.site import Site
 from workbench.sim.terrain.tiles import Tile
@@ -64,11 +65,6 @@ def _pair(name: str, value: Any, least: float = 0.0) -> None:
 
 def _ordered(name: str, value: Any, least: float) -> None:
     _pair(name, checks.interval(name, value), least)
-
-
-def flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise ConfigError(f"{name} must be True or False, got {value!r}.")
 
 
 # By the field's name, which means the same in every class.
