@@ -11,12 +11,11 @@ from workbench.sim.disturbances import main_asset
 from workbench.sim.model.drives.table import NO_LIMIT
 from workbench.sim.model.enums import GEOM
 from workbench.sim.model.parts import Part
-from workbench.sim.model.shapes import rest_pose
+from workbench.sim.model.shapes import CORNERS, rest_pose
 from workbench.sim.scene import Scene
 from workbench.sim.sensors.contact import ContactSensor
 
 _FOOT = re.compile("foot|feet|toe", re.IGNORECASE)
-_CORNERS = np.array([*product((-1.0, 1.0), repeat=3)])
 _DIRECTIONS = np.array([*product((-1.0, 0.0, 1.0), repeat=3)])
 # A body counts as a foot if it reaches into this share of the robot's height, from below.
 _LOW = 0.15
@@ -46,7 +45,7 @@ def balls_of(shape: Shape) -> np.ndarray:
             [size[0] * level[:, :2] / np.linalg.norm(level[:, :2], axis=1)[:, None], size[1] * level[:, 2:]]
         )
     else:
-        points = size * _CORNERS
+        points = size * CORNERS
     placed = _turned(shape.pose[3:], np.unique(points, axis=0)) + shape.pose[:3]
     return np.hstack([placed, np.full((len(placed), 1), radius)])
 

@@ -111,7 +111,7 @@ def _let_sensors_see_the_ground(spec: Any, name: str, part: Part, is_plane: bool
             "filter='terrain', or a RayCasterCfg."
         )
     for sensor, end in part.floor_sensors:
-        point_at(spec.sensor(f"{name}/{sensor}"), end, mujoco.mjtObj.mjOBJ_GEOM, "terrain/plane")
+        point_at(spec.sensor(f"{name}/{sensor}"), end, mujoco.mjtObj.mjOBJ_GEOM, geoms.PLANE)
 
 
 def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: bool) -> Composition:

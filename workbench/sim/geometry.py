@@ -110,10 +110,6 @@ def scene_geometry(scene: Scene) -> dict[str, Any]:
     Sizes are MuJoCo's: radius and half height, or half edges. An asset without visual shapes has an empty list. One
     whose shapes differ by env has `per_env`: its collision shapes' rows in those buffers, and the mesh of each id.
     """
-    return _solids(scene) | {"sensors": sensor_marks(scene)}
-
-
-def _solids(scene: Scene) -> dict[str, Any]:
     meshes: Meshes = {}
     assets = {
         name: _asset(part, appearance.per_env_buffers(scene.runtime.buffers.entries, name), meshes)
@@ -121,5 +117,10 @@ def _solids(scene: Scene) -> dict[str, Any]:
     }
     if scenery := [_shape(shape, meshes) for shape in appearance.scenery_shapes(scene.physics.engine.model)]:
         assets[SCENERY] = {"bodies": ["scenery"], "collision": scenery, "visual": scenery}
-    tiles = terrain_geometry(scene.terrain.tiles) if scene.terrain.tiles else None
-    return {"assets": assets, "meshes": list(meshes.values()), "floor": scene.terrain.cfg is not None, "tiles": tiles}
+    return {
+        "assets": assets,
+        "meshes": list(meshes.values()),
+        "floor": scene.terrain.cfg is not None,
+        "tiles": terrain_geometry(scene.terrain.tiles) if scene.terrain.tiles else None,
+        "sensors": sensor_marks(scene),
+    }

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.sim.anatomy import balls_of, feet_of
 from workbench.sim.appearance import collision_shapes
 from workbench.sim.model.parts import Part
-from workbench.sim.model.shapes import rest_pose
+from workbench.sim.model.shapes import hangs_from, rest_pose
 
 # Shares of the root's height. A shape belongs to a sole if it ends this near the ground. A leg that cannot stretch
 # by _SLACK is straight, and is then shortened by _BEND: that of a biped, and that of any other.
@@ -50,11 +50,8 @@ def _in_root(data: Any, body: int, points: Any) -> np.ndarray:
 
 
 def _joints_above(part: Part, body: int) -> list[int]:
-    chain, own = [], body + 1
-    while own:
-        chain.append(own)
-        own = part.model.body_parentid[own]
-    return [index for index, joint in enumerate(part.joints) if part.model.jnt_bodyid[joint] in chain]
+    owners = part.model.jnt_bodyid[part.joints]
+    return [index for index, owner in enumerate(owners) if hangs_from(part.model, body + 1, owner)]
 
 
 def find_legs(part: Part) -> list[Leg]:

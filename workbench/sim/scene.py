@@ -106,11 +106,8 @@ class Scene(Mapping[str, Any]):
         self._changes = PendingWrites(runtime, self._notify, self._kinematics)
         self.assets: dict[str, RigidObject] = {}
         for name, part in parts.items():
-            args = (runtime, self.physics, self._changes, name, assets[name], self.terrain.env_origins)
-            factor = getattr(assets[name], "soft_joint_pos_limit_factor", 1.0)
-            self.assets[name] = (
-                Articulation(*args, soft_limit_factor=factor) if part.joint_names else RigidObject(*args)
-            )
+            kind = Articulation if part.joint_names else RigidObject
+            self.assets[name] = kind(runtime, self.physics, self._changes, name, assets[name], self.terrain.env_origins)
         self.articulations = {name: asset for name, asset in self.assets.items() if isinstance(asset, Articulation)}
         self.rigid_objects = {name: asset for name, asset in self.assets.items() if name not in self.articulations}
         self._suite.build(runtime, self.physics, self.assets)
@@ -179,7 +176,7 @@ class Scene(Mapping[str, Any]):
         try:
             yield
         finally:
-            self._use(own, "the step was exported", take_over=False)  # whose own state is the more precise
+            self._use(own, "the step was exported", take_over=False)  # its own state is more precise
 
     def _use(self, engine: Engine, why: str, take_over: bool = True) -> None:
         with self.runtime.transaction(self.physics):
@@ -267,7 +264,8 @@ class Scene(Mapping[str, Any]):
             self._suite.after_physics(last, of_poses=True)
 
         forces = partial(self._suite.after_physics, last, of_poses=False)
-        if last and not self.physics.readings:  # for those, the engine overwrites what the forces are read from
+        # Reading the files' own sensors overwrites the engine's forces, so the two cannot then run side by side.
+        if last and not self.physics.readings:
             self.physics.branches.run(forces, motion)
         else:
             forces()

@@ -63,7 +63,7 @@ def _follow_ranges(
 class Articulation(RigidObject):
     """A robot in every env. Its joints are the sliding and turning axes, depth first from the root."""
 
-    def __init__(self, *args: Any, soft_limit_factor: float) -> None:
+    def __init__(self, *args: Any) -> None:
         super().__init__(*args)
         part, physics = self._part, self._physics
         joints = [self._place.joint + joint for joint in part.joints]
@@ -72,7 +72,7 @@ class Articulation(RigidObject):
         self._copies: list[tuple[wp.array, wp.array, wp.array]] = []
         self._bind_joints("joint_pos", physics.state.joint_q, coords, "rad or m")
         self._bind_joints("joint_vel", physics.state.joint_qd, dofs, "rad/s or m/s")
-        self._allocate_joint_data(checks.number("soft_joint_pos_limit_factor", soft_limit_factor, above=0.0))
+        self._allocate_joint_data()
         self.actuators = Actuators(self.runtime, physics, self.name, self._buffers, self.cfg.actuators)
         self._dofs = part.model.jnt_dofadr[part.joints].tolist()
         for field, of_model in (("joint_armature", "dof_armature"), ("joint_friction_coeff", "dof_frictionloss")):
@@ -96,7 +96,8 @@ class Articulation(RigidObject):
             own = self._allocate(field, [self.num_joints], **about)
             self._copies.append((self.runtime.buffers.constant(index).array, own.array, solver))
 
-    def _allocate_joint_data(self, soft_factor: float) -> None:
+    def _allocate_joint_data(self) -> None:
+        soft_factor = checks.number("soft_joint_pos_limit_factor", self.cfg.soft_joint_pos_limit_factor, above=0.0)
         part, drives = self._part, self._part.drives
         default_pos = part.default_joint_pos
         limits, soft = part.joint_limits, part.joint_limits
@@ -112,13 +113,7 @@ class Articulation(RigidObject):
             ("computed_torque", 0, "state", "N m or N", None),
             ("applied_torque", 0, "state", "N m or N", None),
             ("default_joint_pos", default_pos, "parameter", "rad or m", None),
-            (
-                "default_joint_vel",
-                part.start.joint_vel,
-                "parameter",
-                "rad/s or m/s",
-                None,
-            ),
+            ("default_joint_vel", part.start.joint_vel, "parameter", "rad/s or m/s", None),
             ("encoder_bias", 0, "parameter", "rad or m", None),
             ("soft_joint_vel_limits", drives.velocity_limit, "parameter", "rad/s or m/s", None),
             ("joint_stiffness", drives.stiffness, "parameter", "N m/rad or N/m", gains),

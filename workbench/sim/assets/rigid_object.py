@@ -66,13 +66,8 @@ class RigidObject(Explaining):
         self, runtime: Runtime, physics: Physics, changes: PendingWrites, name: str, cfg: Any, origins: Buffer
     ) -> None:
         part, self.cfg = physics.parts[name], cfg
-        self.runtime, self._physics, self._changes, self._part, self._origins = (
-            runtime,
-            physics,
-            changes,
-            part,
-            origins,
-        )
+        self.runtime, self._physics, self._changes = runtime, physics, changes
+        self._part, self._origins = part, origins
         self.name, self.base, self._place = name, part.base, physics.places[name]
         self.is_fixed_base, self.is_static = part.base != "floating", part.static
         self.body_names, self.joint_names = list(part.body_names), list(part.joint_names)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.sim.model.drives.file_actuators import FileActuator
 from workbench.sim.model.enums import GEOM, JOINT
 from workbench.sim.model.parts import Part
 from workbench.utils.errors import ConfigError, lookup
@@ -142,7 +143,7 @@ def why_idle(name: str) -> str:
 
 
 def elements_of(part: Part, field: str) -> list[Element]:
-    """In the order of the part's model, without the world's body."""
+    """The rows that a field has for a part, in the order of its model and without the world's body."""
     kind, model = field.replace(".", "_").partition("_")[0], part.model
     if kind == "opt":
         return [Element("", kind, "")]
@@ -154,9 +155,7 @@ def elements_of(part: Part, field: str) -> list[Element]:
         own = enumerate(part.body_names[: model.nbody - 1])
         return [Element(label, kind, model.body(k + 1).name, body=k, acts=not idle[k + 1]) for k, label in own]
     if kind == "actuator":
-        free = {"actuator_forcerange": [not each.moments for each in part.drives.kept]}.get(field)
-        free = free or [_IDLE.get(field) != _DRIVEN or not each.is_servo for each in part.drives.kept]
-        return [Element(each.name, kind, each.name) for each, own in zip(part.drives.kept, free, strict=True) if own]
+        return [Element(each.name, kind, each.name) for each in part.drives.kept if not _set_by_drives(field, each)]
     kind, count = {"eq": "equality"}.get(kind, kind), getattr(model, f"n{kind}")
     owners = {"geom": part.geom_owners, "site": model.site_bodyid - 1}.get(kind, np.full(count, -1))
     acts = {
@@ -166,6 +165,13 @@ def elements_of(part: Part, field: str) -> list[Element]:
     }.get(field.replace("_quat", "_pos"), np.ones(count, bool))
     names = [getattr(model, kind)(index).name for index in range(count)]
     return [Element(name, kind, name, 0, int(owners[k]), -1, bool(acts[k])) for k, name in enumerate(names) if name]
+
+
+def _set_by_drives(field: str, actuator: FileActuator) -> bool:
+    """Any actuator on a joint follows that joint's effort limit, and a servo also follows its gains."""
+    if field == "actuator_forcerange":
+        return bool(actuator.moments)
+    return actuator.is_servo and _IDLE.get(field) == _DRIVEN
 
 
 def _joints(part: Part, field: str, kind: str) -> list[Element]:

@@ -1,6 +1,5 @@
 """Rigid objects as files for MuJoCo: one for each variant that the envs take turns to have."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,13 +7,13 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-import mujoco
 import numpy as np
 
 from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import FileObjectCfg, ObjectCfg, RigidObjectCfg
 from workbench.sim.model.enums import GEOM, JOINT
 from workbench.sim.model.files import RobotFile, read_robot
+from workbench.sim.model.files.mjcf import set_inertia
 from workbench.sim.model.structure import colliders
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, require_choice
@@ -89,7 +88,7 @@ def _scale(value: Any) -> tuple[float, ...]:
 
 
 def warn_of_likely_mistakes(name: str, model: Any) -> None:
-    """For the file of a dynamic object."""
+    """Warn if a dynamic object would fall through everything, or seems to be in millimetres."""
     shapes = colliders(model)
     if not len(shapes):
         warnings.warn(f"'{name}' has no collision shape, so it falls through everything.", WorkbenchWarning, 2)
@@ -123,11 +122,7 @@ def _edited(file: RobotFile, visuals: bool, mass: float | None, friction: float 
         model = spec.compile()
         factor = mass / checks.number(f"The mass in '{file.name}'", model.body_mass.sum(), above=0.0)
         for body in spec.bodies[1:]:
-            compiled = model.body(body.id)
-            body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
-            body.explicitinertial, body.fullinertia, body.ialt.type = True, [math.nan] * 6, 0
-            body.mass, body.inertia = factor * compiled.mass[0], factor * compiled.inertia
-            body.ipos, body.iquat = compiled.ipos, compiled.iquat
+            set_inertia(body, model.body(body.id), factor)
     return spec
 
 
@@ -139,9 +134,8 @@ def join_variants(spec: Any, variants: Sequence[Any]) -> np.ndarray | None:
     first = variants[0]
     for other in variants[1:]:
         for name in (*_STRUCTURE, "body_pos", "body_quat"):
-            ours, theirs = (
-                getattr(part.model, name)[2 * (name in ("body_pos", "body_quat")) :] for part in (first, other)
-            )
+            start = 0 if name in _STRUCTURE else 2  # the root's own pose is state, so it may differ
+            ours, theirs = (getattr(part.model, name)[start:] for part in (first, other))
             if not np.array_equal(ours, theirs):
                 raise ConfigError(
                     f"'{other.file.name}' differs from '{first.file.name}' in its {name}. The variants of an object "

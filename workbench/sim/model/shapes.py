@@ -11,7 +11,8 @@ from workbench.sim.model.messages import refusals
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders
 
-_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
+# The corners of a box whose half edges are 1.
+CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
 
 def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +29,7 @@ def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
     points = [data.xpos[1:]]
     for geom in colliders(model):
         if model.geom_bodyid[geom] and model.geom_type[geom] != GEOM.PLANE:
-            box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * _CORNERS
+            box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * CORNERS
             points.append(data.geom_xpos[geom] + box @ data.geom_xmat[geom].reshape(3, 3).T)
     return np.hstack([data.xpos[1:], np.roll(data.xquat[1:], -1, axis=1)]), np.concatenate(points)
 
@@ -53,7 +54,7 @@ def pose_within_limits(part: Part) -> dict[str, float]:
     before, jacobian = place(pose), np.zeros((3, model.nv))
     for joint in outside if part.base == "floating" else ():
         body = model.jnt_bodyid[part.joints[joint]]
-        below = [geom for geom in shapes if _hangs_from(model, model.geom_bodyid[geom], body)]
+        below = [geom for geom in shapes if hangs_from(model, model.geom_bodyid[geom], body)]
         for foot in sorted(below, key=lambda geom: before[geom, 2])[:1] * 20:
             error = (before - place(moved))[foot, :2]
             mujoco.mj_jacGeom(model, data, jacobian, None, foot)
@@ -64,7 +65,8 @@ def pose_within_limits(part: Part) -> dict[str, float]:
     return {name: round(float(new), 4) for name, old, new in changes if abs(new - old) > 1e-4}
 
 
-def _hangs_from(model: Any, body: int, ancestor: int) -> bool:
+def hangs_from(model: Any, body: int, ancestor: int) -> bool:
+    """Whether `body` is `ancestor` or lies below it. Both are MuJoCo's ids."""
     while body > ancestor:
         body = model.body_parentid[body]
     return body == ancestor

@@ -30,7 +30,7 @@ class Sensor(Explaining):
     def __init__(
         self, runtime: Runtime, physics: Physics, assets: Mapping[str, RigidObject], name: str, cfg: Any
     ) -> None:
-        self.runtime, self._physics, self._assets = runtime, physics, assets
+        self.runtime, self._physics = runtime, physics
         if cfg.asset_name is not None:
             self._asset = assets[cfg.asset_name]
         self.name, self.cfg, self._terrain = name, cfg, physics.setting.terrain
@@ -52,7 +52,7 @@ class Sensor(Explaining):
 
     def _watched(self) -> list[wp.array]:
         """The arrays, with a row per env, that the readings of a costly sensor depend on."""
-        return [self._physics.state.body_q]
+        raise NotImplementedError
 
     def _allocate(self, field: str, columns: Sequence[int], dtype: Any, **about: Any) -> Buffer:
         buffer = self.runtime.buffers.allocate(

@@ -50,7 +50,7 @@ class FieldValues:
 
 
 def values_in(model: Any, name: str, rows: Any) -> np.ndarray:
-    """[row, number]."""
+    """Some rows of a field of `model`, indexed [row, number]."""
     values = np.asarray(attrgetter(name)(model))
     return values.reshape(1 if name.startswith("opt.") else len(values), -1)[rows]
 
@@ -69,9 +69,8 @@ class Fields:
             part, prefix = self._parts[asset], f"{asset}/"
             elements = elements_of(part, name)
             # In the scene, what the file fixes to its world has been moved along with that world.
-            exact = values_in(engine.model, name, [element.row(name, engine.model, prefix) for element in elements])[
-                None
-            ]
+            rows = [element.row(name, engine.model, prefix) for element in elements]
+            exact = values_in(engine.model, name, rows)[None]
             if name.startswith("geom_") and part.variants:
                 exact = np.array([values_in(model, name, slice(None)) for model in part.variants])
             values = wp.array(exact[np.arange(self._runtime.num_envs) % len(exact)], dtype=float)
@@ -82,7 +81,7 @@ class Fields:
         return self._made[key]
 
     def _prepare(self, engine: Engine, field: FieldValues) -> None:
-        """All that allocates, since `publish` may run for the first time during a capture."""
+        """Allocate all that `publish` needs, since that may run for the first time during a capture."""
         engine.expand(field.name, FIELDS[field.name].derived)
         constant, rows = self._runtime.buffers.constant, field.rows(engine.model)
         targets = [(rows, engine[field.name], engine.changed_model if FIELDS[field.name].derived else None)]

@@ -1,7 +1,6 @@
 """Lays a terrain out: which kind and difficulty each tile gets, and where it lies."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,14 @@ from workbench.sim.terrain.kinds.simple import SIMPLE, simple_tile
 from workbench.sim.terrain.kinds.site import Site
 from workbench.sim.terrain.tiles import DEPTH, Tiles, ring
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, require_choice
+from workbench.utils.errors import ConfigError, about, require_choice
 
 _MAX_SAMPLES, _MAX_TILES, _MAX_BOXES = 2**24, 10_000, 300_000
 _MAXIMA = ("max_slope", "max_step_height", "max_noise")
 
 
-@contextmanager
-def about_kind(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"Sub-terrain '{name}': {error}") from error.__cause__
+def about_kind(name: str) -> AbstractContextManager[None]:
+    return about(f"Sub-terrain '{name}'")
 
 
 def layout(cfg: TerrainCfg) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

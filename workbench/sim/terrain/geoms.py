@@ -8,14 +8,14 @@ from workbench.sim.model.enums import GEOM
 from workbench.sim.terrain.tiles import DEPTH, HeightField, Tiles
 from workbench.sim.terrain.windows import Window
 
-# A name that no asset's element can have, since 'terrain' cannot name an asset.
-TERRAIN = "terrain/tiles"
+# The body that holds the tiles, and the geom of a flat ground. Neither can clash, as 'terrain' cannot name an asset.
+TERRAIN, PLANE = "terrain/tiles", "terrain/plane"
 # Where a window's unused shapes wait.
 PARKED = (0.0, 0.0, -1e4)
 
 
 def add_plane(spec: Any, material: dict[str, Any]) -> str:
-    return spec.worldbody.add_geom(name="terrain/plane", type=GEOM.PLANE, size=(0.0, 0.0, 1.0), **material).name
+    return spec.worldbody.add_geom(name=PLANE, type=GEOM.PLANE, size=(0.0, 0.0, 1.0), **material).name
 
 
 def field_origin(field: HeightField) -> np.ndarray:

@@ -12,7 +12,7 @@ from workbench.sim.engines.engine import Setting
 from workbench.sim.engines.touches import GROUND, Shapes
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders
-from workbench.sim.terrain.geoms import TERRAIN
+from workbench.sim.terrain.geoms import PLANE, TERRAIN
 
 _OBJECT, _FIELD = mujoco.mjtObj, mujoco.mjtConDataField
 _FORCE, _NORMAL = 1 << int(_FIELD.mjCONDATA_FORCE), 1 << int(_FIELD.mjCONDATA_NORMAL)
@@ -64,7 +64,7 @@ def _sides(shapes: Shapes, parts: Mapping[str, Part]) -> list[_Side]:
 
 def add_contact_sensors(spec: Any, setting: Setting) -> list[list[Any]]:
     """For each touch, the sensors of total force to add up. Each is followed by one of the strongest contacts."""
-    ground = (_OBJECT.mjOBJ_BODY, TERRAIN) if setting.terrain.tiles else (_OBJECT.mjOBJ_GEOM, "terrain/plane")
+    ground = (_OBJECT.mjOBJ_BODY, TERRAIN) if setting.terrain.tiles else (_OBJECT.mjOBJ_GEOM, PLANE)
     made: dict[tuple[_Side, _Side], Any] = {}
     found = []
     for touch in setting.sensing.touches:

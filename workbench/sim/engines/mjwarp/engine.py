@@ -82,7 +82,8 @@ class WarpEngine(Engine):
     def __init__(self, setting: Setting, cfg: SimCfg) -> None:
         super().__init__(setting, cfg)
         scene = compose(cfg, setting.parts, setting.terrain, windowed=True)
-        self.model, self.overrides = model, _ = scene.compile(), scene.overrides
+        self.model = model = scene.compile()
+        self.overrides = scene.overrides
         model.opt.disableflags |= 0 if setting.sensing.of_files else int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         model.opt.jacobian = mujoco.mjtJacobian.mjJAC_AUTO  # which changes no result, and has other limits here
         _switch_off_disabled_actuators(model)

@@ -46,7 +46,7 @@ def read_mjcf(xml: Document, folder: Path, name: str) -> RobotFile:
 
 
 def _write_down_inertias(spec: Any) -> None:
-    """Where they depend on the file as a whole or on its visual shapes, since neither stays as it is."""
+    """Fix the inertias that depend on the file's total mass or on its visual shapes, since a scene keeps neither."""
     source = mujoco.mjtInertiaFromGeom
     from_shapes = any(body.compiler.inertiafromgeom == source.mjINERTIAFROMGEOM_TRUE for body in spec.bodies)
     if not (from_shapes or spec.compiler.settotalmass > 0.0):
@@ -55,12 +55,16 @@ def _write_down_inertias(spec: Any) -> None:
     model = spec.compile()
     spec.compiler.fusestatic, spec.compiler.settotalmass = fused, -1.0
     for body in spec.bodies[1:]:
-        compiled = model.body(body.name)
-        body.compiler.inertiafromgeom = source.mjINERTIAFROMGEOM_AUTO
         body.compiler.boundmass = body.compiler.boundinertia = 0.0
-        body.explicitinertial, body.fullinertia, body.ialt.type = True, [math.nan] * 6, 0
-        body.mass, body.inertia = compiled.mass[0], compiled.inertia
-        body.ipos, body.iquat = compiled.ipos, compiled.iquat
+        set_inertia(body, model.body(body.name))
+
+
+def set_inertia(body: Any, compiled: Any, factor: float = 1.0) -> None:
+    """Give a spec's body the mass and inertia of a compiled one, times `factor`, whatever its shapes weigh."""
+    body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
+    body.explicitinertial, body.fullinertia, body.ialt.type = True, [math.nan] * 6, 0
+    body.mass, body.inertia = factor * compiled.mass[0], factor * compiled.inertia
+    body.ipos, body.iquat = compiled.ipos, compiled.iquat
 
 
 def _discard_visuals(spec: Any) -> None:

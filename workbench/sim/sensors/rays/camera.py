@@ -144,7 +144,7 @@ class Camera(Sensor):
         return images
 
     def _watched(self) -> list[wp.array]:
-        return [*super()._watched(), *self._targets.watched()]
+        return self._targets.watched()
 
     def update(self) -> None:
         self._render(self._body, self._offset)

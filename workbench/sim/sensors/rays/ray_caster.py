@@ -149,7 +149,7 @@ class RayCaster(BodySensor):
         return mount
 
     def _watched(self) -> list[wp.array]:
-        return [*super()._watched(), *self._targets.watched()]
+        return self._targets.watched()
 
     def update(self) -> None:
         data, mount = self.data, self._mount

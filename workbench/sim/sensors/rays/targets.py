@@ -127,7 +127,7 @@ class Targets:
         self._chosen = choose(targets, physics.parts, self._terrain.cfg is not None)
         self._cones = self._buffers.constant(cones, wp.vec3).array
         self._tiles = terrain_mesh(self._terrain) if TERRAIN in self._chosen else None
-        # None is ever freed: after an edit that failed, the graph of before runs on.
+        # No layout is ever freed, because the earlier graph goes on running after an edit that failed.
         self._layouts: dict[tuple[tuple[str, bool], ...], _Layout] = {}
         self._layout()
         physics.runtime.before_capture.append(self._prepare)
@@ -138,8 +138,9 @@ class Targets:
         return {name: fields for name, fields in found.items() if fields}
 
     def watched(self) -> list[wp.array]:
-        """What a reading depends on, apart from the bodies' poses."""
-        return [buffer.array for fields in self._per_env().values() for buffer in fields.values()]
+        """What a reading depends on: the bodies' poses, and the shapes that differ between envs."""
+        shapes = [buffer.array for fields in self._per_env().values() for buffer in fields.values()]
+        return [self._physics.state.body_q, *shapes]
 
     def _prepare(self) -> None:
         self._layout()
