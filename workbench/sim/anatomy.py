@@ -1,4 +1,4 @@
-"""What judging a robot's motion takes, as plain data: its feet, its standing height, its weight and its limits."""
+"""Plain data for judging a robot's motion: its feet, its standing height, its weight and its limits."""
 
 import re
 from itertools import product
@@ -24,13 +24,13 @@ _TOUCHING = 0.001
 
 
 def _turned(quat: Any, points: np.ndarray) -> np.ndarray:
-    from scipy.spatial.transform import Rotation  # which is slow to import, and only robots on feet need
+    from scipy.spatial.transform import Rotation  # it is slow to import, and only robots on feet need it
 
     return Rotation.from_quat(quat).apply(points)
 
 
 def balls_of(shape: Shape) -> np.ndarray:
-    """Rows of centre and radius, in the frame of the shape's body, whose hull is about the shape."""
+    """Spheres whose convex hull approximates the shape. Each row is a centre in the body's frame, and a radius."""
     size, radius = np.array(shape.size), 0.0
     if shape.kind in (GEOM.SPHERE, GEOM.CAPSULE):
         points, radius = np.outer([-1.0, 1.0], [0.0, 0.0, size[1] * (shape.kind == GEOM.CAPSULE)]), size[0]
@@ -78,7 +78,7 @@ def feet_of(part: Part) -> tuple[list[dict[str, Any]], float | None]:
 
 
 def anatomy_of(scene: Scene) -> dict[str, Any] | None:
-    """Of the scene's robot, if it has one with joints. A limit of None is no limit."""
+    """Describe the scene's robot, or return None if it has no joints. A limit of None means that there is none."""
     if not scene.assets or not (robot := main_asset(scene)).joint_names:
         return None
     part, is_flat = scene.physics.parts[robot.name], scene.terrain.tiles is None

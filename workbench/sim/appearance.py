@@ -61,7 +61,7 @@ class Shape:
         return bool(self.model.geom_type[self.geom] == GEOM.HFIELD)
 
     def triangles(self) -> Triangles:
-        """Of a mesh or a height field, in its own frame."""
+        """The triangles of a mesh or a height field, in its own frame."""
         index = self.model.geom_dataid[self.geom]
         if not self.is_height_field:
             return mesh_triangles(self.model, index)
@@ -88,7 +88,7 @@ def collision_shapes(part: Part) -> list[Shape]:
 
 
 def visual_shapes(part: Part) -> list[Shape]:
-    """Those that MuJoCo's viewer shows, if the file has any that are only there to be seen."""
+    """The shapes that MuJoCo's viewer shows. The list is empty unless some of them are purely visual."""
     with suppress(WorkbenchError), refusals(part.file.name):  # a mesh that cannot be read leaves the collision shapes
         spec = part.file.spec(True)
         for material in spec.materials:
@@ -122,5 +122,5 @@ def scenery_shapes(model: Any) -> list[Shape]:
 
 
 def per_env_buffers(entries: Mapping[str, Any], asset: str) -> dict[str, Any]:
-    """By field, those of the registry's `entries` that hold the asset's shapes for each env."""
+    """The buffers among the registry's `entries` that give each env its own shapes for the asset, by field."""
     return {field: entries[name] for field in PER_ENV_FIELDS if (name := f"{asset}/{field}") in entries}

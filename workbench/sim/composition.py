@@ -74,7 +74,7 @@ class Composition:
 
 
 def _ground_material(parts: Sequence[Part], friction: float) -> dict[str, Any]:
-    """That of the first floor that the ground replaces, but for the sliding friction."""
+    """The ground takes the material of the first floor that it replaces, apart from the sliding friction."""
     material = dict(next((part.floor.material for part in parts if part.floor), {}))
     material["friction"] = [friction, *material.get("friction", (0.0, 0.005, 0.0001))[1:]]
     if "contype" not in material:  # no file says which shapes touch the ground
@@ -85,7 +85,7 @@ def _ground_material(parts: Sequence[Part], friction: float) -> dict[str, Any]:
 
 
 def _anchor_to_its_frame(spec: Any, name: str, part: Part) -> None:
-    """What a file ties to the world is tied to the place where the file's world is in the scene."""
+    """Tie the equalities and flexes that hold on to a file's world to where that world lies in the scene."""
     anchor, tied = f"terrain/world of {name}", False
     for equality in spec.equalities:
         if equality.name.startswith(f"{name}/") and equality.objtype == mujoco.mjtObj.mjOBJ_BODY:

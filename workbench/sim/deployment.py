@@ -24,7 +24,7 @@ _OPTIONS = (
 
 
 def _or_none(limits: Any) -> Any:
-    """None stands for no limit."""
+    """The limits as lists, with None where there is no limit."""
     values = np.asarray(limits, float)
     return np.where(np.abs(values) < NO_LIMIT, values, None).tolist()  # type: ignore[call-overload]
 

@@ -12,8 +12,8 @@ from workbench.sim.appearance import collision_shapes
 from workbench.sim.model.parts import Part
 from workbench.sim.model.shapes import hangs_from, rest_pose
 
-# Shares of the root's height. A shape belongs to a sole if it ends this near the ground. A leg that cannot stretch
-# by _SLACK is straight, and is then shortened by _BEND: that of a biped, and that of any other.
+# These are shares of the root's height. A shape belongs to a sole if it ends within _SOLE of the ground. A leg that
+# cannot stretch by _SLACK counts as straight. It is then shortened by _BEND[0] on a biped, and else by _BEND[1].
 _SOLE, _SLACK, _BEND = 0.02, 0.04, (0.04, 0.1)
 # A joint swings a leg forwards if its axis has this much along y.
 _SIDEWAYS = 0.9
@@ -36,7 +36,7 @@ class Leg:
 
 
 def _posed(part: Part, pose: np.ndarray, data: Any) -> Any:
-    """With the root upright at the origin."""
+    """Put `data` into the joint positions `pose`, with the root upright at the origin."""
     data.qpos = part.start.qpos
     data.qpos[:7] = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)
     data.qpos[part.model.jnt_qposadr[part.joints]] = pose + part.joint_references
@@ -55,7 +55,7 @@ def _joints_above(part: Part, body: int) -> list[int]:
 
 
 def find_legs(part: Part) -> list[Leg]:
-    """Of an upright robot that floats, with as many legs on its left as on its right. Any other has none."""
+    """The legs of an upright floating robot with as many on its left as on its right. Any other robot has none."""
     if part.base != "floating" or np.linalg.norm(rest_pose(part)[0][0, 3:5]) > 0.1:
         return []
     (feet, height), data = feet_of(part), _posed(part, part.default_joint_pos, mujoco.MjData(part.model))

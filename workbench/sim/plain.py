@@ -17,7 +17,7 @@ from workbench.sim.terrain.geoms import TERRAIN
 
 
 def _fill(target: np.ndarray, values: np.ndarray) -> None:
-    """The entries that only an engine's own model has come last."""
+    """Copy the entries that both have. Those that only one of the two models has come last."""
     count = min(target.size, values.size)
     target.reshape(-1)[:count] = values[:count]
 
@@ -55,7 +55,7 @@ class PlainMujoco:
         return model, data
 
     def _copy_pairs(self, model: Any, friction: np.ndarray | None) -> None:
-        """By the assets' geoms, since the engine's terrain may consist of other geoms than this one."""
+        """Copy the pairs' frictions. Pairs are matched by the assets' geoms, since the terrain's may differ."""
 
         def keys(of: Any) -> list[frozenset[str]]:
             names = ([of.geom(geom).name for geom in ends] for ends in zip(of.pair_geom1, of.pair_geom2, strict=True))

@@ -1,4 +1,4 @@
-"""The `data` attribute of assets and sensors: buffers by name. Also what all of these say of a name that they lack."""
+"""The `data` attribute of assets and sensors, and the advice that they give when an attribute is missing."""
 
 import re
 from collections.abc import Callable, Iterable

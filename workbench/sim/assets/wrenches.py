@@ -244,7 +244,7 @@ class WrenchComposer:
         wp.launch(_add, shape, [*vectors, envs, bodies, env_mask, body_mask, bool(is_global), self.parts.array])
 
     def _stage_traced(self, values: tuple[Any, Any, Any], is_global: bool, clear: bool, chosen: dict[str, Any]) -> None:
-        """The same in torch, for a term that is being compiled."""
+        """Do the work of `_stage` in torch, for a term that is being compiled."""
         parts, shape, device = self.parts.tensor, (self._envs, self._bodies), self.runtime.device
         index = writes.traced_index(shape, chosen.get("env_ids"), chosen.get("body_ids"), device)
         given = (len(index[0]), len(index[1]), 3)

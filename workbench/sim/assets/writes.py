@@ -93,7 +93,7 @@ def row_ids(ids: Any, size: int, device: wp.Device) -> wp.array | None:
 def traced_index(
     shape: tuple[int, ...], rows: Any, columns: Any, device: wp.Device
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """For a write in torch, as a compiled term's is: an index for each of `rows` with each of `columns`."""
+    """A torch index that pairs each of `rows` with each of `columns`. A term that is being compiled can use it."""
 
     def ids(given: Any, size: int) -> torch.Tensor:
         if given is None or isinstance(given, slice):
@@ -106,7 +106,7 @@ def traced_index(
 
 
 def traced_mask(shape: tuple[int, ...], rows: Any, columns: Any, device: wp.Device) -> torch.Tensor:
-    """Likewise for two masks, either of which may be None."""
+    """A torch mask of the entries that both masks choose. A mask that is None chooses everything."""
 
     def flags(given: Any, size: int) -> torch.Tensor:
         tensor = as_tensor("The mask", [True] * size if given is None else given, device)

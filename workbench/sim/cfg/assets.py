@@ -57,14 +57,17 @@ class IdealPDActuatorCfg(ActuatorCfg):
 
 @configclass
 class DCMotorCfg(ActuatorCfg):
-    """An explicit PD drive whose effort falls from `saturation_effort` at rest to 0 at `velocity_limit`."""
+    """An explicit PD drive whose effort falls from `saturation_effort` at rest to 0 at `velocity_limit`.
+
+    A joint that a dict of `saturation_effort` leaves out keeps its full effort at any speed.
+    """
 
     saturation_effort: PerJoint
 
 
 @configclass
 class CustomActuatorCfg(ActuatorCfg):
-    """A drive in torch, such as a learned motor model. It runs eagerly between the captured stages.
+    """A drive in torch, such as a learned motor model. It is compiled like a term.
 
     `func(joint_pos, joint_vel, pos_target, vel_target, effort_target)` returns the effort; all are
     (envs, joints). If `func` has a `reset(env_ids)` method, that is called when envs reset.

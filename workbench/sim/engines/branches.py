@@ -15,7 +15,7 @@ class Branches:
     def __init__(self, device: wp.Device, count: int) -> None:
         self._device = device
         self._idle = [new_stream(device)[1] for _ in range(count)] if device.is_cuda else []
-        # One of them, for a library that forks its captures too.
+        # One of these streams is also lent to MuJoCo Warp, which forks its captures too.
         self.spare = self._idle[0] if device.is_cuda else None
 
     def run(self, first: Work, *others: Work) -> None:

@@ -55,7 +55,7 @@ def file_settings(part: Part) -> dict[str, Any]:
 
 
 def set_options(option: Any, cfg: SimCfg, parts: Mapping[str, Part]) -> list[str]:
-    """Fill a spec's `option`, and list where it departs from an asset's file. Of two files, the first has its way."""
+    """Fill a spec's `option`, and list where it departs from an asset's file. If files disagree, the first wins."""
     option.timestep, option.gravity, option.impratio = cfg.dt / cfg.substeps, cfg.gravity, cfg.impratio
     option.iterations, option.ls_iterations = cfg.iterations, cfg.ls_iterations
     for name, choices in _CHOICES.items():

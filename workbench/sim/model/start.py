@@ -16,7 +16,7 @@ from workbench.utils.errors import ConfigError
 
 @dataclass(frozen=True)
 class Keyframe:
-    """By the names of joints, actuators and bodies, so that it still fits when some of them have been taken out."""
+    """A keyframe by the names of joints, actuators and bodies, so that it still fits when some have been removed."""
 
     qpos: dict[str, np.ndarray] = field(default_factory=dict)
     ctrl: dict[str, np.ndarray] = field(default_factory=dict)
@@ -91,7 +91,7 @@ def start_state(
     floor_height: float,
     actuators: list[FileActuator],
 ) -> Start:
-    """A root that cannot float takes the rest of its file along to where the config puts it."""
+    """The part's initial state. A root that cannot float takes the rest of its file to where the config puts it."""
     qpos, frame = model.qpos0.copy(), np.array([0.0, 0.0, -floor_height, 1.0, 0.0, 0.0, 0.0])
     for joint, address in enumerate(model.jnt_qposadr):
         values = keyframe.qpos.get(model.joint(joint).name, ())

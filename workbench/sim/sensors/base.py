@@ -23,7 +23,7 @@ class Sensor(Explaining):
     updates: ClassVar[str] = "last"
     # Whether it pays to find out which envs have moved, and to take readings only there.
     costly: ClassVar[bool] = False
-    # If not, its `asset_name` may be None.
+    # Whether it has to be on an asset. If not, its `asset_name` may be None.
     needs_asset: ClassVar[bool] = True
     is_initialized = True
 

@@ -84,7 +84,7 @@ class Clock:
             wp.launch(_tick, self.due.shape, [self._period, may_read, self.state.array, self.due])
 
     def after_move(self) -> None:
-        """After a reset or a write to the state."""
+        """After a reset or a write to the state, mark the envs that have no reading yet or whose scene has changed."""
         for index, array in enumerate(self._watched() if self._watched else ()):
             wp.launch(_add_to_digest, self.due.shape, [scalar_rows(array).view(wp.int32), index == 0, self._digests[0]])
         if self.state is not None:

@@ -19,7 +19,7 @@ from workbench.utils.errors import ConfigError, missing_attribute, require_choic
 
 
 def check_terrain(cfg: TerrainCfg | None) -> None:
-    """Quick, so that a mistake shows before the robots are loaded."""
+    """Check the config without generating anything, so that a mistake shows before the robots are loaded."""
     if cfg is not None:
         require_choice("terrain type", cfg.terrain_type, ("plane", "generator"))
         checks.number("friction", cfg.friction, above=0.0)

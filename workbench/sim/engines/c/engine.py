@@ -77,7 +77,10 @@ def _view(host: np.ndarray) -> wp.array:
 
 
 def _bound_all_variants(model: Any, parts: Mapping[str, Part]) -> None:
-    """A batch takes a mesh's bounds from this model whenever it updates its constants, whichever mesh an env has."""
+    """Widen the bounds of each shape to hold all of its variants.
+
+    A batch takes a mesh's bounds from this model whenever it updates its constants, whichever mesh an env has.
+    """
     for asset, part in ((asset, part) for asset, part in parts.items() if part.variant_meshes is not None):
         rows = [model.geom(f"{asset}/{part.model.geom(geom).name}").id for geom in range(part.model.ngeom)]
         reach = np.max([np.abs(each.geom_aabb[:, :3]) + each.geom_aabb[:, 3:] for each in part.variants], axis=0)
@@ -163,7 +166,7 @@ class CEngine(Engine):
             self.host_bytes += host.nbytes
 
     def follow(self, derived: Derived) -> None:
-        """The next step does it, for the envs whose flag is set."""
+        """Nothing to launch: the next step updates the constants of the envs that `changed_model` marks."""
 
     def check(self) -> None:
         self._call.check()

@@ -39,7 +39,7 @@ class Pipeline:
 
     @property
     def _in_one_piece(self) -> bool:
-        """With these the branches would depend on each other, or the integrator repeats the whole pipeline."""
+        """Whether to call MuJoCo Warp's own step: the branches would depend on each other, or the integrator loops."""
         m = self._m
         entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody or m.nsensor
         return bool(entangled) or m.opt.integrator not in _INTEGRATORS
@@ -59,7 +59,7 @@ class Pipeline:
         mjw.sensor_vel(m, d)
 
     def kinematics(self) -> None:
-        """It has to precede each substep."""
+        """Work out the bodies' poses. This has to precede each substep."""
         if self._ground or not self._in_one_piece:
             mjw.kinematics(self._m, self._d)
 

@@ -125,7 +125,7 @@ def _locate_colliders(root: ET.Element, folder: Path, name: str) -> None:
 
 
 def _locate_visuals(root: ET.Element, folder: Path, name: str) -> None:
-    """If any mesh is missing all visuals are left out, since a part of a robot would mislead."""
+    """Find the visual meshes. If one is missing, all visuals are left out, since half a robot would mislead."""
     visuals = list(root.iterfind("link/visual/geometry/mesh"))
     paths = {uri: _locate(uri, folder, root) for uri in (mesh.get("filename", "") for mesh in visuals)}
     if missing := sorted(uri for uri, path in paths.items() if path is None):

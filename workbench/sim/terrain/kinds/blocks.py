@@ -37,7 +37,7 @@ def boxes_of_areas(half: np.ndarray, areas: Iterable[Area]) -> list[np.ndarray]:
 
 def boxes_of_cells(xs: np.ndarray, ys: np.ndarray, tops: np.ndarray) -> list[np.ndarray]:
     """`tops[i, j]` is the height from `xs[i]` to `xs[i + 1]` and from `ys[j]` to `ys[j + 1]`."""
-    from scipy.ndimage import find_objects  # which is slow to import, and most scenes do not need
+    from scipy.ndimage import find_objects  # it is slow to import, and most scenes do not need it
 
     levels, labels = np.unique(tops, return_inverse=True)
     require_few(len(levels))

@@ -31,7 +31,7 @@ def tile_of_heights(half: np.ndarray, heights: np.ndarray) -> Tile:
 
 def resampled(heights: np.ndarray, counts: np.ndarray, degree: int) -> np.ndarray:
     """The same surface, from corner to corner, at `counts` samples."""
-    from scipy.interpolate import make_interp_spline  # which is slow to import, and most scenes do not need
+    from scipy.interpolate import make_interp_spline  # it is slow to import, and most scenes do not need it
 
     for axis, count in enumerate(counts):
         if (given := heights.shape[axis]) != count:
