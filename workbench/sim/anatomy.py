@@ -1,4 +1,4 @@
-"""What judging a robot's motion takes, as plain data: its feet, its standing height, its weight and its limits."""
+"""Plain data for judging a robot's motion: its feet, its standing height, its weight and its limits."""
 
 import re
 from itertools import product
@@ -11,12 +11,11 @@ from workbench.sim.disturbances import main_asset
 from workbench.sim.model.drives.table import NO_LIMIT
 from workbench.sim.model.enums import GEOM
 from workbench.sim.model.parts import Part
-from workbench.sim.model.shapes import rest_pose
+from workbench.sim.model.shapes import CORNERS, rest_pose
 from workbench.sim.scene import Scene
 from workbench.sim.sensors.contact import ContactSensor
 
 _FOOT = re.compile("foot|feet|toe", re.IGNORECASE)
-_CORNERS = np.array([*product((-1.0, 1.0), repeat=3)])
 _DIRECTIONS = np.array([*product((-1.0, 0.0, 1.0), repeat=3)])
 # A body counts as a foot if it reaches into this share of the robot's height, from below.
 _LOW = 0.15
@@ -25,13 +24,13 @@ _TOUCHING = 0.001
 
 
 def _turned(quat: Any, points: np.ndarray) -> np.ndarray:
-    from scipy.spatial.transform import Rotation  # which is slow to import, and only robots on feet need
+    from scipy.spatial.transform import Rotation  # it is slow to import, and only robots on feet need it
 
     return Rotation.from_quat(quat).apply(points)
 
 
 def balls_of(shape: Shape) -> np.ndarray:
-    """Rows of centre and radius, in the frame of the shape's body, whose hull is about the shape."""
+    """Spheres whose convex hull approximates the shape. Each row is a centre in the body's frame, and a radius."""
     size, radius = np.array(shape.size), 0.0
     if shape.kind in (GEOM.SPHERE, GEOM.CAPSULE):
         points, radius = np.outer([-1.0, 1.0], [0.0, 0.0, size[1] * (shape.kind == GEOM.CAPSULE)]), size[0]
@@ -46,7 +45,7 @@ def balls_of(shape: Shape) -> np.ndarray:
             [size[0] * level[:, :2] / np.linalg.norm(level[:, :2], axis=1)[:, None], size[1] * level[:, 2:]]
         )
     else:
-        points = size * _CORNERS
+        points = size * CORNERS
     placed = _turned(shape.pose[3:], np.unique(points, axis=0)) + shape.pose[:3]
     return np.hstack([placed, np.full((len(placed), 1), radius)])
 
@@ -79,7 +78,7 @@ def feet_of(part: Part) -> tuple[list[dict[str, Any]], float | None]:
 
 
 def anatomy_of(scene: Scene) -> dict[str, Any] | None:
-    """Of the scene's robot, if it has one with joints. A limit of None is no limit."""
+    """Describe the scene's robot, or return None if it has no joints. A limit of None means that there is none."""
     if not scene.assets or not (robot := main_asset(scene)).joint_names:
         return None
     part, is_flat = scene.physics.parts[robot.name], scene.terrain.tiles is None

@@ -83,9 +83,10 @@ class Scene(Mapping[str, Any]):
         assets = {name: cfg for name, cfg in self.cfg.assets.items() if cfg is not None}
         sensors = {name: cfg for name, cfg in self.cfg.sensors.items() if cfg is not None}
         for name in [*assets, *sensors]:
-            if not isinstance(name, str) or name in _RESERVED or "/" in name or (name in assets and name in sensors):
+            is_word = isinstance(name, str) and name and "/" not in name
+            if not is_word or name in _RESERVED or (name in assets and name in sensors):
                 raise ConfigError(
-                    f"{name!r} cannot name an asset or sensor: it is reserved, used twice or has a slash."
+                    f"{name!r} cannot name an asset or sensor: it is empty, reserved, used twice or has a slash."
                 )
         self._suite = Suite(sensors)
         check_sim(sim)
@@ -105,11 +106,8 @@ class Scene(Mapping[str, Any]):
         self._changes = PendingWrites(runtime, self._notify, self._kinematics)
         self.assets: dict[str, RigidObject] = {}
         for name, part in parts.items():
-            args = (runtime, self.physics, self._changes, name, assets[name], self.terrain.env_origins)
-            factor = getattr(assets[name], "soft_joint_pos_limit_factor", 1.0)
-            self.assets[name] = (
-                Articulation(*args, soft_limit_factor=factor) if part.joint_names else RigidObject(*args)
-            )
+            kind = Articulation if part.joint_names else RigidObject
+            self.assets[name] = kind(runtime, self.physics, self._changes, name, assets[name], self.terrain.env_origins)
         self.articulations = {name: asset for name, asset in self.assets.items() if isinstance(asset, Articulation)}
         self.rigid_objects = {name: asset for name, asset in self.assets.items() if name not in self.articulations}
         self._suite.build(runtime, self.physics, self.assets)
@@ -178,7 +176,7 @@ class Scene(Mapping[str, Any]):
         try:
             yield
         finally:
-            self._use(own, "the step was exported", take_over=False)  # whose own state is the more precise
+            self._use(own, "the step was exported", take_over=False)  # its own state is more precise
 
     def _use(self, engine: Engine, why: str, take_over: bool = True) -> None:
         with self.runtime.transaction(self.physics):
@@ -266,7 +264,8 @@ class Scene(Mapping[str, Any]):
             self._suite.after_physics(last, of_poses=True)
 
         forces = partial(self._suite.after_physics, last, of_poses=False)
-        if last and not self.physics.readings:  # for those, the engine overwrites what the forces are read from
+        # Reading the files' own sensors overwrites the engine's forces, so the two cannot then run side by side.
+        if last and not self.physics.readings:
             self.physics.branches.run(forces, motion)
         else:
             forces()

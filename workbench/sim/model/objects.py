@@ -1,6 +1,5 @@
 """Rigid objects as files for MuJoCo: one for each variant that the envs take turns to have."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,12 +7,13 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-import mujoco
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import FileObjectCfg, ObjectCfg, RigidObjectCfg
 from workbench.sim.model.enums import GEOM, JOINT
 from workbench.sim.model.files import RobotFile, read_robot
+from workbench.sim.model.files.mjcf import set_inertia
 from workbench.sim.model.structure import colliders
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, require_choice
@@ -37,10 +37,10 @@ def object_files(cfg: ObjectCfg) -> list[RobotFile]:
     count = max(map(len, lists.values()))
     if count > _MOST_VARIANTS:
         raise ConfigError(f"An object may have {_MOST_VARIANTS} variants, and this one has {count}.")
-    if any(len(values) not in (1, count) for values in lists.values()):
-        lengths = ", ".join(f"{name} has {len(values)}" for name, values in lists.items() if len(values) != 1)
+    if any(len(each) not in (1, count) for each in lists.values()):
+        lengths = ", ".join(f"{name} has {len(each)}" for name, each in lists.items() if len(each) != 1)
         raise ConfigError(f"Its lists of variants must be equally long and not empty, but {lengths}.")
-    variants = (cfg.replace(**{name: values[k % len(values)] for name, values in lists.items()}) for k in range(count))
+    variants = (cfg.replace(**{name: each[k % len(each)] for name, each in lists.items()}) for k in range(count))
     return [_file(variant) for variant in variants]
 
 
@@ -59,9 +59,7 @@ def _variants(name: str, value: Any) -> list[Any]:
 def _file(cfg: Any) -> RobotFile:
     mass = None if cfg.mass is None else checks.number("mass", cfg.mass, above=0.0)
     friction = None if cfg.friction is None else checks.number("friction", cfg.friction, above=0.0)
-    color = None if cfg.color is None else checks.vector("color", cfg.color, 3)
-    if color and not 0.0 <= min(color) <= max(color) <= 1.0:
-        raise ConfigError(f"color must be red, green and blue from 0 to 1, got {cfg.color!r}.")
+    color = None if cfg.color is None else values.color("color", cfg.color)
     weight = "" if mass is None else f'mass="{mass}"'
     if isinstance(cfg, RigidObjectCfg):
         file, mass = _one_body("", f'type="{cfg.shape}" size="{_half_sizes(cfg)}" {weight}'), None
@@ -90,7 +88,7 @@ def _scale(value: Any) -> tuple[float, ...]:
 
 
 def warn_of_likely_mistakes(name: str, model: Any) -> None:
-    """For the file of a dynamic object."""
+    """Warn if a dynamic object would fall through everything, or seems to be in millimetres."""
     shapes = colliders(model)
     if not len(shapes):
         warnings.warn(f"'{name}' has no collision shape, so it falls through everything.", WorkbenchWarning, 2)
@@ -124,11 +122,7 @@ def _edited(file: RobotFile, visuals: bool, mass: float | None, friction: float 
         model = spec.compile()
         factor = mass / checks.number(f"The mass in '{file.name}'", model.body_mass.sum(), above=0.0)
         for body in spec.bodies[1:]:
-            compiled = model.body(body.id)
-            body.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_AUTO
-            body.explicitinertial, body.fullinertia, body.ialt.type = True, [math.nan] * 6, 0
-            body.mass, body.inertia = factor * compiled.mass[0], factor * compiled.inertia
-            body.ipos, body.iquat = compiled.ipos, compiled.iquat
+            set_inertia(body, model.body(body.id), factor)
     return spec
 
 
@@ -140,9 +134,8 @@ def join_variants(spec: Any, variants: Sequence[Any]) -> np.ndarray | None:
     first = variants[0]
     for other in variants[1:]:
         for name in (*_STRUCTURE, "body_pos", "body_quat"):
-            ours, theirs = (
-                getattr(part.model, name)[2 * (name in ("body_pos", "body_quat")) :] for part in (first, other)
-            )
+            start = 0 if name in _STRUCTURE else 2  # the root's own pose is state, so it may differ
+            ours, theirs = (getattr(part.model, name)[start:] for part in (first, other))
             if not np.array_equal(ours, theirs):
                 raise ConfigError(
                     f"'{other.file.name}' differs from '{first.file.name}' in its {name}. The variants of an object "

@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from workbench.sim.cfg import values
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.parts import Part
 from workbench.utils import checks
@@ -37,6 +38,8 @@ def check_sim(cfg: SimCfg) -> None:
     for name, kind in (("integrator", "integrator"), ("cone", "friction cone"), ("solver", "solver")):
         require_choice(kind, getattr(cfg, name), _CHOICES[name])
     require_choice("engine", cfg.engine, ("auto", "c", "warp"))
+    for name in ("contacts", "deterministic"):
+        values.flag(f"sim.{name}", getattr(cfg, name))
     if cfg.threads is not None:
         checks.integer("sim.threads", cfg.threads, at_least=1, at_most=1024)
 
@@ -52,7 +55,7 @@ def file_settings(part: Part) -> dict[str, Any]:
 
 
 def set_options(option: Any, cfg: SimCfg, parts: Mapping[str, Part]) -> list[str]:
-    """Fill a spec's `option`, and list where it departs from an asset's file. Of two files, the first has its way."""
+    """Fill a spec's `option`, and list where it departs from an asset's file. If files disagree, the first wins."""
     option.timestep, option.gravity, option.impratio = cfg.dt / cfg.substeps, cfg.gravity, cfg.impratio
     option.iterations, option.ls_iterations = cfg.iterations, cfg.ls_iterations
     for name, choices in _CHOICES.items():

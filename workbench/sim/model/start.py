@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from workbench.sim.cfg.assets import InitialStateCfg
+from workbench.sim.cfg.values import rotation
 from workbench.sim.model.drives.file_actuators import FileActuator
 from workbench.sim.model.enums import DYNAMICS, JOINT
 from workbench.utils import checks, names
@@ -15,7 +16,7 @@ from workbench.utils.errors import ConfigError
 
 @dataclass(frozen=True)
 class Keyframe:
-    """By the names of joints, actuators and bodies, so that it still fits when some of them have been taken out."""
+    """A keyframe by the names of joints, actuators and bodies, so that it still fits when some have been removed."""
 
     qpos: dict[str, np.ndarray] = field(default_factory=dict)
     ctrl: dict[str, np.ndarray] = field(default_factory=dict)
@@ -77,10 +78,8 @@ def _inverse(pose: np.ndarray) -> np.ndarray:
 
 def _placed(pose: np.ndarray, state: InitialStateCfg) -> np.ndarray:
     position = pose[:3] if state.pos is None else checks.vector("init_state.pos", state.pos, 3)
-    turn = pose[3:] if state.rot is None else np.roll(checks.vector("init_state.rot", state.rot, 4), 1)
-    if np.linalg.norm(turn) < 1e-6:
-        raise ConfigError("init_state.rot must be a quaternion (x, y, z, w) that is not zero.")
-    return np.array([*position, *turn / np.linalg.norm(turn)])
+    turn = pose[3:] if state.rot is None else np.roll(rotation("init_state.rot", state.rot), 1)
+    return np.array([*position, *turn])
 
 
 def start_state(
@@ -92,7 +91,7 @@ def start_state(
     floor_height: float,
     actuators: list[FileActuator],
 ) -> Start:
-    """A root that cannot float takes the rest of its file along to where the config puts it."""
+    """The part's initial state. A root that cannot float takes the rest of its file to where the config puts it."""
     qpos, frame = model.qpos0.copy(), np.array([0.0, 0.0, -floor_height, 1.0, 0.0, 0.0, 0.0])
     for joint, address in enumerate(model.jnt_qposadr):
         values = keyframe.qpos.get(model.joint(joint).name, ())

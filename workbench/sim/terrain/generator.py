@@ -1,29 +1,25 @@
 """Lays a terrain out: which kind and difficulty each tile gets, and where it lies."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from workbench.sim.cfg.terrain import TerrainCfg
-from workbench.sim.terrain.kinds.catalogue import NAMED, check_kind, flag, maker
+from workbench.sim.cfg.values import flag
+from workbench.sim.terrain.kinds.catalogue import NAMED, check_kind, maker
 from workbench.sim.terrain.kinds.simple import SIMPLE, simple_tile
 from workbench.sim.terrain.kinds.site import Site
 from workbench.sim.terrain.tiles import DEPTH, Tiles, ring
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, require_choice
+from workbench.utils.errors import ConfigError, about, require_choice
 
 _MAX_SAMPLES, _MAX_TILES, _MAX_BOXES = 2**24, 10_000, 300_000
 _MAXIMA = ("max_slope", "max_step_height", "max_noise")
 
 
-@contextmanager
-def about_kind(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ConfigError as error:
-        raise ConfigError(f"Sub-terrain '{name}': {error}") from error.__cause__
+def about_kind(name: str) -> AbstractContextManager[None]:
+    return about(f"Sub-terrain '{name}'")
 
 
 def layout(cfg: TerrainCfg) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -53,6 +49,8 @@ def check_generator(cfg: TerrainCfg) -> None:
     flag("curriculum", cfg.curriculum)
     if checks.interval("difficulty_range", cfg.difficulty_range, at_least=0.0)[1] > 1.0:
         raise ConfigError(f"difficulty_range must lie within (0, 1), got {cfg.difficulty_range!r}.")
+    if not isinstance(cfg.kinds, list | tuple | np.ndarray):
+        raise ConfigError(f"kinds must be a list of names, such as ['noise'], got {cfg.kinds!r}.")
     for name in cfg.kinds:
         require_choice("kind of terrain", name, (*SIMPLE, *NAMED))
     for name, kind in sub_terrains(cfg).items():
