@@ -53,8 +53,10 @@ def test_a_variant_is_the_same_beside_any_neighbours_and_learns_as_it_does_alone
     assert (own.rewards["pole_pos"].weight, own.rewards["near"].params, own.scene.num_envs) == (-2.0, {"limit": 0.5}, 8)
     alone = wb.train(own, log_dir=tmp_path / "alone", device="cpu")
     torch.testing.assert_close(weights(first[0]), weights(alone), rtol=0, atol=1e-4)
-    for name in ("Train/return", "Train/steps", "Episode_Reward/near", "Episode_Reward/pole_pos", "Loss/value"):
-        assert scalars(first[0])[name] == pytest.approx(scalars(alone)[name], rel=1e-3)
+    shared_curves, own_curves = scalars(first[0]), scalars(alone)
+    assert shared_curves.keys() == own_curves.keys() and "Episode_Termination/time_out" in own_curves
+    for name in own_curves.keys() - {"Loss/surrogate"}:  # which is too near 0 for a relative bound
+        assert shared_curves[name] == pytest.approx(own_curves[name], rel=1e-3), name
     assert load_checkpoint(wb.train(cfg(), 4, log_dir=first[1], resume=True, device="cpu")).iteration == 4
 
 
@@ -77,6 +79,15 @@ def test_only_variants_that_differ_in_rewards_learners_or_seeds_share_a_simulati
     assert sizes("Cartpole-Direct", {"reward_weights.alive": [1, 2]}) == [2]
     assert sizes("Cartpole", {WEIGHT: [1, 2, 3]}, envs=30_000) == [2, 1]
     assert sizes("Reach-Franka", {"rewards.action_rate.weight": [-1, -2]}) == [1, 1]  # a curriculum sets it later
+
+
+@pytest.mark.parametrize(
+    ("func", "address"), [(mdp.modify_term_cfg, WEIGHT), (mdp.modify_env_param, "reward_manager.cfg.pole_pos.weight")]
+)
+def test_rewards_that_a_curriculum_may_change_by_address_are_not_shared(func, address):
+    cfg, params = wb.task_cfg("Cartpole"), {"address": address, "modify_fn": lambda env, env_ids, old: -9.0}
+    cfg.curriculum["later"] = wb.CurriculumTermCfg(func=func, params=params)
+    assert [len(group) for group in plan.groups_of(plan.runs_of(cfg, {WEIGHT: [1, 2]}, [0, 1]), 8)] == [2, 2]
 
 
 def test_the_ranking_goes_by_the_tasks_measures_and_not_by_return(tmp_path, device):
@@ -137,6 +148,30 @@ def test_a_stopped_sweep_resumes_as_if_it_had_never_stopped(tmp_path):
     whole = swept(cfg, vary, tmp_path / "whole")[1]
     torch.testing.assert_close([*map(weights, parts)], [*map(weights, whole)], rtol=0, atol=0)
     assert len(parts) == 4 and [*map(scalars, parts)] == [*map(scalars, whole)]
+
+
+@pytest.mark.parametrize("state", ["older", "later", "missing"])
+def test_a_sweep_whose_state_is_not_of_its_checkpoints_resumes_at_their_step(tmp_path, capsys, state):
+    seen = []
+
+    def spy(env):
+        seen.append((env.common_step_counter, len(env.episode_length_buf.unique())))
+        return torch.zeros(env.num_envs)
+
+    cfg, vary = brief(), {WEIGHT: [-1.0, -2.0]}
+    cfg.rewards["spy"] = wb.RewardTermCfg(func=wb.warp_capturable(False)(spy), weight=1.0)
+    swept(cfg, vary, tmp_path, 1)
+    (file,) = tmp_path.glob("resume_*.pt")
+    older = file.read_bytes()
+    swept(cfg, vary, tmp_path, 2, resume=True)
+    if state == "older":  # as after a failure, which saves only the weights
+        file.write_bytes(older)
+    for path in {"older": [], "later": tmp_path.glob("*/checkpoint_2.pt"), "missing": [file]}[state]:
+        path.unlink()
+    swept(cfg, vary, tmp_path, 3, resume=True)
+    step, ages = seen[-1]
+    assert step == 3 * cfg.agent.num_steps_per_env and ages > 1  # the episodes do not all time out together
+    assert ("anew" in capsys.readouterr().out) == (state != "older")
 
 
 def test_the_command_runs_other_variants_in_turn_and_names_one_that_cannot_be_built(tmp_path, capsys, device):

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from workbench.envs.base import Env
 from workbench.envs.cfg import MeasureCfg
+from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.runtime import activity
 from workbench.runtime.buffers.masks import as_tensor
 from workbench.terms.entity import resolve_all
@@ -40,6 +41,16 @@ def checked_measures(cfg: Any) -> dict[str, MeasureCfg]:
     return measures
 
 
+def command_metrics(env: Env) -> dict[str, Tensor]:
+    """Each env's present value of every metric of the commands, by 'COMMAND/METRIC'. A direct env has none."""
+    terms = env.command_manager.terms if isinstance(env, ManagerBasedEnv) else {}
+    return {
+        f"{name}/{key}": as_tensor(f"The metric '{key}' of '{name}'", values, env.internals.device)
+        for name, term in terms.items()
+        for key, values in term.instance.metrics.items()
+    }
+
+
 class Gatherer:
     """One measure during one trial. `values` has each episode's figure, and NaN where no step has counted."""
 
@@ -55,10 +66,11 @@ class Gatherer:
         """Take this step's values in the `counted` envs."""
         with activity.running(self._label):
             found = self._func(self._env, **self._params)
-            if not isinstance(found, Mapping):
+            if isinstance(found, Mapping):
+                for part, values in found.items():
+                    self._add(f"{self._name}/{part}", values, counted)
+            else:
                 self._add(self._name, found, counted)
-            for part, values in found.items() if isinstance(found, Mapping) else ():
-                self._add(f"{self._name}/{part}", values, counted)
 
     def _add(self, row: str, found: Any, counted: Tensor) -> None:
         values = as_tensor("Its result", found, self._env.internals.device).double()

@@ -14,7 +14,7 @@ from workbench.envs.cfg import MeasureCfg
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.managers.termination import BLOW_UP
 from workbench.probes.nan_watch import NanWatch
-from workbench.rl.evaluation.measuring import Gatherer
+from workbench.rl.evaluation.measuring import Gatherer, command_metrics
 from workbench.rl.policies.selection import Actor, NamedPolicy
 from workbench.runtime.buffers.masks import as_tensor
 from workbench.runtime.capture.program import Stage
@@ -70,9 +70,7 @@ def _so_far(env: Env) -> dict[str, Tensor]:
     rows["length"] = env.episode_length_buf * env.step_dt
     rows |= _by_label("ended/", env, "termination/values")
     rows[f"ended/{BLOW_UP}"] = env.blow_up_scan.blown_up.tensor
-    for name, term in env.command_manager.terms.items() if isinstance(env, ManagerBasedEnv) else ():
-        metrics = term.instance.metrics.items()
-        rows |= {f"metric/{name}/{key}": as_tensor(key, value, env.internals.device) for key, value in metrics}
+    rows |= {f"metric/{name}": values for name, values in command_metrics(env).items()}
     return rows | rewards
 
 

@@ -94,10 +94,14 @@ def _with_value(cfg: Any, path: str, value: Any) -> Any:
 
 
 def _scheduled_terms(cfg: Any) -> set[str] | None:
-    """The reward terms that curricula change. None if a curriculum of the user's might read or change any."""
+    """The reward terms that curricula change. None if a curriculum might read or change any of them.
+
+    That holds for a curriculum of the user's, and for one of the library's that calls a `modify_fn` with the env.
+    """
     terms = [term for term in getattr(cfg, "curriculum", {}).values() if term is not None]
-    if not all(getattr(term.func, "__module__", "").startswith("workbench.mdp") for term in terms):
-        return None
+    for term in terms:
+        if "modify_fn" in term.params or not getattr(term.func, "__module__", "").startswith("workbench.mdp"):
+            return None
     return {term.params["term_name"] for term in terms if "term_name" in term.params}
 
 
@@ -132,12 +136,8 @@ def claim(folder: Path, runs: Sequence[Run], num_envs: int | None, resume: bool)
     if not resume:
         if file.exists():
             raise ConfigError(f"'{folder}' already holds a sweep. Go on with --resume, or choose another --log-dir.")
-        write_atomically(
-            file,
-            json.dumps(
-                {"version": _VERSION, "num_envs": num_envs, "runs": listed, "settings": settings}, indent=2
-            ).encode(),
-        )
+        plan = {"version": _VERSION, "num_envs": num_envs, "runs": listed, "settings": settings}
+        write_atomically(file, json.dumps(plan, indent=2).encode())
         return num_envs
     try:
         plan = json.loads(file.read_bytes())

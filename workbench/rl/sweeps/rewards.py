@@ -10,7 +10,7 @@ from torch import Tensor
 from workbench.envs.base import Env
 from workbench.envs.blow_ups.scan import checked_limits
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.runtime.buffers.masks import as_tensor
+from workbench.rl.evaluation.measuring import command_metrics
 from workbench.runtime.capture.program import Stage
 from workbench.utils.config import same
 
@@ -25,7 +25,8 @@ def shared_cfg(cfgs: Sequence[Any]) -> tuple[Any, Sources]:
     cfg.scene.num_envs *= len(cfgs)
     for name in getattr(cfg, "reward_weights", ()):
         varies = len({own.reward_weights[name] for own in cfgs}) > 1
-        cfg.reward_weights[name] *= not varies
+        if varies:
+            cfg.reward_weights[name] = 0.0
         for own, source in zip(cfgs, sources, strict=True):
             source[name] = name, own.reward_weights[name] if varies else None
     for name in [name for name, term in getattr(cfg, "rewards", {}).items() if term is not None]:
@@ -40,7 +41,11 @@ def shared_cfg(cfgs: Sequence[Any]) -> tuple[Any, Sources]:
 
 
 class SharedRewards:
-    """Run k has the k-th block of envs. A step costs the same few operations however many runs there are."""
+    """Run k has the k-th block of envs. A step costs the same few operations however many runs there are.
+
+    The env's own log is a mean over all blocks, under the env's weights. So the curves that a run alone takes from that
+    log are worked out here, with the same definitions.
+    """
 
     def __init__(self, env: Env, sources: Sources) -> None:
         self._env, self._sources, self._limit = env, sources, checked_limits(env.blow_up_limits)["reward"]
@@ -61,21 +66,17 @@ class SharedRewards:
         """Copies of the commands' metrics from before the step's resets."""
         env = self._env
         terms = env.command_manager.terms if isinstance(env, ManagerBasedEnv) else {}
+        kept = {name: values.clone() for name, values in command_metrics(env).items()}
+        pairs = [(wp.from_torch(kept[name]), wp.from_torch(values)) for name, values in command_metrics(env).items()]
 
-        def present() -> dict[str, Tensor]:
-            found = (
-                (f"Metrics/{name}/{key}", own)
-                for name, term in terms.items()
-                for key, own in term.instance.metrics.items()
-            )
-            return {name: as_tensor(name, values, env.internals.device) for name, values in found}
+        def copy_present_ones() -> None:
+            for name, values in command_metrics(env).items():
+                kept[name].copy_(values)
 
-        kept = {name: values.clone() for name, values in present().items()}
-        pairs = [(wp.from_torch(kept[name]), wp.from_torch(values)) for name, values in present().items()]
         if all(term.is_library for term in terms.values()):
             stage = Stage("keep metrics", "scene", lambda: [wp.copy(*pair) for pair in pairs])
-        else:  # a user's may be another tensor in each step
-            stage = Stage("keep metrics", "scene", lambda: [kept[k].copy_(v) for k, v in present().items()], False)
+        else:  # a user's command may put another tensor into `metrics` in each step
+            stage = Stage("keep metrics", "scene", copy_present_ones, capturable=False)
         env.internals.add_hook("post_step", lambda: [stage] * bool(kept))
         return kept
 
@@ -94,18 +95,20 @@ class SharedRewards:
         bad = wild.any(dim=2).flatten() | env.blow_up_scan.blown_up.tensor
         gains = rates.flatten(0, 1).masked_fill(bad[:, None], 0.0) * env.step_dt
         self._bad, self._bad_terms = self._bad | bad, self._bad_terms | wild.any(dim=1, keepdim=True)
+        self._count_episodes(gains, dones)
+        return gains.sum(dim=1)
+
+    def _count_episodes(self, gains: Tensor, dones: Tensor) -> None:
+        """Keep a row for each run: how many episodes have ended in this step, and then each statistic's sum."""
+        blocks = (len(self._sources), -1)
         self.running[:, 0] += 1.0
         self.running[:, 1:] += gains
-        ones = torch.ones_like(self.running[:, :1])
-        lasts = [
-            ones,
-            self.running,
-            buffers["termination/values"].tensor,
-            *(m[:, None] for m in self._metrics.values()),
-        ]
-        self._ended.append(torch.cat(lasts, dim=1).where(dones[:, None], 0.0).unflatten(0, (runs, -1)).sum(dim=1))
+        columns = [torch.ones_like(self.running[:, :1]), self.running, *(m[:, None] for m in self._metrics.values())]
+        sums = torch.cat(columns, dim=1).where(dones[:, None], 0.0).unflatten(0, blocks).sum(dim=1)
+        # A termination's curve is the share of all the run's envs whose last episode ended by it.
+        shares = self._env.buffers["termination/last_episode"].tensor.unflatten(0, blocks).float().mean(dim=1)
+        self._ended.append(torch.cat([sums, shares * sums[:, :1]], dim=1))
         self.running = self.running.masked_fill(dones[:, None], 0.0)
-        return gains.sum(dim=1)
 
     def blow_ups(self) -> list[str | None]:
         """For each run, what has blown up in this rollout, if anything has."""
@@ -127,6 +130,7 @@ class SharedRewards:
             own |= {
                 f"Episode_Reward/{name}": means[self._terms.index(at)] / seconds for name, (at, _) in source.items()
             }
-            others = [*(f"Episode_Termination/{cause}" for cause in self._causes), *self._metrics]
+            others = [f"Metrics/{name}" for name in self._metrics]
+            others += [f"Episode_Termination/{cause}" for cause in self._causes]
             found.append(own | dict(zip(others, means[count:], strict=True)) if episodes else {})
         return found

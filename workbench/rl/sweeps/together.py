@@ -10,7 +10,6 @@ import torch
 from tensordict import TensorDict
 from tqdm import tqdm
 
-from workbench.envs.base import Env
 from workbench.probes.nan_watch import NanWatch
 from workbench.rl.policies.checkpoints import checkpoints_in, load_checkpoint, read_tensors, write_tensors
 from workbench.rl.rsl_rl import RslRlEnv
@@ -28,7 +27,10 @@ _FORMAT, _VERSION = "warp-workbench sweep state", 1
 
 
 class _Member:
-    """One run. To its learner it is the envs. Torch's random streams are its own inside `drawing()`."""
+    """One run, which its learner sees as an env with only the run's block in it.
+
+    Inside `drawing()`, torch's random numbers come from the run's own stream, so its neighbours cannot affect them.
+    """
 
     def __init__(self, run: Run, shared: RslRlEnv, index: int, folder: RunFolder, task_values: dict[str, Any]) -> None:
         self.run, self.folder, self._shared, self.env = run, folder, shared, shared.env
@@ -41,12 +43,16 @@ class _Member:
         )
         torch.manual_seed(run.cfg.seed)
         self.learner = Learner(self, run.cfg.agent, task_values, is_new=folder.start is None)
-        if run.cfg.agent.init_at_random_ep_len:
-            self.env.episode_length_buf[self.rows] = torch.randint(self.env.max_episode_length, (self.num_envs,))
+        self.stagger_episodes()
         self._random = self._generator.get_state()
         if folder.start is not None:
             self.learner.load(load_checkpoint(folder.start), f"'{folder.start}'")
         self._first = self.learner.iteration
+
+    def stagger_episodes(self) -> None:
+        """After a reset of all envs, whose episodes would otherwise time out in the same iteration."""
+        if self.run.cfg.agent.init_at_random_ep_len:
+            self.env.episode_length_buf[self.rows] = torch.randint(self.env.max_episode_length, (self.num_envs,))
 
     def get_observations(self) -> TensorDict:
         return self._shared.get_observations()[self.rows]
@@ -74,9 +80,10 @@ class _Member:
 class Together:
     """A blow-up stops only its own run, or with `reset_bad_envs` only its episode."""
 
-    def __init__(self, env: Env, members: list[_Member], rewards: SharedRewards, reset_bad_envs: bool) -> None:
-        self._env, self.members, self._rewards, self._reset_bad_envs = env, members, rewards, reset_bad_envs
-        self._shared = members[0]._shared
+    def __init__(self, shared: RslRlEnv, members: list[_Member], rewards: SharedRewards, reset_bad_envs: bool) -> None:
+        self._shared, self._env, self.members = shared, shared.env, members
+        self._rewards, self._reset_bad_envs = rewards, reset_bad_envs
+        self._rollout_steps = members[0].learner.agent.num_steps_per_env  # which all runs of a simulation share
 
     def iterate(self) -> None:
         training = [member for member in self.members if member.is_training]
@@ -104,7 +111,7 @@ class Together:
         seen = [observations[member.rows] for member in training]
         for member in training:
             member.learner.algorithm.storage.clear()
-        for _ in range(training[0].learner.agent.num_steps_per_env):
+        for _ in range(self._rollout_steps):
             for member, own in zip(training, seen, strict=True):
                 with member.drawing():
                     action, clip = member.learner.algorithm.act(own), member.learner.agent.clip_actions
@@ -126,26 +133,36 @@ class Together:
         state = {"env": resuming.env_state(self._env), "episodes": self._rewards.running.cpu(), "learners": states}
         write_tensors({"format": _FORMAT, "version": _VERSION, **state}, file)
 
-    def resume(self, file: Path) -> None:
-        """Without a state that fits, the networks go on and the envs start anew."""
-        try:
-            state = read_tensors(file)
-            if not isinstance(state, dict) or state.get("format") != _FORMAT:
-                raise ConfigError(f"'{file}' does not hold a sweep's envs.")
-            require_version(file, state.get("version"), _VERSION)
-            if list(state["learners"]) != [member.run.name for member in self.members]:
-                raise ConfigError("The runs were shared out in another way.")
-            resuming.restore_env(self._env, state["env"])
-        except ConfigError as error:
-            print(f"The networks go on, but the envs start anew. {error}", flush=True)
-            self._env.reset()
-            steps = [member.learner.iteration * member.learner.agent.num_steps_per_env for member in self.members]
-            self._env.common_step_counter = max(steps)
-            return
+    def _restore(self, file: Path) -> None:
+        state = read_tensors(file)
+        if not isinstance(state, dict) or state.get("format") != _FORMAT:
+            raise ConfigError(f"'{file}' does not hold a sweep's envs.")
+        require_version(file, state.get("version"), _VERSION)
+        if list(state["learners"]) != [member.run.name for member in self.members]:
+            raise ConfigError("The runs were shared out in another way.")
+        # A failure saves only the weights, so the checkpoints may be some iterations ahead of the state.
+        ahead = [member.learner.iteration - state["learners"][member.run.name]["iteration"] for member in self.members]
+        if min(ahead) < 0:
+            raise ConfigError(f"'{file}' is of a later iteration than a run's last checkpoint.")
+        resuming.restore_env(self._env, state["env"])
+        if max(ahead):  # schedules go by the step counter
+            self._env.common_step_counter += max(ahead) * self._rollout_steps
         self._rewards.running = state["episodes"].to(self._env.device)
         for member in self.members:
             with member.drawing():
                 member.learner.restore_own(state["learners"][member.run.name])
+
+    def resume(self, file: Path) -> None:
+        """Without a state that fits, the networks go on and the envs start anew."""
+        try:
+            self._restore(file)
+        except ConfigError as error:
+            print(f"The networks go on, but the envs start anew. {error}", flush=True)
+            self._env.reset()
+            self._env.common_step_counter = max(own.learner.iteration for own in self.members) * self._rollout_steps
+            for member in self.members:
+                with member.drawing():
+                    member.stagger_episodes()
 
     def run(self, file: Path, stop: threading.Event) -> None:
         learners = [member.learner for member in self.members]
@@ -172,7 +189,7 @@ def train_together(
         stack.enter_context(closing(NanWatch(env, reset_bad=True)))
         rewards, shared = SharedRewards(env, sources), RslRlEnv(env)
         members = [_Member(run, shared, index, folders[index], task_values) for index, run in enumerate(runs)]
-        together = Together(env, members, rewards, reset_bad_envs)
+        together = Together(shared, members, rewards, reset_bad_envs)
         if any(own.start for own in folders):
             together.resume(file)
         for member in (member for member in members if member.is_training):
