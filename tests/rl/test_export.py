@@ -110,7 +110,21 @@ def elaborate_go1():
     return small(cfg, obs_groups={"actor": ["extra", "policy"]}, actor__rnn_type="lstm", algorithm__num_mini_batches=1)
 
 
-@pytest.mark.parametrize("task", [elaborate_go1, lambda: small(wb.task_from_robot(DATA / "starter-arm.xml"))])
+def arm(**settings):
+    cfg = small(wb.task_from_robot(DATA / "starter-arm.xml"))
+    cfg.scene.assets["robot"] = cfg.scene.assets["robot"].replace(**settings)
+    return cfg
+
+
+def weightless_arm():
+    return arm(gravity_compensation=True)
+
+
+def arm_on_a_ceiling():
+    return arm(init_state=wb.InitialStateCfg(pos=(0.0, 0.0, 1.0), rot=(1.0, 0.0, 0.0, 0.0)))
+
+
+@pytest.mark.parametrize("task", [elaborate_go1, arm, weightless_arm, arm_on_a_ceiling])
 def test_the_example_moves_a_robot_as_the_env_does(tmp_path, task):
     cfg = task().replace(events={}, terminations={})
     cfg.observations["policy"].enable_corruption = False

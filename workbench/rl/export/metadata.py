@@ -67,6 +67,7 @@ def metadata_of(env: Env, policy: Policy) -> dict[str, Any]:
         "articulations": {
             name: {"file": str(file.resolve()) if (file := Path(parts[name].file.name)).is_file() else None}
             | describe_robot(parts[name])
+            | {"gravity_compensation": bool(parts[name].cfg.gravity_compensation)}
             for name in env.scene.articulations
         },
         "simulation": describe_simulation(env.cfg.sim, env.cfg.scene.terrain),

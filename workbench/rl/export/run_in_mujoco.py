@@ -30,6 +30,12 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
         root.add_freejoint()
     elif robot["base"] == "fixed" and free:
         spec.delete(free[0])
+    if robot["base"] != "floating":  # then the pose moves the robot from where its file has it
+        *position, x, y, z, w = robot["default_root_pose"]
+        root.set_frame(spec.worldbody.add_frame(pos=position, quat=(w, x, y, z)))
+    if robot.get("gravity_compensation"):  # the real robot's controller has to add these efforts too
+        for body in spec.bodies[1:]:
+            body.gravcomp = 1.0
     for element in [*spec.keys, *spec.sensors, *(a for a in spec.actuators if a.name not in robot["file_actuators"])]:
         spec.delete(element)
     for k, name in enumerate(robot["joint_names"]):
@@ -53,6 +59,7 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
     )
     option.iterations, option.ls_iterations = sim["iterations"], sim["ls_iterations"]
     option.integrator = getattr(mujoco.mjtIntegrator, f"mjINT_{sim['integrator'].upper()}")
+    option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{sim['solver'].upper()}")
     option.cone = getattr(mujoco.mjtCone, f"mjCONE_{sim['cone'].upper()}")
     option.disableflags |= 0 if sim["contacts"] else int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     return spec.compile()
