@@ -11,6 +11,7 @@ import yaml
 import workbench as wb
 from workbench.cli.main import main
 from workbench.rl.policies.checkpoints import load_checkpoint, save_checkpoint
+from workbench.rl.training.provenance import task_sources
 from workbench.rl.training.trainer import Trainer
 
 from support.training import scalars, small, torchrun
@@ -57,6 +58,14 @@ def test_a_runs_folder_says_where_it_came_from_and_weights_and_biases_gets_the_c
     (logged,) = (path.read_bytes() for path in tmp_path.glob("run/wandb/offline-run-*/*.wandb"))
     assert logged.count(b"Loss/value") >= 2 and b"warp-workbench" in logged
     assert repr(scalars(tmp_path / "run")["Loss/value"][2])[:6].encode() in logged
+
+
+@pytest.mark.parametrize(("program", "argument", "kept"), [("mine.py", "train", True), ("workbench", "serve", False)])
+def test_a_users_script_is_kept_as_source_and_the_command_is_not(tmp_path, monkeypatch, program, argument, kept):
+    (tmp_path / program).write_text("# the program")
+    monkeypatch.setattr("sys.argv", [program, argument])
+    monkeypatch.setattr("__main__.__file__", str(tmp_path / program), raising=False)
+    assert ("# the program\n" in task_sources(wb.task_cfg("Cartpole")).values()) == kept
 
 
 def test_statistics_are_means_over_the_episodes_that_ended(make):

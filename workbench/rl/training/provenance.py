@@ -60,13 +60,17 @@ def _code_in(value: Any) -> Iterator[Any]:
         yield code if inspect.isroutine(code) or inspect.isclass(code) else type(code)
 
 
+def _users_script() -> str | None:
+    """The file that Python was started with, unless that is the `workbench` command."""
+    file = getattr(sys.modules["__main__"], "__file__", None)
+    return None if file is None or Path(file).name == "workbench" or Path(file).is_relative_to(_LIBRARY) else file
+
+
 def task_sources(cfg: Any) -> dict[str, str]:
     """By file name: the text of the file that made the config, and of each file or cell with the user's code in it."""
     files = [source_of(cfg)]
     if files[0] is None or Path(files[0]).is_relative_to(_LIBRARY):  # then the user's script has any changes to it
-        files.append(
-            getattr(sys.modules["__main__"], "__file__", None) if sys.argv[1:2] not in (["train"], ["sweep"]) else None
-        )
+        files.append(_users_script())
     for code in _code_in(cfg):
         with suppress(TypeError, OSError):  # built into Python, or typed at its prompt
             if not Path(file := inspect.getfile(code)).is_relative_to(_LIBRARY):
