@@ -97,6 +97,10 @@ def test_physics_that_cannot_be_had_warns_by_name(setting):
         ("scene.ball.spawn.collision_props = None", "collides with nothing"),
         ("scene.feet.prim_path = '{ENV_REGEX_NS}/Robbot/x'", "feet.prim_path.*under no asset.*/Robot"),
         ("scene.scanner.prim_path = ROBOT", "has to go on with the name of a body"),
+        (
+            "scene.eye = lab.CameraCfg(prim_path='/World/Mast/Eye', width=2, height=2, spawn=lab.PinholeCameraCfg())",
+            "parent of cfg.scene.eye.prim_path is '/World/Mast', which is under no asset",
+        ),
         ("scene.floor = lab.AssetBaseCfg(spawn=lab.GroundPlaneCfg())", "more than one ground: ground, floor"),
         ("scene.ground.terrain_type = 'usd'", "terrain_type 'usd'"),
         ("scene.count = 3", "cfg.scene.count is no field"),
@@ -246,6 +250,18 @@ def test_prim_paths_name_bodies_and_debug_vis_chooses_what_is_drawn(make):
     assert shown["not_kept"] == [] and len(shown["frusta"]) == 1 and len(shown["links"]) == 1
     drawn = {name: mark["kind"] for name, mark in sensor_marks(scene).items() if not mark.get("hidden")}
     assert drawn == {"every": "net_forces", "toe": "links", "above": "camera"}
+
+
+def test_a_prim_path_names_the_innermost_asset_that_it_is_under():
+    cfg, _ = translated(
+        "scene.ball.prim_path = ROBOT + '/Ball'", "scene.feet.filter_prim_paths_expr = [ROBOT + '/Ball', ROBOT + '/a']"
+    )
+    assert cfg.scene.sensors["feet"].filter == ["ball", "robot/a"]
+
+
+def test_an_object_from_a_model_file_starts_higher_by_its_extra_height():
+    cfg, _ = translated("scene.ball.spawn = lab.UsdFileCfg(usd_path=lab.stand_in('table').replace(extra_height=0.5))")
+    assert cfg.scene.assets["ball"].init_state.pos == (0.0, 0.0, 1.5)
 
 
 def test_a_model_file_renames_what_refers_to_a_joint_or_a_body_too(make, tmp_path):

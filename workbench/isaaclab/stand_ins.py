@@ -15,7 +15,7 @@ from workbench.tasks.manipulation.arms import ARMS
 from workbench.tasks.walker_models import ant_xml, humanoid_xml
 from workbench.utils.errors import lookup
 
-# Nothing is there. They only let a file spell its paths.
+# These folders do not exist. The names only let a task file build its USD paths, which are then refused with advice.
 ISAAC_NUCLEUS_DIR = "nucleus/Isaac"
 ISAACLAB_NUCLEUS_DIR = f"{ISAAC_NUCLEUS_DIR}/IsaacLab"
 _SIDES = ("left", "right")

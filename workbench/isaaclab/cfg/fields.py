@@ -12,7 +12,7 @@ NO_EFFECT, NOT_SIMULATED, REFUSED = "no effect", "not simulated", "refused"
 @dataclass(frozen=True)
 class Mark:
     kind: str
-    # The values that need no word, the default among them.
+    # The values that are not reported. The first is the field's default.
     harmless: tuple[Any, ...]
     reason: str = ""
 

@@ -13,7 +13,7 @@ _OF_THE_FILE = "The robot file's <option> decides."
 
 @configclass
 class MJWarpSolverCfg(Config):
-    """MuJoCo's options. `njmax` and `nconmax` were counted for other shapes, so the room is worked out anew."""
+    """MuJoCo's options. `njmax` and `nconmax` were counted for other shapes, so our own sizes are used."""
 
     integrator: str = "euler"
     cone: str = "pyramidal"

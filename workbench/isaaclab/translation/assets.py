@@ -135,7 +135,7 @@ def rigid_object(cfg: theirs.AssetBaseCfg, path: str, usual: Any, notes: Notes) 
     density = first(weight.density, merged(material, spawners.RigidBodyMaterialCfg, at).density)
     scale = checks.vector(f"{at}.scale", first(getattr(spawn, "scale", None), (1.0, 1.0, 1.0)), 3)
     shared: dict[str, Any] = {
-        "init_state": _start(cfg, path, notes),
+        "init_state": _start(cfg, path, notes, getattr(model, "extra_height", 0.0)),
         "motion": _motion(cfg, f"{at}.rigid_props", notes),
     }
     if isinstance(spawn.visual_material, spawners.PreviewSurfaceCfg):

@@ -21,6 +21,7 @@ def recast(kind: type[T], cfg: Any, **changes: Any) -> T:
 
 
 def first(*values: Any) -> Any:
+    """The first that is not None."""
     return next((value for value in values if value is not None), None)
 
 

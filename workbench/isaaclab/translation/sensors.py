@@ -38,11 +38,14 @@ class Prims:
         self._objects, self._paths = objects, dict(paths)
 
     def find(self, prim_path: Any, path: str) -> tuple[str, str | None]:
-        """The asset, and the pattern of its bodies if the path goes on."""
+        """The innermost asset that the path is under, and the pattern of its bodies if the path goes on."""
         wanted = _parts(prim_path, path)
-        for name, own in self._paths.items():
-            start = ["", name] if own is None else _parts(own, f"The prim_path of '{name}'")
-            head = wanted[: len(start)]
+        starts = {
+            name: ["", name] if own is None else _parts(own, f"The prim_path of '{name}'")
+            for name, own in self._paths.items()
+        }
+        for name, start in sorted(starts.items(), key=lambda entry: -len(entry[1])):
+            own, head = self._paths[name], wanted[: len(start)]
             if head == start or (own is None and "/".join(head).lower() == f"/{name}".lower()):
                 return name, wanted[-1] if len(wanted) > len(start) and name not in self._objects else None
         if self._paths.get(GROUND, "") is None and wanted[0]:
@@ -65,7 +68,10 @@ def _camera(cfg: theirs.CameraCfg, path: str, prims: Prims) -> rays.CameraCfg:
     """Its pose is relative to what it is under."""
     at = f"{path}.prim_path"
     under = _parts(cfg.prim_path, at)[:-1]
-    mount = prims.bodies("{ENV_REGEX_NS}" + "/".join(under), at, one=True) if under != [""] else {"asset_name": None}
+    mount: dict[str, Any] = {"asset_name": None}
+    if under not in ([], [""]):
+        parent = "/".join(["" if under[0] else "{ENV_REGEX_NS}", *filter(None, under)])
+        mount = prims.bodies(parent, f"The parent of {at}", one=True)
     lens = recast(rays.PinholeCameraCfg, require(cfg.spawn, rays.PinholeCameraCfg, f"{path}.spawn"))
     sky = first(cfg.background_color, rays.CameraCfg.background_color)
     return recast(rays.CameraCfg, cfg, spawn=lens, background_color=sky, **mount)
