@@ -18,7 +18,7 @@ def require_final_obs(env: Env, library: str) -> None:
 
 @contextmanager
 def outside_inference_mode() -> Iterator[None]:
-    """State that a term made in a trainer's inference mode could never be written outside it."""
+    """Leave a trainer's inference mode. A tensor that a term made in that mode could not be written outside it."""
     with torch.inference_mode(False), torch.no_grad():
         yield
 

@@ -97,8 +97,6 @@ def evaluate(
     with compile_progress():
         with make(probed, num_envs=episodes, device=device, seed=seed) as env:
             policy, other, runner = policy.on(env), other and other.on(env), Runner(env, seed)
-            if robustness and not env.scene.assets:
-                raise ConfigError("The scene has no asset whose robustness could be tried.")
             own, others = _episodes(runner, policy, measures), None
             if other is not None:
                 others = f"baseline: {other.label}", _episodes(runner, other, measures)

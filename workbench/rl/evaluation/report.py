@@ -32,7 +32,7 @@ class Estimate:
             return cls()
         mean = float(values.mean())
         if is_share and ((values == 0.0) | (values == 1.0)).all():
-            # Wilson's interval, which stays honest at 0% and 100%.
+            # Wilson's interval, which keeps a width at 0% and 100%.
             weight = float(special.ndtri(_UPPER_END)) ** 2 / count
             middle, half = mean + weight / 2.0, math.sqrt(weight * mean * (1.0 - mean) + weight**2 / 4.0)
             return cls(
@@ -45,7 +45,9 @@ class Estimate:
 
 
 def rounded(value: float | None) -> str:
-    return "" if value is None else f"{value:.0f}" if abs(value) >= 100.0 else f"{value + 0.0:.3g}"
+    if value is None:
+        return ""
+    return f"{value:.0f}" if abs(value) >= 100.0 else f"{value + 0.0:.3g}"  # adding 0 turns -0 into 0
 
 
 def interval(low: float | None, high: float | None) -> str:
@@ -59,7 +61,9 @@ def with_interval(row: Row) -> str:
 def goal_text(least: float | None, most: float | None) -> str:
     if least is not None and most is not None:
         return f"{least:g} to {most:g}"
-    return f"at least {least:g}" if least is not None else "" if most is None else f"at most {most:g}"
+    if least is not None:
+        return f"at least {least:g}"
+    return "" if most is None else f"at most {most:g}"
 
 
 def _unit(name: str, measures: Mapping[str, MeasureCfg]) -> str:

@@ -16,6 +16,7 @@ from workbench.rl.policies.policy import Policy
 from workbench.tasks.overrides import by_path, editable, functions_in
 from workbench.utils.errors import ConfigError, WorkbenchWarning, require_choice
 
+# The paths of the settings on which the meaning of a policy's observations and actions depends.
 _MEANING = re.compile(
     r"decimation|sim\.dt|actions\..*|scene\.assets\.[^.]+\.(actuators|init_state\.joint_pos)\..*"
     r"|observations\.(?!.*\.(noise|enable_corruption)\b).*"
@@ -107,7 +108,7 @@ def other_terms(checkpoint: Checkpoint, cfg: Any) -> list[str]:
 
 
 def warn_of_changes(checkpoint: Checkpoint, cfg: Any, name: str) -> None:
-    """Of those on which the meaning of the policy's observations and actions depends. `name` starts the message."""
+    """Warn if `cfg` gives the policy's observations or actions another meaning. `name` starts the message."""
     then, now = by_path(checkpoint.config or {}), by_path(editable(cfg))
     seen = tuple(f"observations.{group}." for group in checkpoint.policy.groups)
     shared = [path for path in then if path in now and _MEANING.fullmatch(path) and then[path] != now[path]]

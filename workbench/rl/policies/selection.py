@@ -50,6 +50,7 @@ class NamedPolicy:
         return replace(self, label=label)
 
     def on(self, env: Env) -> "NamedPolicy":
+        """This policy, fitted to `env`. If it does not fit, it raises, unless it was only the default."""
         if not isinstance(self.act, Policy):
             return self
         try:

@@ -67,7 +67,7 @@ def measured(run: StoredRun, task: Any, episodes: int, device: Any) -> list[Row]
 
 
 def column_name(run: str) -> str:
-    """One that no other column has."""
+    """The heading of a run's column, which must differ from those that the tables have anyway."""
     return f"./{run}" if run in ("setting", "measure", "unit", "goal") else run
 
 
@@ -96,14 +96,10 @@ def differences(settings: Mapping[str, Mapping[str, Any]]) -> list[Row]:
 def _shown(settings: Mapping[str, Any], path: str) -> Any:
     if (value := settings.get(path)) is not None:
         return value if type(value) in (int, float) else str(value)
+    if not any(key.startswith(f"{path}.") for key in settings):
+        return "none"
     weight = settings.get(f"{path}.weight")
-    return (
-        "none"
-        if not any(key.startswith(f"{path}.") for key in settings)
-        else "on"
-        if weight is None
-        else f"weight {weight}"
-    )
+    return "on" if weight is None else f"weight {weight}"
 
 
 def side_by_side(evaluations: Mapping[str, Sequence[Row]]) -> list[Row]:

@@ -19,7 +19,7 @@ _EXCHANGES = count()
 
 
 class Post:
-    """It uses torchrun's store and no process group, in which rsl_rl would pool the runs' normalisers."""
+    """Passes values through torchrun's key-value store. A process group would make rsl_rl pool the normalisers."""
 
     def __init__(self) -> None:
         if distributed.is_initialized():

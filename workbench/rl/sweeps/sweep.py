@@ -15,13 +15,12 @@ from workbench.rl.sweeps.ranking import Sweep
 from workbench.rl.sweeps.together import train_together
 from workbench.rl.training import ranks
 from workbench.rl.training.resuming import task_values
-from workbench.rl.training.start import num_envs_to_train, start_run
+from workbench.rl.training.start import chosen_folder, num_envs_to_train, start_run
 from workbench.runtime.compiling import compile_progress
 from workbench.tasks.overrides import editable, overlaid
-from workbench.tasks.registry import env_cfg, name_of
+from workbench.tasks.registry import env_cfg
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
-from workbench.utils.files import unused_name
 
 
 def _is_finished(run: Run, folder: Path) -> bool:
@@ -77,7 +76,7 @@ def run_sweep(
     with ranks.alone():
         found = _train(task, own, folder, resume, device, reset_bad_envs)
         for run in (run for run in own if checkpoints_in(folder / run.name)):
-            found.add(folder / run.name, run.name, cfg, episodes * _is_finished(run, folder), device)
+            found.add(folder / run.name, run.name, cfg, episodes if _is_finished(run, folder) else 0, device)
     parts = post.exchange(found)
     if ranks.own():
         return None
@@ -111,9 +110,5 @@ def sweep(
     Each run has `num_envs` envs, and a folder in `log_dir`. Under `torchrun`, ranks other than 0 return None.
     """
     cfg = env_cfg(task)
-    if resume and log_dir is None:
-        raise ConfigError("Resuming needs the sweep's folder as log_dir.")
-    folder = (
-        unused_name(Path("logs", name_of(cfg) or "task"), "_sweep") if log_dir is None else Path(log_dir).expanduser()
-    )
+    folder = chosen_folder(cfg, log_dir, resume, "_sweep")
     return run_sweep(cfg, cfg, vary, iterations, seeds, folder, resume, num_envs, device, episodes, reset_bad_envs)

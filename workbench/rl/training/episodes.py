@@ -11,7 +11,10 @@ from workbench.rl.adapting import logged_scalars
 
 
 class Episodes:
-    """A step only keeps references, so that it launches nothing. `running` has each episode's return and steps."""
+    """`add` only keeps a step's tensors, so it launches no kernel. All sums are taken at the rollout's end.
+
+    `running` has the return and the steps so far of each env's present episode.
+    """
 
     def __init__(self, num_envs: int, device: str) -> None:
         self.running = torch.zeros(2, num_envs, device=device)

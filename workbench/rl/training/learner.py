@@ -38,9 +38,9 @@ def _moved(memory: Any, device: str) -> Any:
 
 
 class Learner:
-    """It steps no env. `task_values` are the task's own, from before the run's options.
+    """Learns from rollouts that its owner collects. Unless it `is_new`, `load` has to follow.
 
-    Unless it `is_new`, `load` has to follow.
+    `task_values` are the task's own values, from before the run's options. They go into its checkpoints.
     """
 
     def __init__(self, envs: algorithms.Envs, agent: PpoCfg, task_values: dict[str, Any] | None, is_new: bool) -> None:

@@ -45,7 +45,7 @@ def own_device(device: Any) -> str:
 
 @contextmanager
 def joined(device: Any) -> Iterator[str]:
-    """Gives `own_device`."""
+    """Be in the ranks' process group for the length of the block, which gets this rank's device."""
     device = own_device(device)
     if count() == 1 or distributed.is_initialized():
         yield device

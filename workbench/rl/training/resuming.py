@@ -32,7 +32,7 @@ class Start:
 
 
 def save_states(folder: Path, iteration: int, states: list[dict[str, Any]]) -> None:
-    """It is many times the size of a checkpoint, so a run keeps only its last."""
+    """Write every rank's state over the last one, since that file is many times the size of a checkpoint."""
     content = {"format": _FORMAT, "version": _VERSION, "iteration": iteration, "ranks": states}
     write_tensors(content, folder / STATE_FILE)
 
@@ -65,7 +65,7 @@ def _merged(before: Any, ours: Any, now: Any) -> Any:
 
 
 def _with_networks_of(task: Any, trainer: dict[str, Any]) -> Any:
-    """Release 1 chose them by the task's name, and stored no config."""
+    """The task with the layers that a checkpoint of release 1 has, read from its weights since it stores no config."""
     cfg = task.replace()
     for role in ("actor", "critic"):
         state, network = trainer.get(f"{role}_state_dict", {}), getattr(cfg.agent, role)

@@ -25,18 +25,27 @@ _MOST_ENVS_ON_A_CPU = 512
 
 
 def num_envs_to_train(device: str) -> int:
-    """More cores only help with more envs."""
+    """The default. On a CPU it grows with the cores, which a small batch could not keep busy."""
     usual = default_num_envs(device)
     return usual if device != "cpu" else min(usual * max(usable_cores() // ranks.count() // 2, 1), _MOST_ENVS_ON_A_CPU)
 
 
 def check_early(agent: Any) -> None:
-    """All that can be refused before the wait for the env."""
+    """Raise for any mistake that can be found before the env is built, which takes a while."""
     if check_agent(agent).logger == "wandb":
         import_module("workbench.rl.training.wandb_log")
     if agent.distillation.teacher is not None:
         with about("agent.distillation.teacher"):
             load_checkpoint(agent.distillation.teacher)
+
+
+def chosen_folder(cfg: Any, log_dir: str | Path | None, resume: bool, suffix: str = "") -> Path:
+    """`log_dir`, or else a new folder under `logs` whose name is the time and then `suffix`."""
+    if log_dir is not None:
+        return Path(log_dir).expanduser()
+    if resume:
+        raise ConfigError("Resuming needs the folder to go on from as log_dir.")
+    return unused_name(Path("logs", name_of(cfg) or "task"), suffix)
 
 
 def start_run(
@@ -103,9 +112,7 @@ def train(
     cfg = env_cfg(task)
     if iterations is not None:
         iterations = checks.integer("The number of iterations", iterations, at_least=1)
-    if resume and log_dir is None:
-        raise ConfigError("Resuming needs the run's folder as log_dir.")
-    path = unused_name(Path("logs", name_of(cfg) or "task")) if log_dir is None else Path(log_dir).expanduser()
+    path = chosen_folder(cfg, log_dir, resume)
     return start_run(
         cfg, lambda own: own.replace(), path, iterations, resume, num_envs, device, seed, modes, reset_bad_envs
     )
