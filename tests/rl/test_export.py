@@ -113,6 +113,8 @@ def elaborate_go1():
 def arm(**settings):
     cfg = small(wb.task_from_robot(DATA / "starter-arm.xml"))
     cfg.scene.assets["robot"] = cfg.scene.assets["robot"].replace(**settings)
+    for action in cfg.actions.values() if settings else ():
+        action.scale = 2.0  # an untrained policy would hardly move it otherwise
     return cfg
 
 

@@ -32,7 +32,10 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
         spec.delete(free[0])
     if robot["base"] != "floating":  # then the pose moves the robot from where its file has it
         *position, x, y, z, w = robot["default_root_pose"]
-        root.set_frame(spec.worldbody.add_frame(pos=position, quat=(w, x, y, z)))
+        outermost = root
+        while outermost.frame is not None:
+            outermost = outermost.frame
+        outermost.set_frame(spec.worldbody.add_frame(pos=position, quat=(w, x, y, z)))
     if robot.get("gravity_compensation"):  # the real robot's controller has to add these efforts too
         for body in spec.bodies[1:]:
             body.gravcomp = 1.0
