@@ -136,6 +136,9 @@ def test_the_example_moves_a_robot_as_the_env_does(tmp_path, task):
         (name,) = cfg.commands
         env.command_manager.set_override(name, command := env.command_manager.get_command(name)[0].tolist())
         example, (observations, _) = run_in_mujoco.Deployment(tmp_path, None, command), env.reset()
+        run_in_mujoco.mujoco.mj_kinematics(example.model, example.data)
+        root = env.scene["robot"].data.root_link_pos_w.torch - env.scene.env_origins
+        np.testing.assert_allclose(example.data.xpos[example.root], root[0], atol=1e-6)
         for _ in range(25):
             observations = env.step(actions := policy(observations))[0]
             example.step()

@@ -30,12 +30,6 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
         root.add_freejoint()
     elif robot["base"] == "fixed" and free:
         spec.delete(free[0])
-    if robot["base"] != "floating":  # then the pose moves the robot from where its file has it
-        *position, x, y, z, w = robot["default_root_pose"]
-        outermost = root
-        while outermost.frame is not None:
-            outermost = outermost.frame
-        outermost.set_frame(spec.worldbody.add_frame(pos=position, quat=(w, x, y, z)))
     if robot.get("gravity_compensation"):  # the real robot's controller has to add these efforts too
         for body in spec.bodies[1:]:
             body.gravcomp = 1.0
@@ -93,10 +87,21 @@ class Deployment:
         joints = [model.joint(name).id for name in self.robot["joint_names"]]
         self.qpos, self.dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         self.data.qpos[self.qpos] += self.robot["default_joint_pos"]  # a joint is at 0 in the file's own pose
-        if self.robot["base"] == "floating":
-            *position, x, y, z, w = self.robot["default_root_pose"]
-            self.data.qpos[:7] = *position, w, x, y, z
+        self.place_root()
         self.past: dict[int, list[Any]] = {}
+
+    def place_root(self) -> None:
+        """A floating root starts at its default pose. Any other is mounted so that it has that pose."""
+        *position, x, y, z, w = self.robot["default_root_pose"]
+        if self.robot["base"] == "floating":
+            self.data.qpos[:7] = *position, w, x, y, z
+            return
+        mujoco.mj_kinematics(self.model, self.data)
+        mount, now = self.model.body(self.root), self.data.body(self.root)
+        back, shift = ((np.zeros(3), np.zeros(4)) for _ in range(2))
+        mujoco.mju_negPose(*back, now.xpos, now.xquat)
+        mujoco.mju_mulPose(*shift, position, (w, x, y, z), *back)
+        mujoco.mju_mulPose(mount.pos, mount.quat, *shift, mount.pos.copy(), mount.quat.copy())
 
     def reading(self, term: dict[str, Any]) -> Any:
         """What the sensors and the operator give for one observation term."""
