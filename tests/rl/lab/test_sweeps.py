@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import signal
 
 import pytest
@@ -13,6 +14,7 @@ from workbench.cli.main import main
 from workbench.rl.policies.checkpoints import load_checkpoint
 from workbench.rl.sweeps import plan
 
+from support.paths import DATA
 from support.training import scalars, small, tensors_in, torchrun
 
 WEIGHT = "rewards.pole_pos.weight"
@@ -172,6 +174,18 @@ def test_a_sweep_whose_state_is_not_of_its_checkpoints_resumes_at_their_step(tmp
     step, ages = seen[-1]
     assert step == 3 * cfg.agent.num_steps_per_env and ages > 1  # the episodes do not all time out together
     assert ("anew" in capsys.readouterr().out) == (state != "older")
+
+
+def test_a_sweep_that_was_stored_in_version_1_goes_on_as_one_that_never_stopped(tmp_path, capsys):
+    stored = shutil.copytree(DATA / "sweep-v1", tmp_path / "stored")
+    line = ["sweep", "Cartpole", "--vary=rewards.alive.weight=1,2", "--iterations=3", "--device=cpu", "--episodes=0"]
+    line += ["--num-envs=4", "--set=agent.hidden=[8,8]", "--set=agent.num_steps_per_env=8"]
+    assert main([*line, f"--log-dir={stored}", "--resume"]) == 0 and "anew" not in capsys.readouterr().err
+    assert main([*line, f"--log-dir={tmp_path / 'whole'}"]) == 0
+    resumed, whole = (
+        [scalars(run)["Loss/value"] for run in sorted(tmp_path.glob(f"{n}/*/"))] for n in ("stored", "whole")
+    )
+    assert len(resumed) == 2 and resumed == [pytest.approx(losses, rel=1e-3) for losses in whole]
 
 
 def test_the_command_runs_other_variants_in_turn_and_names_one_that_cannot_be_built(tmp_path, capsys, device):
