@@ -260,3 +260,31 @@ def test_resetting_the_scene_leaves_a_static_object_alone(make):
     step(env, 3)
     close(env.scene["robot"].data.root_pos_w, [0.0, 0.0, 1.0])
     close(env.scene["table"].data.root_pos_w, [2.0, 0.0, 0.5])
+
+
+def test_a_subclass_may_have_another_width_than_the_names_that_it_inherits(make):
+    class Together(mdp.JointEffortAction):
+        action_dim = 1
+
+        def process_actions(self, actions):
+            self._processed_actions = actions
+
+    class WithHeight(mdp.NullCommand):
+        element_names = mdp.UniformVelocityCommand.element_names
+
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.values = torch.ones(env.num_envs, 4, device=env.device)
+
+        @property
+        def command(self):
+            return self.values
+
+    cfg = sliders_cfg(
+        actions={"all": mdp.JointEffortActionCfg(class_type=Together), "each": mdp.JointEffortActionCfg()},
+        commands={"go": mdp.NullCommandCfg(class_type=WithHeight)},
+        observations=group(go=Obs(func=mdp.generated_commands, params={"command_name": "go"})),
+    )
+    env = make(cfg, modes="stable")
+    assert env.buffers["action/action"].element_labels() == ["all.0", "a", "b", "c"]
+    assert step(env)[0]["policy"].tolist() == [[1.0] * 4] * 4

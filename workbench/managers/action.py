@@ -43,8 +43,10 @@ class ActionManager(Manager):
         for name, term in self.terms.items():
             with activity.running(term.label):
                 width = checks.integer("action_dim", term.instance.action_dim, at_least=1)
+                named = list(term.instance.describe().get("element_names") or ())
             self._columns[name] = slice(len(labels), len(labels) + width)
-            labels += term.instance.describe().get("element_names") or [f"{name}.{index}" for index in range(width)]
+            # A subclass with a width of its own may have inherited names that do not fit it.
+            labels += named if len(named) == width else [f"{name}.{index}" for index in range(width)]
         if getattr(self, "total_action_dim", len(labels)) != len(labels):
             raise ConfigError(
                 f"That would change the action's width from {self.total_action_dim} to "

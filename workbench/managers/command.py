@@ -60,7 +60,9 @@ class CommandManager(Manager):
         shape = tuple(as_tensor("command", term.instance.command, self.runtime.device).shape)
         if len(shape) != 2 or shape[0] != self.num_envs:
             raise ConfigError(f"Its command must have shape ({self.num_envs}, width), but has {shape}.")
-        labels = [getattr(term.instance, "element_names", None)]
+        named = getattr(term.instance, "element_names", None) or ()
+        # A subclass with a width of its own may have inherited names that do not fit it.
+        labels = [named if len(named) == shape[1] else None]
         for name in ("published", "override"):
             self.buffers.allocate(term.prefix + name, shape, labels=labels)
         self.buffers.allocate(term.prefix + "overridden", self.num_envs, bool)
