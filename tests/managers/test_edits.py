@@ -276,3 +276,16 @@ def test_each_edit_is_announced_once_and_a_schedule_announces_none(make):
         "reward term 'alive': weight = 3.0",
         "event term 'mass' was added",
     ]
+
+
+def test_the_latest_schedule_wins_when_the_step_counter_jumps_past_several(make, mode):
+    curriculum = {
+        "late": schedule(term_name="r", weight=3.0, num_steps=40),
+        "early": schedule(term_name="r", weight=2.0, num_steps=20),
+    }
+    rewards = {"r": Reward(func=scripted_reward, weight=1.0, params={"name": "r"})}
+    env = make(box_cfg(rewards=rewards, curriculum=curriculum), modes=mode)
+    step(env, 2)
+    env.common_step_counter = 50
+    step(env)
+    assert env.cfg.rewards["r"].weight == 3.0

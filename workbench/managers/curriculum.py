@@ -16,6 +16,10 @@ from workbench.terms.cfg import CurriculumTermCfg
 from workbench.terms.term import Term
 
 
+def _is_schedule(term: Term) -> bool:
+    return isinstance(term.instance, Schedule)
+
+
 class CurriculumManager(Manager):
     """Schedules run in every step. Other terms run for the envs that are about to reset."""
 
@@ -24,11 +28,13 @@ class CurriculumManager(Manager):
     convention = MASKED
 
     def lay_out(self) -> None:
-        self.env.schedules = [term.instance for term in self.terms.values() if isinstance(term.instance, Schedule)]
+        self.env.schedules = [term.instance for term in self.terms.values() if _is_schedule(term)]
 
     def log_keys(self) -> dict[str, Sequence[str]]:
-        logs = {name: term.uses_log or isinstance(term.instance, Schedule) for name, term in self.terms.items()}
-        return {term.prefix: [f"Curriculum/{name}"] * logs[name] for name, term in self.terms.items()}
+        return {
+            term.prefix: [f"Curriculum/{name}"] if term.uses_log or _is_schedule(term) else []
+            for name, term in self.terms.items()
+        }
 
     def values_of(self, term: Term, env_idx: int) -> list[float]:
         key = f"Curriculum/{term.name}"
@@ -37,7 +43,7 @@ class CurriculumManager(Manager):
         ]
 
     def try_term(self, term: Term) -> None:
-        if isinstance(term.instance, Schedule):
+        if _is_schedule(term):
             with activity.running(term.label):
                 term.instance.check()
             # Whether it can be captured depends on its target, which may have been edited since.
@@ -60,9 +66,9 @@ class CurriculumManager(Manager):
     def restart(self) -> None:
         """Give the terms their first state again, and the envs their first terrain levels."""
         for term in list(self.terms.values()):
-            if term.instance is not None and not (isinstance(term.instance, Schedule) and term.instance.overruled):
+            if term.instance is not None and not (_is_schedule(term) and term.instance.overruled):
                 editing.remake(self, term.name)
-        if not all(isinstance(term.instance, Schedule) for term in self.terms.values()):
+        if not all(map(_is_schedule, self.terms.values())):
             self.env.scene.terrain.restart_levels()
 
     @announcing("the curriculum was computed by hand")
@@ -72,13 +78,16 @@ class CurriculumManager(Manager):
         self.env.log.finish()
 
     def _run(self, mask: EnvMask) -> None:
+        # After a jump of the step counter, several schedules for one setting come due at once, and the latest has to
+        # win. So the schedules run in the order of their steps, and the other terms keep their places.
+        schedules = iter(sorted(filter(_is_schedule, self.terms.values()), key=lambda term: term.params["num_steps"]))
         for term in self.terms.values():
-            self._run_term(term, mask)
+            self._run_term(next(schedules) if _is_schedule(term) else term, mask)
 
     def _run_term(self, term: Term, mask: EnvMask) -> None:
         def named(state: Any) -> dict[str, Any]:
             name = f"Curriculum/{term.name}"
             return {f"{name}/{key}": v for key, v in state.items()} if isinstance(state, dict) else {name: state}
 
-        entries = term.main.masked(self.env.everywhere if isinstance(term.instance, Schedule) else mask, named)
+        entries = term.main.masked(self.env.everywhere if _is_schedule(term) else mask, named)
         self.env.log.put(term.prefix, entries, term.main.runs_warp)
