@@ -216,3 +216,12 @@ def test_a_manager_resets_by_mask_during_capture_but_not_by_ids(make):
     env.event_manager.set_term_cfg("clear", Event(func=by_ids, mode="reset"))
     with pytest.warns(wb.WorkbenchWarning, match="env_ids were given during graph capture"):
         step(env)
+
+
+def test_a_reset_event_does_not_wait_for_a_step_count_that_was_taken_back(make):
+    params = {"pose_range": {"z": (1.0, 1.0)}, "velocity_range": {}}
+    lift = Event(func=mdp.reset_root_state_uniform, mode="reset", min_step_count_between_reset=3, params=params)
+    env = make(box_cfg(events={"lift": lift}, observations=group(z=Obs(func=mdp.base_pos_z))), modes="stable")
+    for counter, height in ((1000, 2.0), (1001, 1.0), (10, 2.0)):
+        env.common_step_counter = counter
+        close(env.reset()[0]["policy"], height)

@@ -117,6 +117,9 @@ class Env:
     def _follow_timing(self) -> None:
         """Called after the decimation or the episode length changed."""
 
+    def _forget_step_numbers(self) -> None:
+        """Called when the step counter goes back, so that nothing waits for a step that is now far ahead."""
+
     def transaction(self) -> AbstractContextManager[None]:
         """An edit that, if it raises, leaves the env as it was."""
         return self._runtime.transaction(self)
@@ -247,7 +250,9 @@ class Env:
     @common_step_counter.setter
     @scoped
     def common_step_counter(self, step: int) -> None:
-        self._counters.skip_to(checks.integer("common_step_counter", step, at_most=2**62))
+        if checks.integer("common_step_counter", step, at_most=2**62) < self._runtime.steps:
+            self._forget_step_numbers()
+        self._counters.skip_to(int(step))
         self._runtime.announce("the step counter was set")
 
     @scoped

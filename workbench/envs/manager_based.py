@@ -124,6 +124,9 @@ class ManagerBasedEnv(Env):
             if "timing" in term.read_at_construction:
                 editing.remake(self.managers[term.manager.name], term.name)
 
+    def _forget_step_numbers(self) -> None:
+        self.event_manager.forget_last_runs()
+
     def transaction(self) -> AbstractContextManager[None]:
         terms = self._terms()
         instances = [term.instance for term in terms if term.instance is not None]
@@ -158,7 +161,6 @@ class ManagerBasedEnv(Env):
         played = self._runtime.steps > 0
         super().restart_curricula()
         if played:
-            self.event_manager.forget_last_runs()
             self.curriculum_manager.restart()
 
     def _load_cfg(self, cfg: ManagerBasedEnvCfg) -> None:

@@ -106,7 +106,7 @@ class EventManager(Manager):
         return self.buffers.allocate(term.prefix + "last_step", self.num_envs, wp.int64, -1)
 
     def forget_last_runs(self) -> None:
-        """For when the step counter starts again."""
+        """Let each event with a `min_step_count_between_reset` run at the next reset."""
         for term in self.terms.values():
             if term.cfg.min_step_count_between_reset:
                 self._last_run(term).assign(-1)
