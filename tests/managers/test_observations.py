@@ -7,7 +7,19 @@ import yaml
 import workbench as wb
 from workbench import mdp
 
-from support.helpers import Done, Obs, box_cfg, busy_cfg, close, group, random_actions, script, scripted_obs, step
+from support.helpers import (
+    Done,
+    Obs,
+    box_cfg,
+    busy_cfg,
+    close,
+    group,
+    random_actions,
+    script,
+    scripted_obs,
+    sliders_cfg,
+    step,
+)
 
 
 def scripted(width=1, **options):
@@ -226,3 +238,9 @@ def test_a_group_that_is_not_concatenated_takes_one_number_per_env(make, mode):
     for _ in range(3):
         flags = env.step(torch.zeros(4, 1, device=env.device))[0]["flags"]
     assert flags["late"].tolist() == [1.0] * 4 and flags["past"].tolist() == [[0.0, 1.0, 1.0]] * 4
+
+
+def test_a_term_can_read_the_actions_width_while_the_env_is_built(make):
+    blank = Obs(func=lambda env: torch.zeros(env.num_envs, env.action_dim, device=env.device))
+    env = make(sliders_cfg(observations=group(blank=blank)), modes="stable")
+    assert env.observation_manager.group_obs_dim == {"policy": (3,)}

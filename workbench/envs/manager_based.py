@@ -92,7 +92,9 @@ class ManagerBasedEnv(Env):
         for kind, field in _FIELDS.items():
             manager = self.managers[kind.name] = kind(self, getattr(self._cfg, field))
             self.user_settings[kind.name] = {name: term.cfg for name, term in manager.terms.items()}
-        self._input, self._reward = self.action_manager.input, self.reward_manager.reward
+            if isinstance(manager, ActionManager):
+                self._input = manager.input  # at once, so that the terms that follow can read `action_dim`
+        self._reward = self.reward_manager.reward
         self._terminated, self._time_outs = (
             self.buffers["termination/terminated"],
             self.buffers["termination/time_outs"],
