@@ -244,3 +244,13 @@ def test_a_term_can_read_the_actions_width_while_the_env_is_built(make):
     blank = Obs(func=lambda env: torch.zeros(env.num_envs, env.action_dim, device=env.device))
     env = make(sliders_cfg(observations=group(blank=blank)), modes="stable")
     assert env.observation_manager.group_obs_dim == {"policy": (3,)}
+
+
+def test_final_observations_leave_the_history_of_a_group_whose_name_begins_with_anothers(make, mode):
+    groups = {
+        "policy": wb.ObservationGroupCfg(terms={"x": scripted()}),
+        "policy.past": wb.ObservationGroupCfg(terms={"x": scripted()}, history_length=3),
+    }
+    env = make(box_cfg(observations=groups, compute_final_obs=True), modes=mode)
+    feed(env, 1.0, 2.0, 3.0)
+    close(env.internals.observations()["policy.past"], [1.0, 2.0, 3.0])

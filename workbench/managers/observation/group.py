@@ -11,9 +11,10 @@ import warp as wp
 
 from workbench.compiler.kernels.launching import fusing
 from workbench.managers.base.running import TermRunner
-from workbench.managers.observation import pipeline as pipeline
+from workbench.managers.observation import pipeline
 from workbench.managers.observation.layout import Span, arrange, span_of
 from workbench.runtime import activity
+from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
 from workbench.terms import shapes
 from workbench.terms.cfg import ObservationGroupCfg
@@ -59,9 +60,9 @@ class Group:
             start = self.spans[short].columns.stop
         with activity.running(f"observation group '{name}'"):
             self._slots, self.shape = arrange(cfg, self.spans)
-        self._noisy = cfg.enable_corruption and any(term.cfg.noise is not None for term in terms.values())
-        self._remembers = any(span.history or span.lags[1] for span in self.spans.values())
-        self.has_state = self._noisy or self._remembers
+        noisy = cfg.enable_corruption and any(term.cfg.noise is not None for term in terms.values())
+        remembers = any(span.history or span.lags[1] for span in self.spans.values())
+        self.has_state = noisy or remembers
         self._allocate(keep=before is not None and list(before.spans.items()) == list(self.spans.items()))
 
     def _allocate(self, keep: bool) -> None:
@@ -94,6 +95,12 @@ class Group:
         self._memory, self._slot_table = buffers.constant(memory, wp.vec4i), buffers.constant(self._slots)
         for short, span in self.spans.items():
             self.terms[short].out = self.raw.array[:, span.columns], self.raw.tensor[:, span.columns]
+
+    @property
+    def own_state(self) -> list[Buffer]:
+        """The buffers that snapshots keep of the group itself, apart from those of its terms."""
+        buffers = (self.output, self._filled, self._delay_line, self._step_rng.count, self._episode_rng.count)
+        return [buffer for buffer in buffers if buffer is not None]
 
     def settings(self) -> np.ndarray:
         rows = []

@@ -195,10 +195,12 @@ class ObservationManager(Manager):
         """Compute the observations before the reset, then put back all the state that this moved on."""
         if self.uses_warp and not any(term.capture_obstacle for term in self.terms.values()) and self._has_kernels():
             self.buffers.refresh()
+            # A group without noise, delay or history is computed anew in each step, so it needs no copy.
+            needless = {b.name for group in self.groups.values() if not group.has_state for b in group.own_state}
             kept = [
                 (buffer.array, self._spare(buffer))
                 for buffer in snapshots.select(self.buffers, ["state"], "observation/")
-                if self._matters(buffer)
+                if buffer.name not in needless
             ]
             for array, spare in kept:
                 wp.copy(spare, array)
@@ -215,11 +217,6 @@ class ObservationManager(Manager):
         """A launch may give a term's attribute another tensor, so it has to come before the state is copied."""
         codes = [code for term in self.terms.values() for code in term.every_code if not code.source.masked]
         return activity.current.capturing or not any([isinstance(code.prepare(), Refusal) for code in codes])
-
-    def _matters(self, buffer: Buffer) -> bool:
-        return not any(
-            buffer.name.startswith(f"observation/{name}.") and not g.has_state for name, g in self.groups.items()
-        )
 
     def _spare(self, buffer: Buffer) -> wp.array:
         name = f"{buffer.name}.spare"
