@@ -21,6 +21,7 @@ from support.helpers import (
     scripted_done,
     scripted_obs,
     scripted_reward,
+    sliders_cfg,
     step,
 )
 
@@ -184,3 +185,14 @@ def test_an_episode_whose_age_was_set_is_averaged_and_reported_over_the_steps_th
     assert truncated.all()
     close(extras["log"]["Metrics/go/error_vel_xy"], 1.0)
     assert telemetry.read().mean_episode_length == timeline.last_termination().length == 10
+
+
+def test_a_recorder_starts_again_when_it_is_edited_to_record_other_elements(make):
+    a, b = (wb.SceneEntityCfg("robot", joint_names=name) for name in "ab")
+    recorder = wb.RecorderTermCfg(func=mdp.joint_pos, params={"asset_cfg": a}, capacity=2)
+    env = make(sliders_cfg(recorders={"joint": recorder}), modes="stable")
+    step(env)
+    env.recorder_manager.set_term_value("joint", "params.asset_cfg", b)
+    step(env)
+    assert env.recorder_manager.read("joint")["steps"][0].tolist() == [-1, 2]
+    assert env.buffers["recorder/joint/value"].element_labels() == ["b"]

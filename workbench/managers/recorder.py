@@ -59,7 +59,7 @@ class RecorderManager(Manager):
             rows, buffers = (self.num_envs, term.cfg.capacity), self.buffers
             width, labels = math.prod(shapes.shape_of(term)), shapes.element_names(term)
             ring = buffers.entries.get(term.prefix + "ring")
-            if ring is not None and ring.shape == (*rows, width):
+            if ring is not None and ring.shape == (*rows, width) and ring.labels[1] == tuple(labels):
                 continue
             with activity.running(term.label):
                 self.runtime.require_memory(term.cfg.capacity * (4 * width + 8))
