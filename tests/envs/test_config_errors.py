@@ -198,3 +198,17 @@ def test_too_many_tiles_or_envs_are_refused_before_the_scene_is_built(make, devi
     free = psutil.virtual_memory().available if device == "cpu" else wp.get_device(device).free_memory
     with pytest.raises(wb.ConfigError, match="Lower num_envs"):
         make("Cartpole", free // 1000)  # a Cartpole takes more than 1 kB
+
+
+@pytest.mark.parametrize("causes", ["x", ("fell", "fell"), ("time_out",), None])
+def test_a_direct_envs_causes_are_different_names(make, causes):
+    with pytest.raises(wb.ConfigError, match="termination_causes must"):
+        make(wb.task_cfg("Cartpole-Direct").replace(termination_causes=causes))
+
+
+def test_a_manager_refuses_a_time_step_that_would_spoil_its_sums_or_timers(make):
+    env = make(sliders_cfg(**reward(mdp.is_alive)), modes="stable")
+    for manager in (env.reward_manager, env.command_manager):
+        for dt in (float("nan"), -0.01):
+            with pytest.raises(wb.ConfigError, match="dt must be"):
+                manager.compute(dt)

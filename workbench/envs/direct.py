@@ -27,6 +27,16 @@ def _begin_flags(episode_length: wp.array[wp.int64], limit: int, flags: wp.array
     flags[i, k] = k == flags.shape[1] - 1 and episode_length[i] >= wp.int64(limit)
 
 
+def _with_time_out(causes: Any) -> list[str]:
+    """The names of the termination flags' columns."""
+    are_names = isinstance(causes, list | tuple) and all(isinstance(cause, str) for cause in causes)
+    if not are_names or "time_out" in causes or len(set(causes)) < len(causes):
+        raise ConfigError(
+            f"termination_causes must list different names, as in ('fell',), and not 'time_out', got {causes!r}."
+        )
+    return [*causes, "time_out"]
+
+
 class DirectEnv(Env):
     """Subclasses launch kernels from the methods below, which are captured like terms and under the same guard.
 
@@ -77,11 +87,9 @@ class DirectEnv(Env):
 
     def _build(self) -> None:
         cfg, buffers, count = self._cfg, self.buffers, self.num_envs
-        if not isinstance(cfg.reward_weights, dict) or not cfg.reward_weights or "time_out" in cfg.termination_causes:
-            raise ConfigError(
-                "reward_weights must be a dict with a term, and termination_causes must not list 'time_out'."
-            )
-        rewards, causes = list(cfg.reward_weights), [*cfg.termination_causes, "time_out"]
+        if not isinstance(cfg.reward_weights, dict) or not cfg.reward_weights:
+            raise ConfigError(f"reward_weights must be a dict with at least one term, got {cfg.reward_weights!r}.")
+        rewards, causes = list(cfg.reward_weights), _with_time_out(cfg.termination_causes)
         shape = (count, checks.integer("action_dim", cfg.action_dim, at_least=1))
         self._input, self._action = (buffers.allocate(f"action/{name}", shape) for name in ("input", "action"))
         shape = (count, checks.integer("observation_dim", cfg.observation_dim, at_least=1))

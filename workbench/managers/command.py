@@ -18,6 +18,7 @@ from workbench.terms.command import CommandTerm, resampling_times
 from workbench.terms.forms import Form
 from workbench.terms.spec import Convention
 from workbench.terms.term import Term
+from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 
 _PUBLISHING = ("overridden", "override", "published")
@@ -117,6 +118,7 @@ class CommandManager(Manager):
     @announcing("commands were computed by hand")
     def compute(self, dt: float | None = None) -> None:
         """Let `dt` pass for every command, by default one step."""
+        dt = None if dt is None else checks.number("dt", dt, at_least=0.0)
         for term in self.terms.values():
             self.compute_term(term, dt)
 

@@ -91,7 +91,7 @@ class RewardManager(ColumnManager):
     @announcing("rewards were computed by hand")
     def compute(self, dt: float | None = None) -> torch.Tensor:
         """Compute the reward outside a step. It is added to the episode sums."""
-        self.run(dt)
+        self.run(None if dt is None else checks.number("dt", dt, at_least=0.0))
         return self.reward.torch.clone()
 
     def run(self, dt: float | None = None) -> None:
