@@ -65,6 +65,7 @@ def matrix_from_euler(euler_angles: Tensor, convention: str) -> Tensor:
 
 def make_pose(pos: Tensor, rot: Tensor) -> Tensor:
     """4 x 4 poses from positions and rotation matrices."""
+    pos = torch.broadcast_tensors(pos, rot[..., 0])[0]
     last = torch.tensor([0.0, 0.0, 0.0, 1.0], dtype=pos.dtype, device=pos.device).expand(*pos.shape[:-1], 1, 4)
     return torch.cat([torch.cat([rot.expand(*pos.shape, 3), pos[..., None]], dim=-1), last], dim=-2)
 

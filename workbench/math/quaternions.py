@@ -73,7 +73,8 @@ def quat_apply_yaw(quat: Tensor, vec: Tensor) -> Tensor:
 def quat_from_angle_axis(angle: Tensor, axis: Tensor) -> Tensor:
     """The turn by `angle` about `axis`, which need not have unit length."""
     half = 0.5 * angle.unsqueeze(-1)
-    return torch.cat([normalize(axis) * half.sin(), half.cos()], dim=-1)
+    vector = normalize(axis) * half.sin()
+    return torch.cat([vector, half.cos().expand_as(vector[..., :1])], dim=-1)
 
 
 def quat_from_euler_xyz(roll: Tensor, pitch: Tensor, yaw: Tensor) -> Tensor:

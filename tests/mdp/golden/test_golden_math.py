@@ -60,3 +60,11 @@ def test_what_has_no_answer_is_nan_and_bad_arguments_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_one_angle_or_position_goes_with_many_axes_or_rotations():
+    angle, axes = torch.tensor(1.0), torch.eye(3)
+    quats = math.quat_from_angle_axis(angle, axes)
+    assert torch.equal(quats, math.quat_from_angle_axis(angle.expand(3), axes))
+    position, turns = torch.tensor([1.0, 2.0, 3.0]), math.matrix_from_quat(quats)
+    assert torch.equal(math.make_pose(position, turns), math.make_pose(position.expand(3, 3), turns))
