@@ -26,6 +26,7 @@ Table: TypeAlias = wp.array2d[float]
 BodyVectors: TypeAlias = wp.array2d[wp.vec3]
 
 XYZ = ("x", "y", "z")
+QUATERNION = ("qx", "qy", "qz", "qw")
 SIX_AXES = (*XYZ, "roll", "pitch", "yaw")
 
 
@@ -38,6 +39,9 @@ def joint_values(env: Env, cfg: SceneEntityCfg, field: str) -> torch.Tensor:
     return getattr(data_of(env, cfg), field).torch[:, cfg.joint_ids]
 
 
+# Encoders, for `live_settings` and `warp_form`: each checks a setting, and returns the numbers of its device array.
+
+
 def number(_term: Term, name: str, value: Any) -> list[float]:
     return [checks.number(name, value)]
 
@@ -48,6 +52,9 @@ def positive(_term: Term, name: str, value: Any) -> list[float]:
 
 def open_bounds(_term: Term, name: str, value: Any) -> list[tuple[float, float]]:
     return [checks.bounds(name, value)]
+
+
+# Ranges, commands and terrain patches.
 
 
 def axis_ranges(name: str, value: Any, axes: tuple[str, ...]) -> list[tuple[float, float]]:

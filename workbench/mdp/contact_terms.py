@@ -3,11 +3,7 @@
 import torch
 from torch import Tensor
 
-from workbench.mdp.common import (
-    Env,
-    command_of,
-    data_of,
-)
+from workbench.mdp.common import Env, command_of, data_of
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.utils.errors import ConfigError
 

@@ -10,11 +10,7 @@ from torch import Tensor
 
 from workbench.managers.base import editing
 from workbench.managers.schedule import Schedule, schedule_form
-from workbench.mdp.common import (
-    Env,
-    command_of,
-    data_of,
-)
+from workbench.mdp.common import Env, command_of, data_of
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.terms.base import ManagerTermBase
 from workbench.terms.decorators import warp_capturable

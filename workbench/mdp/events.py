@@ -7,16 +7,7 @@ from torch import Tensor
 
 from workbench import math
 from workbench.mdp.actions.base import require_limits
-from workbench.mdp.common import (
-    SIX_AXES,
-    XYZ,
-    Env,
-    Range,
-    axis_ranges,
-    random_patch,
-    range_ends,
-    require_patches,
-)
+from workbench.mdp.common import SIX_AXES, XYZ, Env, Range, axis_ranges, random_patch, range_ends, require_patches
 from workbench.runtime.rng import Draw
 from workbench.sim.model.drives.table import NO_LIMIT
 from workbench.terms.decorators import live_settings

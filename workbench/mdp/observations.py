@@ -5,16 +5,7 @@ import warp as wp
 from torch import Tensor
 
 from workbench import math
-from workbench.mdp.common import (
-    XYZ,
-    BodyVectors,
-    Env,
-    Floats,
-    Table,
-    Vectors,
-    data_of,
-    joint_values,
-)
+from workbench.mdp.common import QUATERNION, XYZ, BodyVectors, Env, Floats, Table, Vectors, data_of, joint_values
 from workbench.terms.decorators import io_descriptor, warp_form
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 
@@ -98,7 +89,7 @@ def imu_ang_vel(env: Env, asset_cfg: SceneEntityCfg = _IMU) -> Tensor:
     return data_of(env, asset_cfg).ang_vel_b.torch
 
 
-@io_descriptor(axes=("qx", "qy", "qz", "qw"))
+@io_descriptor(axes=QUATERNION)
 def pva_orientation(env: Env, asset_cfg: SceneEntityCfg = _PVA) -> Tensor:
     """An IMU's orientation in the world."""
     return data_of(env, asset_cfg).quat_w.torch

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from workbench import math
-from workbench.mdp.common import XYZ, Env, data_of
+from workbench.mdp.common import QUATERNION, XYZ, Env, data_of
 from workbench.terms.decorators import io_descriptor
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 
@@ -20,8 +20,6 @@ __all__ = [
     "root_pos_w",
     "root_quat_w",
 ]
-
-_QUAT = ("qx", "qy", "qz", "qw")
 
 
 @io_descriptor(units="m", axes=("z",))
@@ -54,7 +52,7 @@ def root_pos_w(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     return data_of(env, asset_cfg).root_pos_w.torch - env.scene.env_origins
 
 
-@io_descriptor(axes=_QUAT)
+@io_descriptor(axes=QUATERNION)
 def root_quat_w(env: Env, make_quat_unique: bool = False, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     """The root's orientation; with `make_quat_unique`, the quaternion whose w is not negative."""
     quat = data_of(env, asset_cfg).root_quat_w.torch
@@ -73,7 +71,7 @@ def root_ang_vel_w(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     return data_of(env, asset_cfg).root_ang_vel_w.torch
 
 
-@io_descriptor("body:7", units="m", axes=(*XYZ, *_QUAT))
+@io_descriptor("body:7", units="m", axes=(*XYZ, *QUATERNION))
 def body_pose_w(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
     """Each selected body's position from the env's origin, and its orientation."""
     pose = data_of(env, asset_cfg).body_pose_w.torch[:, asset_cfg.body_ids]

@@ -3,12 +3,7 @@
 import torch
 from torch import Tensor
 
-from workbench.mdp.common import (
-    Env,
-    data_of,
-    joint_values,
-    open_bounds,
-)
+from workbench.mdp.common import Env, data_of, joint_values, open_bounds
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 from workbench.utils import checks

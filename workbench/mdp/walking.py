@@ -90,6 +90,7 @@ class progress_reward(ManagerTermBase):
     def __call__(self, env: Env, target_pos: Point, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
         before, now = self.last_position.torch, self._data.root_pos_w.torch
         a, b = _to_target(env, before, target_pos), _to_target(env, now, target_pos)
+        # This is |a| - |b|, in a form that stays precise in float32 when the target is far away.
         gained = ((now - before)[:, :2] * (a + b)).sum(dim=1) / (a.norm(dim=1) + b.norm(dim=1)).clamp(min=1e-9)
         before[:] = now
         return gained / env.step_dt

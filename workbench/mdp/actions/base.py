@@ -55,6 +55,8 @@ def require_limits(asset: Any, joints: Sequence[int], setting: str) -> None:
 
 
 class LibraryAction(ActionTerm):
+    """The base of the library's actions. `processed` holds what `process_actions` made of the last action."""
+
     processed: Buffer
 
     @property
@@ -79,5 +81,11 @@ class LibraryAction(ActionTerm):
     def _processed_actions(self, values: Tensor) -> None:
         self.processed.torch[:] = values
 
-    def _described_clip(self) -> list[list[float | None]] | None:
-        return None if self.cfg.clip is None else open_ends(live_tensor(self, "clip"))
+    def _scaled_and_clipped(self, actions: Tensor) -> Tensor:
+        values = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
+        return values.clamp(*live_tensor(self, "clip").T)
+
+    def _described(self, *settings: str) -> dict[str, Any]:
+        """Each element's values of `settings` and of the clip, as plain data for `describe`."""
+        clip = None if self.cfg.clip is None else open_ends(live_tensor(self, "clip"))
+        return {**{name: live_tensor(self, name).tolist() for name in settings}, "clip": clip}

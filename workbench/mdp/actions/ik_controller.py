@@ -5,8 +5,8 @@ from typing import Any
 import warp as wp
 
 from workbench.mdp.actions.base import flag
-from workbench.mdp.actions.task_space import POSITION, QUATERNION, TURN, per_axis, pose_error
-from workbench.mdp.common import Floats, Ids, Poses, Table
+from workbench.mdp.actions.task_space import POSITION, TURN, per_axis, pose_error
+from workbench.mdp.common import QUATERNION, Floats, Ids, Poses, Table
 from workbench.sim.dynamics import matrices as mx
 from workbench.sim.dynamics.matrices import Matrix, Vector
 from workbench.utils import checks

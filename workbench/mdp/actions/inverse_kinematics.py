@@ -11,7 +11,6 @@ from workbench.mdp.actions.task_space import TaskSpaceAction, TaskSpaceActionCfg
 from workbench.mdp.common import Env, Floats, Poses, Table
 from workbench.sim.dynamics.jacobian import Tool, tool_pose
 from workbench.sim.dynamics.tree import Tree
-from workbench.terms.base import live_tensor
 from workbench.terms.decorators import live_settings
 from workbench.terms.term import Term
 from workbench.utils.config import configclass
@@ -66,9 +65,7 @@ class DifferentialInverseKinematicsAction(TaskSpaceAction):
         return {
             **super().describe(),
             "target": "joint_pos_target",
-            "scale": live_tensor(self, "scale").tolist(),
-            "offset": live_tensor(self, "offset").tolist(),
-            "clip": self._described_clip(),
+            **self._described("scale", "offset"),
             "controller": self.cfg.controller.to_dict() | {"ik_params": ik_controller.params_of(self.cfg.controller)},
         }
 

@@ -63,7 +63,10 @@ def _apply(processed: Table, columns: Ids, start: Table, bias: Table, target: Ta
 
 
 class JointTargets(LibraryAction):
-    """Hands `processed` to some joints' drives. `start`, read at each physics step, is added to it."""
+    """Writes `processed` into the buffer `target_field` of the asset's data, for the selected joints.
+
+    If there is a `start_field`, that buffer is read at each physics step and added, which makes the targets relative.
+    """
 
     target_field: ClassVar[str]
     start_field: ClassVar[str | None] = None
@@ -111,7 +114,7 @@ class JointTargets(LibraryAction):
 
 @live_settings(scale=per_joint, offset=_offsets, clip=per_joint)
 class JointAction(JointTargets):
-    """`baseline` is added before the clip, and `start` after it."""
+    """With `use_default_offset`, the buffer `baseline_field` is added to the offset, and so before the clip."""
 
     baseline_field: ClassVar[str | None] = None
 
@@ -125,9 +128,7 @@ class JointAction(JointTargets):
         return {
             "element_names": list(self.joint_names),
             "target": self.target_field,
-            "scale": live_tensor(self, "scale").tolist(),
-            "offset": offset.tolist(),
-            "clip": self._described_clip(),
+            **self._described("scale", "offset") | {"offset": offset.tolist()},
             "relative_to": self.start_field,
         }
 

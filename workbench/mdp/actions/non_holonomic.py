@@ -8,7 +8,6 @@ from torch import Tensor
 from workbench import math
 from workbench.mdp.actions.base import LibraryAction, per_element, require_gain
 from workbench.mdp.common import Env
-from workbench.terms.base import live_tensor
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings
 from workbench.terms.term import Term
@@ -47,14 +46,11 @@ class NonHolonomicAction(LibraryAction):
             "element_names": list(_ELEMENTS),
             "joint_names": list(self.joint_names),
             "body_name": self._asset.body_names[self._body],
-            "scale": live_tensor(self, "scale").tolist(),
-            "offset": live_tensor(self, "offset").tolist(),
-            "clip": self._described_clip(),
+            **self._described("scale", "offset"),
         }
 
     def process_actions(self, actions: Tensor) -> None:
-        rates = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
-        self.processed.torch[:] = rates.clamp(*live_tensor(self, "clip").T)
+        self.processed.torch[:] = self._scaled_and_clipped(actions)
 
     def apply_actions(self) -> None:
         data, (forward, turn) = self._asset.data, self.processed.torch.unbind(dim=1)

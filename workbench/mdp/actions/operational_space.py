@@ -27,7 +27,7 @@ _SCALES = ("position_scale", "orientation_scale", "wrench_scale", "stiffness_sca
 def _controller(term: Term, _name: str, value: Any) -> list[float]:
     term.instance.require_elements(osc_settings.elements_of(value))
     settings = osc_settings.settings_of(value)
-    term.instance.require_means(value, term.cfg.nullspace_joint_pos_target)
+    term.instance.check_controller(value, term.cfg.nullspace_joint_pos_target)
     return settings
 
 
@@ -93,7 +93,7 @@ class OperationalSpaceControllerAction(TaskSpaceAction):
                 return sensor.data.net_normal_forces_w.array[:, sensor.body_names.index(self._touching_body)]
         return None
 
-    def require_means(self, controller: OperationalSpaceControllerCfg, posture: str) -> None:
+    def check_controller(self, controller: OperationalSpaceControllerCfg, posture: str) -> None:
         """Refuse a controller that needs a sensor, a posture or joints that the action does not have."""
         if controller.contact_wrench_stiffness_task is not None and self._arm.contact is None:
             raise ConfigError(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from workbench.mdp.actions.base import flag
-from workbench.mdp.actions.task_space import POSITION, QUATERNION, TURN, per_axis
+from workbench.mdp.actions.task_space import POSITION, TURN, per_axis
+from workbench.mdp.common import QUATERNION
 from workbench.utils import checks
 from workbench.utils.config import Config, configclass
 from workbench.utils.errors import ConfigError, lookup, require_choice

@@ -18,7 +18,8 @@ from workbench.utils import checks, names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
-POSITION, TURN, QUATERNION = ("x", "y", "z"), ("rx", "ry", "rz"), ("qx", "qy", "qz", "qw")
+# The names of the elements of a position, and of a rotation vector.
+POSITION, TURN = ("x", "y", "z"), ("rx", "ry", "rz")
 
 
 @configclass

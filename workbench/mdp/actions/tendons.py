@@ -7,7 +7,6 @@ from torch import Tensor
 from workbench.mdp.actions.base import LibraryAction, flag, per_element
 from workbench.mdp.common import Env
 from workbench.sim.dynamics.tendons import position_servos
-from workbench.terms.base import live_tensor
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings
 from workbench.terms.term import Term
@@ -49,14 +48,11 @@ class FixedTendonPositionAction(LibraryAction):
         return {
             "element_names": list(self.tendon_names),
             "target": "fixed_tendon_length",
-            "scale": live_tensor(self, "scale").tolist(),
-            "offset": live_tensor(self, "offset").tolist(),
-            "clip": self._described_clip(),
+            **self._described("scale", "offset"),
         }
 
     def process_actions(self, actions: Tensor) -> None:
-        lengths = actions * live_tensor(self, "scale") + live_tensor(self, "offset")
-        self.processed.torch[:] = lengths.clamp(*live_tensor(self, "clip").T)
+        self.processed.torch[:] = self._scaled_and_clipped(actions)
 
     def apply_actions(self) -> None:
         slopes, intercepts = self._lines.torch.T

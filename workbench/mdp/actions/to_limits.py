@@ -53,8 +53,7 @@ class JointPositionToLimitsAction(JointTargets):
         return {
             "element_names": list(self.joint_names),
             "target": self.target_field,
-            "scale": live_tensor(self, "scale").tolist(),
-            "clip": self._described_clip(),
+            **self._described("scale"),
             "rescale_to_limits": self.cfg.rescale_to_limits,
             "limits": open_ends(self._asset.data.soft_joint_pos_limits.torch[0, self._ids]),
         }

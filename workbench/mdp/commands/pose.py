@@ -8,7 +8,7 @@ from torch import Tensor
 
 from workbench import math
 from workbench.mdp.commands.velocity import encode_ranges
-from workbench.mdp.common import Env, Range
+from workbench.mdp.common import QUATERNION, XYZ, Env, Range
 from workbench.mdp.rewards.tracking import pose_errors
 from workbench.terms.base import live_tensor, term_of
 from workbench.terms.cfg import CommandTermCfg
@@ -34,7 +34,7 @@ def optional_threshold(_term: Term, name: str, value: Any) -> list[float]:
 class UniformPoseCommand(CommandTerm):
     """Its metrics are the last errors, and whether the goal was reached at any time in the episode."""
 
-    element_names = ("x", "y", "z", "qx", "qy", "qz", "qw")
+    element_names = (*XYZ, *QUATERNION)
 
     def __init__(self, cfg: Any, env: Env) -> None:
         super().__init__(cfg, env)

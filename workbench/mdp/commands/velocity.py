@@ -7,11 +7,7 @@ import warp as wp
 from torch import Tensor
 
 from workbench import math
-from workbench.mdp.common import (
-    Env,
-    Range,
-    number,
-)
+from workbench.mdp.common import Env, Range, number
 from workbench.terms.base import live_tensor, term_of
 from workbench.terms.cfg import CommandTermCfg
 from workbench.terms.command import CommandTerm
@@ -48,7 +44,7 @@ def _share(_term: Term, name: str, value: Any) -> list[float]:
     return [value]
 
 
-# Isaac Lab's values, for the one that a config leaves out [m/s, rad/s].
+# Isaac Lab's success thresholds [m/s, rad/s]. If a config sets only one of the two, the other comes from here.
 _SUCCESS = {"vel_xy_success_threshold": 0.5, "vel_yaw_success_threshold": 0.4}
 
 

@@ -160,5 +160,6 @@ def randomize_rigid_body_scale(
 
 
 def _trace_less(matrix: Tensor, share: float) -> Tensor:
+    """share x trace x I - matrix. With 0.5 it turns an inertia into second moments, and with 1 it turns them back."""
     trace = matrix[..., 0, 0] + matrix[..., 1, 1] + matrix[..., 2, 2]
     return share * trace[..., None, None] * torch.eye(3, device=matrix.device) - matrix

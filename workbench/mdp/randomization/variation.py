@@ -23,7 +23,10 @@ _DISTRIBUTIONS = ("uniform", "log_uniform", "gaussian")
 
 
 def distribution_numbers(term: Term, name: str, value: Any) -> list[tuple[float, ...]]:
-    """The distribution's two numbers, and 1; or three zeros for a default of None, which leaves the value alone."""
+    """Checks a distribution's two parameters, and returns them with a third number that says whether they are given.
+
+    They may be None if that is the parameter's default. The term then leaves the value alone.
+    """
     require_choice("operation", term.params.get("operation", "abs"), _OPERATIONS)
     require_choice("distribution", term.params["distribution"], _DISTRIBUTIONS)
     if value is None and inspect.signature(term.func).parameters[name].default is None:
@@ -44,6 +47,7 @@ def warn_of(term: Term, name: str, reason: str) -> None:
 
 
 def store(buffer: Buffer, env_ids: Tensor, columns: Any, values: Tensor) -> None:
+    """Write some columns of some envs, and tell the solver of the change."""
     rows = buffer.torch[env_ids]
     rows[:, columns] = values
     buffer.torch[env_ids] = rows
@@ -60,7 +64,7 @@ class Variation:
         self._draw, self._used = env.random.stream().draw(env_ids), 0
 
     def sample(self, params: Any, count: int) -> Tensor:
-        """(envs, count)."""
+        """The draw's next `count` numbers for each env, from the distribution with the two `params`."""
         start, self._used = self._used, self._used + count
         if self._distribution == "log_uniform":
             return self._draw.uniform(count, *torch.as_tensor(params, device=self._device).log(), start=start).exp()
@@ -72,7 +76,7 @@ class Variation:
         return {"add": default + sample, "scale": default * sample, "abs": sample + 0.0 * default}[self._operation]
 
     def default(self, field: str, rows: Any) -> Tensor:
-        """Of a buffer of the asset's `data`. It has a row for each env only if the envs' defaults may differ."""
+        """The default values of a buffer of the asset's `data`, with a row for each env only if theirs may differ."""
         default, buffer = (getattr(self.asset.data, name) for name in (f"default_{field}", field))
         return default.torch[self._env_ids][:, rows] if default.shape == buffer.shape else default.torch[None, rows]
 
@@ -84,7 +88,7 @@ class Variation:
         if params is None:
             return
         buffer, rows, env_ids = self.asset.model_field(field), self.rows(field, names), self._env_ids
-        # As (envs, elements, numbers).
+        # An option such as gravity has no axis of elements, so it gets one: all are (envs, elements, numbers).
         spread = (slice(None), *[None] * field.startswith("opt."), ...)
         present = buffer.torch[env_ids][spread]
         if field == "body_inertia":

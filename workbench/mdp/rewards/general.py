@@ -7,13 +7,7 @@ import torch
 import warp as wp
 from torch import Tensor
 
-from workbench.mdp.common import (
-    BodyVectors,
-    Env,
-    Floats,
-    Poses,
-    data_of,
-)
+from workbench.mdp.common import BodyVectors, Env, Floats, Poses, data_of
 from workbench.terms.base import ManagerTermBase
 from workbench.terms.decorators import warp_form
 from workbench.terms.entity import ROBOT, SceneEntityCfg

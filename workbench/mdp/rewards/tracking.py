@@ -4,12 +4,7 @@ import torch
 from torch import Tensor
 
 from workbench import math
-from workbench.mdp.common import (
-    Env,
-    command_of,
-    data_of,
-    positive,
-)
+from workbench.mdp.common import Env, command_of, data_of, positive
 from workbench.mdp.rewards.joints import joint_deviation_l1
 from workbench.terms.decorators import live_settings
 from workbench.terms.entity import ROBOT, SceneEntityCfg
