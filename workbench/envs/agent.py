@@ -9,7 +9,7 @@ from workbench.utils import checks
 from workbench.utils.config import Config, check_structure, configclass
 from workbench.utils.errors import ConfigError, require_choice
 
-# By the names of the fields.
+# The values that a field may have, by the field's name.
 CHOICES = {
     "activation": (
         *("elu", "selu", "relu", "crelu", "lrelu", "tanh"),

@@ -43,6 +43,14 @@ StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dic
 _EDITABLE = ("decimation", "episode_length_s", "blow_up_limits")
 
 
+def _checked_decimation(count: Any) -> int:
+    return checks.integer("decimation", count, at_least=1, at_most=1000)
+
+
+def _checked_episode_length(seconds: Any) -> float:
+    return checks.number("episode_length_s", seconds, above=0.0)
+
+
 class Env:
     """Many copies of one task, stepped together. What `step` and `reset` return is the caller's to keep."""
 
@@ -64,8 +72,8 @@ class Env:
             if not isinstance(getattr(cfg, name), kind):
                 raise ConfigError(f"cfg.{name} must be a {kind.__name__}, got {getattr(cfg, name)!r}.")
         check_structure(cfg.scene, "cfg.scene")
-        checks.integer("decimation", cfg.decimation, at_least=1, at_most=1000)
-        checks.number("episode_length_s", cfg.episode_length_s, above=0.0)
+        _checked_decimation(cfg.decimation)
+        _checked_episode_length(cfg.episode_length_s)
         checked_limits(cfg.blow_up_limits)
         owners.limit({} if max_modes is None else max_modes)
         owners.request(modes_from_environment() if modes is None else modes)
@@ -74,6 +82,8 @@ class Env:
         self._runtime = runtime = Runtime(count, device, cfg.seed, owners)
         self.num_envs, self.device = runtime.num_envs, str(runtime.device)
         self.buffers, self.random = runtime.buffers, runtime.random
+        # Rises with each read of the decimation or the episode length. A term whose constructor reads one is made
+        # anew when they change.
         self.timing_reads = 0
         # What the user has set, without what curricula have changed since: by owner, then by term or field.
         self.user_settings: dict[str, dict[str, Any]] = {"env": {name: getattr(self._cfg, name) for name in _EDITABLE}}
@@ -184,7 +194,7 @@ class Env:
 
     @decimation.setter
     def decimation(self, count: int) -> None:
-        self._change("decimation", checks.integer("decimation", count, at_least=1, at_most=1000))
+        self._change("decimation", _checked_decimation(count))
 
     @property
     def max_episode_length_s(self) -> float:
@@ -194,7 +204,7 @@ class Env:
 
     @max_episode_length_s.setter
     def max_episode_length_s(self, seconds: float) -> None:
-        self._change("episode_length_s", checks.number("episode_length_s", seconds, above=0.0))
+        self._change("episode_length_s", _checked_episode_length(seconds))
 
     @property
     def max_episode_length(self) -> int:
@@ -333,6 +343,7 @@ class Env:
         return Stage("episode counters and log", "scene", run)
 
     def take_action(self, action: Any) -> None:
+        """Check the action's shape, and copy it into the buffer that the step reads."""
         values = as_tensor("The action", action, self._runtime.device)
         if values.shape != self._input.array.shape:
             raise ConfigError(
@@ -352,6 +363,7 @@ class Env:
             return self._results()
 
     def _advance(self) -> None:
+        """Run the step program, and tell the listeners of the step or of its failure."""
         runtime, done = self._runtime, False
         listeners, step = () if runtime.sandboxed else tuple(runtime.listeners), runtime.steps + 1
 

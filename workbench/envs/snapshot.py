@@ -36,6 +36,7 @@ class Snapshot:
 
 
 def _binds_the_same(before: dict[str, Any], now: dict[str, Any]) -> bool:
+    """Whether a term's attributes still refer to the arrays that the graphs were captured with."""
     fixed = [name for name in before | now if not hasattr(before.get(name), MOVES_FREELY)]
     return all(same(before.get(name), now.get(name)) for name in fixed)
 

@@ -74,7 +74,7 @@ class CurriculumManager(Manager):
     @announcing("the curriculum was computed by hand")
     def compute(self, env_ids: Any = None, env_mask: Any = None) -> None:
         """Run the terms outside a step, for some envs or all."""
-        self._run(EnvMask(Buffer("mask", self.env.resolve_env_mask(env_ids=env_ids, env_mask=env_mask))))
+        self._run(self._mask_of(env_ids, env_mask))
         self.env.log.finish()
 
     def _run(self, mask: EnvMask) -> None:

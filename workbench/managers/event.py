@@ -17,6 +17,7 @@ from workbench.terms.term import Term
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, require_choice
 
+# How events and curricula are called: with the env, and then `env_ids` or, if they are Warp-first, `env_mask`.
 MASKED = Convention(marker="env_mask", positional=2, extra_in_warp=0)
 # In steps: an interval of exactly n steps must not take n + 1 through rounding.
 _SLACK = 1e-3
@@ -64,11 +65,16 @@ def _space_out(
 
 
 def _restarts(term: Term) -> bool:
+    """Whether the term has a timer that starts again when its env resets."""
     return term.cfg.mode == "interval" and term.cfg.resample_interval_on_reset and not term.cfg.is_global_time
 
 
 class EventManager(Manager):
-    """A timer counts the steps since it started and holds a draw, so an edited range applies to it at once."""
+    """Runs each term at start-up, at resets or at intervals.
+
+    An interval's timer counts the steps since it started, and keeps its random draw instead of a duration. So an
+    edited range applies to a running timer at once.
+    """
 
     name = "event"
     cfg_type = EventTermCfg

@@ -39,7 +39,7 @@ def add(manager: TermRunner, name: str, cfg: Any) -> None:
     cause = f"{manager.name} term '{name}' was added"
     with _restructuring(manager, name, cause) as fresh:
         if name in manager.terms:
-            raise ConfigError(f"There is a {manager.name} term '{name}' already. set_term adds or replaces one.")
+            raise ConfigError(f"The {manager.name} term '{name}' exists already. set_term adds or replaces one.")
         fresh.append(manager.make_term(name, cfg))
         manager.terms = {**manager.terms, name: fresh[0]}
     _announce(manager, name, {"func"}, cause)
@@ -151,6 +151,7 @@ def _restructuring(manager: TermRunner, name: str, cause: str) -> Iterator[list[
 
 
 def _start(manager: TermRunner, terms: list[Term]) -> None:
+    """Start new terms. A transaction does not cover the buffers' contents, so a failure puts those back here."""
     saved = snapshots.save(manager.buffers) if terms else None
     try:
         for term in terms:

@@ -33,10 +33,13 @@ class Manager(TermRunner):
         checks.integer("env_idx", env_idx, at_most=self.num_envs - 1)
         return [(name, self.values_of(term, env_idx)) for name, term in self.terms.items()]
 
+    def _mask_of(self, env_ids: Any, env_mask: Any) -> EnvMask:
+        return EnvMask(Buffer("mask", self.env.resolve_env_mask(env_ids=env_ids, env_mask=env_mask)))
+
     @scoped
     def reset(self, env_ids: Any = None, env_mask: Any = None) -> dict[str, Any]:
         """Reset this manager alone for some envs, all by default, and return its log. Under capture, use a mask."""
-        self.reset_masked(EnvMask(Buffer("mask", self.env.resolve_env_mask(env_ids=env_ids, env_mask=env_mask))))
+        self.reset_masked(self._mask_of(env_ids, env_mask))
         self.runtime.announce(f"the {self.name} manager was reset")
         log = self.env.log
         log.finish()

@@ -25,7 +25,7 @@ def check_name(kind: str, name: object) -> None:
 
 
 class TermRunner:
-    """A named set of terms that runs in one mode."""
+    """Makes a manager's terms, keeps their buffers and runs them. `Manager` adds the methods that users call."""
 
     name: ClassVar[str]
     cfg_type: ClassVar[type]
@@ -63,6 +63,7 @@ class TermRunner:
         """Reset the manager's own state."""
 
     def log_keys(self) -> dict[str, Sequence[str]]:
+        """The keys that it writes to the log on the device, by the prefix of the term or manager that owns them."""
         return {term.prefix: getattr(term.instance, "log_keys", ()) for term in self.terms.values()}
 
     def table_columns(self, term: Term) -> dict[str, Any]:
@@ -70,6 +71,7 @@ class TermRunner:
         return {}
 
     def values_of(self, term: Term, env_idx: int) -> list[float]:
+        """The term's current values in one env."""
         raise NotImplementedError
 
     # The terms.
@@ -92,6 +94,7 @@ class TermRunner:
         return term.live[key][0].array if is_live else None
 
     def encoded(self, term: Term, key: str, value: Any) -> np.ndarray:
+        """What the setting's `live_array` holds for `value`."""
         return term.encoded(key, value)
 
     def sync_cfg(self, term: Term) -> None:
@@ -111,7 +114,7 @@ class TermRunner:
             raise ConfigError(f"The {self.name} term '{name}' must be a {self.cfg_type.__name__}, got {cfg!r}.")
 
     def check_term_name(self, name: str) -> None:
-        check_name(f"a {self.name} term", name)
+        check_name(f"each {self.name} term", name)
 
     def make_term(self, name: str, cfg: Any) -> Term:
         self.check_term_name(name)
@@ -148,6 +151,7 @@ class TermRunner:
             self.runtime.modes.cap(self.name, part.label, None)
 
     def arrange(self) -> None:
+        """Fit the buffers, the tables, the log and the mode to the terms, after they have changed."""
         self.lay_out()
         self.buffers.layout += 1
         self.write_tables()
@@ -157,6 +161,7 @@ class TermRunner:
                 self.set_cap(term)
 
     def set_cap(self, term: Term) -> None:
+        """Keep the manager out of graphs while the term cannot be captured. A start-up event is never in one."""
         if getattr(term.cfg, "mode", None) != "startup":
             self.runtime.modes.cap(self.name, term.label, term.capture_obstacle)
 

@@ -21,7 +21,7 @@ from workbench.terms.cfg import ObservationGroupCfg
 from workbench.terms.term import Term
 from workbench.utils.errors import ConfigError
 
-# Values of `filled`: whether an env's history and delay line hold anything.
+# Values of `filled`, for each env: the group was never computed, or not since the env's reset, or it has been.
 _NEVER, _CLEARED, _FILLED = -1, 0, 1
 
 

@@ -29,7 +29,7 @@ _MODIFIER = Convention(marker="data", passes_env=False, extra_in_warp=0)
 
 
 class ObservationManager(Manager):
-    """Its terms are named 'group/term'."""
+    """Computes the groups of observations. Its terms are named 'group/term'."""
 
     name = "observation"
     cfg_type = ObservationTermCfg
@@ -214,7 +214,10 @@ class ObservationManager(Manager):
                 wp.copy(group.output.array, group.final.array)  # as above, so that the modes can be compared here
 
     def _has_kernels(self) -> bool:
-        """A launch may give a term's attribute another tensor, so it has to come before the state is copied."""
+        """Prepare the terms' kernels, and say whether all have one.
+
+        Preparing may give a term's attribute another tensor, so it has to come before the state is copied.
+        """
         codes = [code for term in self.terms.values() for code in term.every_code if not code.source.masked]
         return activity.current.capturing or not any([isinstance(code.prepare(), Refusal) for code in codes])
 
