@@ -92,7 +92,9 @@ class ManagerBasedEnv(Env):
         for kind, field in _FIELDS.items():
             manager = self.managers[kind.name] = kind(self, getattr(self._cfg, field))
             self.user_settings[kind.name] = {name: term.cfg for name, term in manager.terms.items()}
-        self._input, self._reward = self.action_manager.input, self.reward_manager.reward
+            if isinstance(manager, ActionManager):
+                self._input = manager.input  # at once, so that the terms that follow can read `action_dim`
+        self._reward = self.reward_manager.reward
         self._terminated, self._time_outs = (
             self.buffers["termination/terminated"],
             self.buffers["termination/time_outs"],
@@ -123,6 +125,9 @@ class ManagerBasedEnv(Env):
         for term in self._terms():
             if "timing" in term.read_at_construction:
                 editing.remake(self.managers[term.manager.name], term.name)
+
+    def _forget_step_numbers(self) -> None:
+        self.event_manager.forget_last_runs()
 
     def transaction(self) -> AbstractContextManager[None]:
         terms = self._terms()
@@ -158,7 +163,6 @@ class ManagerBasedEnv(Env):
         played = self._runtime.steps > 0
         super().restart_curricula()
         if played:
-            self.event_manager.forget_last_runs()
             self.curriculum_manager.restart()
 
     def _load_cfg(self, cfg: ManagerBasedEnvCfg) -> None:

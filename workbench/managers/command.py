@@ -18,6 +18,7 @@ from workbench.terms.command import CommandTerm, resampling_times
 from workbench.terms.forms import Form
 from workbench.terms.spec import Convention
 from workbench.terms.term import Term
+from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 
 _PUBLISHING = ("overridden", "override", "published")
@@ -60,7 +61,9 @@ class CommandManager(Manager):
         shape = tuple(as_tensor("command", term.instance.command, self.runtime.device).shape)
         if len(shape) != 2 or shape[0] != self.num_envs:
             raise ConfigError(f"Its command must have shape ({self.num_envs}, width), but has {shape}.")
-        labels = [getattr(term.instance, "element_names", None)]
+        named = getattr(term.instance, "element_names", None) or ()
+        # A subclass with a width of its own may have inherited names that do not fit it.
+        labels = [named if len(named) == shape[1] else None]
         for name in ("published", "override"):
             self.buffers.allocate(term.prefix + name, shape, labels=labels)
         self.buffers.allocate(term.prefix + "overridden", self.num_envs, bool)
@@ -115,6 +118,7 @@ class CommandManager(Manager):
     @announcing("commands were computed by hand")
     def compute(self, dt: float | None = None) -> None:
         """Let `dt` pass for every command, by default one step."""
+        dt = None if dt is None else checks.number("dt", dt, at_least=0.0)
         for term in self.terms.values():
             self.compute_term(term, dt)
 
