@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from workbench import math
+from workbench.compiler.kernels.unit import Unit
 from workbench.compiler.translation import Translation
 
 from support.expressions import EXACT, ROUNDED, both_ways, compiled, launch, random_program
@@ -103,6 +104,48 @@ def test_an_index_out_of_range_gives_nan_and_dividing_an_integer_by_zero_gives_z
     index.copy_(torch.tensor([-2, 0, 10**9]))
     launch(code)
     assert (found.isnan().tolist(), found[:2].tolist(), quotient.tolist()) == ([False, False, True], [1, 1], [-4, 0, 0])
+
+
+def _read_then_overwrite(x, index):
+    oldest = x.gather(1, index)
+    x += 10.0
+    return oldest
+
+
+# The rules for these operations' usual forms would give wrong values.
+UNUSUAL = {
+    "that it also writes": _read_then_overwrite,
+    "'fill'": lambda x, index: torch.fill(x, x[0, 0]),
+    "uint8": lambda x, index: x[:, torch.tensor([0, 1, 1], dtype=torch.uint8, device=x.device)],
+    "alpha=0": lambda x, index: x.index_add(1, torch.tensor([0], device=x.device), x[:, :1], alpha=0),
+    "negative power": lambda x, index: (index + 2) ** torch.tensor([-1], device=x.device),
+    "empty list of axes": lambda x, index: (x > 1).any(dim=()),
+}
+
+
+@pytest.mark.filterwarnings("ignore:indexing with dtype torch.uint8")
+@pytest.mark.parametrize("num_envs", [1, 4])
+@pytest.mark.parametrize("reason", UNUSUAL)
+def test_a_form_that_no_rule_covers_is_left_to_torch(reason, num_envs, device):
+    x, index = torch.rand(num_envs, 3, device=device), torch.ones(num_envs, 1, dtype=torch.long, device=device)
+    out = UNUSUAL[reason](x.clone(), index).clone()
+    outcome = compiled(lambda: out.copy_(UNUSUAL[reason](x, index)), num_envs, device).refresh()
+    assert not isinstance(outcome, Unit)
+    assert reason in str(getattr(outcome, "refusal", outcome))  # on CUDA, torch's own kernels are replayed
+
+
+@pytest.mark.parametrize("num_envs", [1, 4])
+def test_a_clone_can_be_read_at_computed_indices_while_its_source_is_overwritten(num_envs, device):
+    x, oldest = torch.tensor([[1.0, 2.0, 3.0]] * num_envs, device=device), torch.zeros(num_envs, 1, device=device)
+    index = torch.ones(num_envs, 1, dtype=torch.long, device=device)
+
+    def run():
+        value = x.clone().gather(1, index)
+        x.add_(10.0)
+        oldest.copy_(value)
+
+    launch(compiled(run, num_envs, device))
+    assert (oldest.tolist(), x.tolist()) == ([[2.0]] * num_envs, [[11.0, 12.0, 13.0]] * num_envs)
 
 
 def test_a_trace_and_its_program_can_be_printed(device):

@@ -12,7 +12,7 @@ from itertools import product
 from workbench.compiler import ir
 from workbench.compiler.indices import Index, own_row
 from workbench.compiler.ir import Node, Program
-from workbench.compiler.memory import Cell, Footprint
+from workbench.compiler.memory import Cell, Footprint, Memory
 from workbench.compiler.refusal import Refusal, mixes_envs, too_large
 from workbench.compiler.rules import RULES
 from workbench.compiler.rules.elements import MAX_NODES, Elements
@@ -41,6 +41,9 @@ def lower(trace: Trace) -> Program:
     program = Program(dict(by_address.values()), selections)
     if len(program.nodes) + len(program.stores) > MAX_NODES:
         raise too_large()
+    # A kernel makes its plain loads before any store. A load at a computed index could come after one.
+    if Footprint((), trace.num_envs, _gathered(program)).meets(program.stores):
+        raise Refusal("reads at computed indices from a tensor that it also writes", "Index a clone() of the tensor.")
     if trace.num_envs > 1 and reads(program, trace.num_envs).meets(program.stores, across_envs=True):
         raise mixes_envs()
     return program
@@ -48,9 +51,13 @@ def lower(trace: Trace) -> Program:
 
 def reads(program: Program, num_envs: int) -> Footprint:
     """All that the program touches, its stores included."""
-    nodes = program.nodes
-    cells = [*program.stores, *(item.value for item in nodes if item.op == "load")]
-    return Footprint(cells, num_envs, (item.value.memory for item in nodes if item.op == "gather"))
+    cells = [*program.stores, *(item.value for item in program.nodes if item.op == "load")]
+    return Footprint(cells, num_envs, _gathered(program))
+
+
+def _gathered(program: Program) -> list[Memory]:
+    """The memory that it reads at computed indices."""
+    return [item.value.memory for item in program.nodes if item.op == "gather"]
 
 
 def _own_elements(shape: tuple[int, ...], num_envs: int) -> Iterator[Index]:

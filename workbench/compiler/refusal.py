@@ -37,3 +37,7 @@ def mixes_envs() -> Refusal:
 
 def too_large() -> Refusal:
     return Refusal("takes too many operations per env for one kernel", "Work on fewer values, or write it in Warp.")
+
+
+def unsupported(what: str) -> Refusal:
+    return Refusal(f"uses {what}, which has no compiled form", "Write it with simpler operations, or in Warp.")

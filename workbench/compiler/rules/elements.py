@@ -12,7 +12,7 @@ from workbench.compiler import ir
 from workbench.compiler.indices import Entry, Index, entry, parts
 from workbench.compiler.ir import Node
 from workbench.compiler.memory import Cell
-from workbench.compiler.refusal import Refusal, mixes_envs, too_large
+from workbench.compiler.refusal import Refusal, mixes_envs, too_large, unsupported
 from workbench.compiler.tracing.operations import Operation, View
 
 # The most operations that one env may take in one term. Warp compiles about a thousand in a second.
@@ -51,10 +51,7 @@ class Elements:
                 if len(self._known) > _MAX_ELEMENTS:
                     raise too_large()
                 if operation.name not in self._rules:
-                    raise Refusal(
-                        f"uses torch's '{operation.name}', which has no compiled form",
-                        "Write it with simpler operations, or in Warp.",
-                    )
+                    raise unsupported(f"torch's '{operation.name}'")
                 _check_dtype(operation.dtype)
                 result = self._rules[operation.name](self, operation, index)
             except Refusal as refusal:

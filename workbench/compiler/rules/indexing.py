@@ -11,7 +11,7 @@ import torch
 from workbench.compiler import ir
 from workbench.compiler.indices import Entry, Index, fixed, own_row, parts, shifted, within
 from workbench.compiler.ir import Node
-from workbench.compiler.refusal import Refusal, mixes_envs, too_large
+from workbench.compiler.refusal import Refusal, mixes_envs, too_large, unsupported
 from workbench.compiler.rules.elements import MAX_NODES, Elements, Rule, broadcast, wrapped
 from workbench.compiler.tracing.operations import Operation, View
 
@@ -168,6 +168,8 @@ def _writers(elements: Elements, indexing: _Indexing, index: Index) -> list[Inde
 
 
 def _put(elements: Elements, operation: Operation, index: Index) -> Node:
+    if operation["alpha"] == 0:
+        raise unsupported("index_add with alpha=0")
     indexing, target, dtype = _indexing(elements, operation), operation["self"], operation.dtype
     values = next(name for name in ("values", "value", "source") if name in operation.args)
     rest = [position for axis, position in enumerate(index) if axis not in indexing.indices]

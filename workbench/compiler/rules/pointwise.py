@@ -11,6 +11,7 @@ import torch
 from workbench.compiler import ir
 from workbench.compiler.indices import Index
 from workbench.compiler.ir import Node, apply, where
+from workbench.compiler.refusal import unsupported
 from workbench.compiler.rules.elements import Elements, Rule
 from workbench.compiler.tracing.operations import Operation, View
 
@@ -73,6 +74,8 @@ def _whole_power(base: Node, exponent: int) -> Node:
 def _power(self: Node, exponent: Node) -> Node:
     if self.dtype.is_floating_point:
         return apply("pow", self, exponent)
+    if exponent.op == "const" and exponent.value < 0:
+        raise unsupported("a negative power of an integer")
     return _whole_power(self, exponent.value) if exponent.op == "const" else apply("whole_pow", self, exponent)
 
 

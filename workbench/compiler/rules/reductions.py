@@ -12,7 +12,7 @@ import torch
 from workbench.compiler import ir
 from workbench.compiler.indices import Index, fixed
 from workbench.compiler.ir import Node, apply, where
-from workbench.compiler.refusal import mixes_envs, too_large
+from workbench.compiler.refusal import mixes_envs, too_large, unsupported
 from workbench.compiler.rules.elements import MAX_NODES, Elements, Rule, broadcast
 from workbench.compiler.rules.pointwise import absolute, exp, is_infinite, isnan, log, maximum, minimum, power, sqrt
 from workbench.compiler.tracing.operations import Operation
@@ -34,6 +34,8 @@ def _values(elements: Elements, operation: Operation, index: Index, axes: Sequen
 
 def _axes(operation: Operation) -> list[int]:
     rank, dim = len(operation["self"].shape), operation["dim"]
+    if dim == [] and operation.name in ("any", "all"):  # only for these two does an empty list not mean every axis
+        raise unsupported(f"'{operation.name}' over an empty list of axes")
     chosen = range(rank) if dim is None or dim == [] or not rank else [dim] if isinstance(dim, int) else dim
     return [axis % rank for axis in chosen]
 
@@ -115,8 +117,8 @@ def _sorted(values: list[Node], descending: bool, count: int) -> list[Ranked]:
     return items[:count]
 
 
-def _median(_operation: Operation, values: list[Node]) -> Ranked:
-    middle, top = _sorted(values, False, (len(values) + 1) // 2)[-1], _extreme(True, _operation, values)
+def _median(operation: Operation, values: list[Node]) -> Ranked:
+    middle, top = _sorted(values, False, (len(values) + 1) // 2)[-1], _extreme(True, operation, values)
     return _either(isnan(top[0]), top, middle)
 
 

@@ -28,8 +28,10 @@ aten = torch.ops.aten
 # The key of the selection that a term is given as `env_ids`.
 GIVEN = "env_ids"
 
+# The results of these hold no number that an edit could change.
 _LITERAL: tuple[str, ...] = ("zeros", "ones", "eye", "empty", "empty_strided", "zeros_like", "ones_like", "empty_like")
 _LITERAL += ("new_zeros", "new_ones", "new_empty", "new_empty_strided")
+# These take only a shape and a type from their first tensor, and none of its values.
 _SHAPED_LIKE = (*_LITERAL, "full_like", "new_full", "fill")
 _NOT_COMPOSITE: set[Any] = set()
 
@@ -149,7 +151,7 @@ class Tracer(TraceWriter, DispatchMode):
                 self._record_constant([args[0]], self._literal)
             return args[0]
         inputs = _tensors(list(named.values()))
-        from_python = schema.name in _SHAPED_LIKE or all(map(self.is_constant, inputs))
+        from_python = all(map(self.is_constant, inputs[1:] if schema.name in _SHAPED_LIKE else inputs))
         if not from_python and (result := self._with_mask(schema, named)) is not NotImplemented:
             return result
         result = func(*args, **kwargs)
@@ -232,6 +234,8 @@ class Tracer(TraceWriter, DispatchMode):
     def _with_mask(self, schema: Schema, named: dict[str, Any]) -> Any:
         """The result of an operation whose shape depends on data, or NotImplemented for any other."""
         indices = list(named["indices"]) if schema.name in ("index", "index_put") else []
+        if any(index is not None and index.dtype == torch.uint8 for index in indices):
+            self.refuse("indexes with uint8, which torch takes for a mask", "Convert it with .bool() or .long().")
         masks = [index for index in indices if _is_mask(index)]
         if schema.name == "nonzero":
             return self._select(named["self"]).unsqueeze(1)
