@@ -1,6 +1,8 @@
 """Whatever a class term keeps, snapshots and edits keep it right."""
 
-from collections import defaultdict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
+from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 import pytest
@@ -18,6 +20,17 @@ class Helper:
         self.value = value
 
 
+@dataclass(slots=True)
+class Slotted:
+    value: torch.Tensor
+
+
+def rotate(queue):
+    first = next(iter(queue))
+    queue.move_to_end(first)
+    return torch.full((4,), float(first))
+
+
 def bump(box, key):
     box[key] = box[key] + 1.0
     return box[key]
@@ -32,6 +45,10 @@ KINDS = {
     "deque": (lambda zeros: deque([zeros], maxlen=2), lambda held: held.append(held[-1] + 1.0) or held[-1]),
     "growing list": (lambda zeros: [zeros], lambda held: held.append(held[0]) or held[0] + len(held) - 1),
     "NumPy": (lambda zeros: np.zeros(4), lambda held: torch.tensor(np.add(held, 1.0, out=held))),
+    "slots": (Slotted, lambda held: setattr(held, "value", held.value + 1.0) or held.value),
+    "Counter": (lambda zeros: Counter(), lambda held: torch.full((4,), bump(held, "n"))),
+    "set": (lambda zeros: set(), lambda held: held.add(len(held)) or torch.full((4,), float(len(held)))),
+    "order of keys": (lambda zeros: OrderedDict.fromkeys(range(1, 9)), rotate),
 }
 
 
@@ -54,6 +71,26 @@ def test_a_snapshot_covers_it_here_and_in_another_env(make, kind):
         target.restore(snapshot)
         close(step(target, count)[1], 2.0 + count)
     close(step(env)[1], 5.0)
+
+
+def test_a_restore_in_another_env_leaves_the_members_of_an_enum_as_they_are(make):
+    Phase = Enum("Phase", ["STAND", "WALK"], module=__name__)
+
+    class Gait(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.phase = Phase.STAND
+
+        def __call__(self, env):
+            value, self.phase = self.phase.value, Phase.WALK
+            return torch.full((4,), float(value), device=env.device)
+
+    cfg = box_cfg(rewards={"gait": Reward(func=Gait, weight=100.0)})
+    env, other = make(cfg, modes="stable"), make(cfg, modes="stable")
+    step(env)
+    other.restore(env.snapshot())
+    assert (Phase.STAND.name, Phase.STAND.value) == ("STAND", 1)
+    close(step(other)[1], 2.0)
 
 
 @wp.kernel

@@ -79,3 +79,24 @@ def test_a_tier_2_value_that_was_first_read_in_a_sandbox_is_worked_out_again_aft
         assert robot.data.projected_gravity_b.torch[0, 2] == 1.0
         version = env.internals.versions.state
     assert env.internals.versions.state > version and robot.data.projected_gravity_b.torch[0, 2] == -1.0
+
+
+def test_a_buffer_that_a_snapshot_brings_along_keeps_its_first_value_and_its_labels(make):
+    env, other = make(box_cfg()), make(box_cfg())
+    before = env.snapshot()
+    env.buffers.allocate("mine/late", (4, 2), fill=7.0, labels=[("a", "b")], unit="m").assign(1.0)
+    other.restore(env.snapshot())
+    late = other.buffers["mine/late"]
+    close(late, 1.0)
+    other.restore(before)
+    close(late, 7.0)
+    assert (late.element_labels(), late.unit) == (["a", "b"], "m")
+
+
+def test_a_new_seed_restarts_a_stream_that_a_snapshot_brought_along(make):
+    env, other = make(box_cfg()), make(box_cfg())
+    env.random.stream("mine").draw()
+    other.restore(env.snapshot())
+    for each in (env, other):
+        each.reset(seed=1)
+    close(*(each.random.stream("mine").draw().uniform(2) for each in (env, other)))

@@ -22,6 +22,8 @@ from workbench.utils import checks
 
 _MASK = 0xFFFFFFFF
 _UNIT = 2.0**-24
+# Ends the name of the buffer in which each env counts its draws from a stream.
+_COUNTS = "/draws"
 
 
 @wp.struct
@@ -158,7 +160,7 @@ class RandomSource:
     def stream(self, purpose: str | None = None) -> RandomStream:
         """The stream named `purpose`, made on first use; by default the calling term's own. Snapshots cover it."""
         purpose = purpose or activity.current.stream_name or "random/default"
-        count = self._buffers.allocate(f"{purpose}/draws", self._num_envs, int)
+        count = self._buffers.allocate(f"{purpose}{_COUNTS}", self._num_envs, int)
         if purpose not in self._streams or self._streams[purpose].count is not count:
             self._streams[purpose] = RandomStream(self._seed, count)
         return self._streams[purpose]
@@ -169,6 +171,11 @@ class RandomSource:
         self._seed.assign(zlib.crc32(str(seed).encode()) >> 1)
         for stream in self._streams.values():
             stream.count.assign(0)
+        # A snapshot from another env may have brought the counts of streams that this one has not asked for yet.
+        for name, buffer in self._buffers.entries.items():
+            purpose = name.removesuffix(_COUNTS)
+            if purpose != name and purpose not in self._streams and buffer.tensor.dtype == torch.int32:
+                buffer.assign(0)
 
 
 @contextmanager

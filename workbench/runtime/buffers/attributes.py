@@ -1,13 +1,15 @@
 """State that a user's class keeps in its attributes."""
 
 import copy
+import operator
 import sys
 import sysconfig
 import warnings
 from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from types import SimpleNamespace
+from enum import Enum
+from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,13 +21,14 @@ from workbench.utils.errors import WorkbenchWarning
 
 # Marks a tensor whose values a compiled term takes over before each launch, so that no graph depends on the object.
 MOVES_FREELY = "_workbench_moves_freely"
-_VALUES = (bool, int, float, str, np.generic, type(None))
+# These cannot change, so a snapshot keeps the object itself, and any env can be given it.
+_VALUES = (bool, int, float, str, np.generic, Enum, frozenset, type(None))
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
 @dataclass
 class Saved:
-    """One saved object: a copy of its `values` if it is an array, or its `items` if it is a container."""
+    """One saved object: a copy of its `values` if it is an array or a set, or its `items` if it holds others."""
 
     origin: Any
     values: Any = None
@@ -42,8 +45,46 @@ def _view(array: Any) -> Any:
     return wp.to_torch(array) if isinstance(array, wp.array) else array
 
 
+def _clone(value: Any) -> Any:
+    if isinstance(value, wp.array):
+        return wp.clone(value)
+    return value.clone() if isinstance(value, torch.Tensor) else copy.copy(value)
+
+
+def _are_identical(first: Collection[Any], second: Collection[Any]) -> bool:
+    return len(first) == len(second) and all(map(operator.is_, first, second))
+
+
+def _attributes(owner: Any) -> dict[str, Any]:
+    """Those in its `__dict__` and those in its slots."""
+    state = object.__getstate__(owner) if hasattr(owner, "__slots__") else None
+    return {**getattr(owner, "__dict__", {}), **(state[1] if isinstance(state, tuple) else {})}
+
+
+def _is_slot(owner: Any, name: str) -> bool:
+    return isinstance(getattr(type(owner), name, None), MemberDescriptorType)
+
+
+def _delete_attribute(owner: Any, name: str) -> None:
+    if _is_slot(owner, name):
+        object.__delattr__(owner, name)
+    else:
+        del vars(owner)[name]
+
+
+def _set_attribute(owner: Any, name: str, value: Any) -> None:
+    """Set it without running any of the owner's own code, which may refuse or change the value."""
+    if _is_slot(owner, name):
+        object.__setattr__(owner, name, value)
+    else:
+        vars(owner)[name] = value
+
+
 def _write(array: Any, values: Any) -> None:
-    if isinstance(array, np.ndarray):
+    if isinstance(array, set):
+        array.clear()
+        array.update(values)
+    elif isinstance(array, np.ndarray):
         if array.flags.writeable:
             array[...] = values
     elif 0 not in (step for step, size in zip(_view(array).stride(), values.shape, strict=True) if size > 1):
@@ -75,14 +116,14 @@ class AttributeState:
 
     def _items(self, value: Any) -> dict[Any, Any] | None:
         if value is self._instance:
-            return {name: item for name, item in vars(value).items() if name not in self._ignored}
+            return {name: item for name, item in _attributes(value).items() if name not in self._ignored}
         if isinstance(value, dict | list | tuple | deque):
             if type(value).__module__.partition(".")[0] == "workbench":
                 return None
             return dict(value) if isinstance(value, dict) else dict(enumerate(value))
-        if hasattr(value, "__dict__") and not isinstance(value, type):
+        if not isinstance(value, type | Enum) and (hasattr(value, "__dict__") or hasattr(value, "__slots__")):
             if isinstance(value, torch.nn.Module | SimpleNamespace) or self._is_users(type(value)):
-                return dict(vars(value))
+                return _attributes(value)
         return None
 
     def _walk(self, path: str, value: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
@@ -126,7 +167,7 @@ class AttributeState:
     def _save(self, value: Any, done: dict[int, Saved]) -> Saved:
         if id(value) not in done:
             saved = done[id(value)] = Saved(value)
-            if isinstance(value, np.ndarray):
+            if isinstance(value, np.ndarray | set):
                 saved.values = value.copy()
             elif _on_device(value):
                 saved.values = None if id(value) in self._borrowed else _view(value).detach().clone()
@@ -140,6 +181,7 @@ class AttributeState:
         self.register(entries)
 
     def _load(self, saved: Saved, current: Any, own: bool, done: dict[int, Any]) -> Any:
+        """What takes the place of `current`. `own` says that the state was saved from this very instance."""
         if id(saved) in done:
             return done[id(saved)]
         origin = saved.origin
@@ -154,13 +196,7 @@ class AttributeState:
         ):
             target = current
         else:
-            target = (
-                wp.clone(origin)
-                if isinstance(origin, wp.array)
-                else origin.clone()
-                if isinstance(origin, torch.Tensor)
-                else copy.copy(origin)
-            )
+            target = _clone(origin)
         done[id(saved)] = target
         if saved.items is None:
             _write(target, saved.values)
@@ -173,14 +209,19 @@ class AttributeState:
 
     def _refill(self, target: Any, items: dict[Any, Any]) -> Any:
         if isinstance(target, tuple):
-            unchanged = len(target) == len(items) and all(a is b for a, b in zip(target, items.values(), strict=True))
+            unchanged = _are_identical(target, items.values())
             return target if unchanged else getattr(type(target), "_make", tuple)(items.values())
         if isinstance(target, list | deque):
             target.clear()
             target.extend(items.values())
-            return target
-        entries = target if isinstance(target, dict) else vars(target)
-        for key in (self._items(target) or {}).keys() - items.keys():
-            del entries[key]
-        entries.update(items)
+        elif isinstance(target, dict):
+            if not _are_identical(target, items):  # the order of the keys is state too
+                target.clear()
+            for key, item in items.items():  # a Counter's `update` would add to its counts
+                target[key] = item
+        else:
+            for name in (self._items(target) or {}).keys() - items.keys():
+                _delete_attribute(target, name)
+            for name, item in items.items():
+                _set_attribute(target, name, item)
         return target

@@ -65,6 +65,7 @@ class Buffer:
         self.labels = tuple(None if axis is None else tuple(axis) for axis in labels)
         self.is_attribute, self.on_write, self.read_only = is_attribute, on_write, read_only
         self.shared, self.open_limits, self.filled = shared, open_limits, filled
+        # What it was first filled with, if that is known. Restoring a snapshot that lacks it fills it so again.
         self.initial: Any = None
         self._addresses: range | None = None
         self._tensor = array if isinstance(array, torch.Tensor) else None

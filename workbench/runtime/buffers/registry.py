@@ -14,6 +14,8 @@ from workbench.runtime.buffers.attributes import AttributeState
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.utils.errors import ConfigError, lookup
 
+_WARP_TYPES = {float: wp.float32, int: wp.int32, bool: wp.bool}
+
 
 class Registry(Mapping[str, Buffer]):
     """Name to buffer. A name's first part, up to a slash, is its owner."""
@@ -69,13 +71,11 @@ class Registry(Mapping[str, Buffer]):
         self, name: str, shape: int | Sequence[int], dtype: Any = float, fill: Any = 0, **about: Any
     ) -> Buffer:
         """The buffer `name`, allocated and filled on the first call. `about` are `Buffer`'s keywords."""
-        shape = (shape,) if isinstance(shape, int) else tuple(shape)
+        shape = (int(shape),) if isinstance(shape, int | np.integer) else tuple(shape)
         dtype = wp.dtype_from_torch(dtype) if isinstance(dtype, torch.dtype) else dtype
         if name in self.entries:
             array = self.entries[name].array
-            if array.shape != shape or array.dtype != {float: wp.float32, int: wp.int32, bool: wp.bool}.get(
-                dtype, dtype
-            ):
+            if array.shape != shape or array.dtype != _WARP_TYPES.get(dtype, dtype):
                 raise ConfigError(f"A buffer named '{name}' exists already, with another shape or type.")
             return self.entries[name]
         activity.forbid_in_capture(f"'{name}' was allocated")

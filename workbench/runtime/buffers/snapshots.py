@@ -21,8 +21,13 @@ class SavedBuffers:
     prefix: str
     tensors: dict[str, torch.Tensor]
     attributes: dict[str, Saved]
-    # Shape, type and role of the allocated ones, for an env that has not allocated them yet.
-    recipes: dict[str, tuple[tuple[int, ...], Any, str]]
+    # The arguments of `Registry.allocate` for those that it made, for an env that has not made them yet.
+    recipes: dict[str, dict[str, Any]]
+
+
+def _recipe(buffer: Buffer) -> dict[str, Any]:
+    about = {name: getattr(buffer, name) for name in ("role", "labels", "frame", "unit", "shared", "open_limits")}
+    return {"shape": buffer.array.shape, "dtype": buffer.array.dtype, "fill": buffer.initial, **about}
 
 
 def select(registry: Registry, roles: Sequence[str], prefix: str = "") -> list[Buffer]:
@@ -35,7 +40,7 @@ def save(registry: Registry, roles: Sequence[str] = SNAPSHOT_ROLES, prefix: str 
     with torch.inference_mode(False):
         tensors = {buffer.name: buffer.tensor.detach().clone() for buffer in buffers}
     attributes = {name: holder.save() for name, holder in registry.attribute_states.items() if name.startswith(prefix)}
-    recipes = {b.name: (b.array.shape, b.array.dtype, b.role) for b in buffers if b.initial is not None}
+    recipes = {buffer.name: _recipe(buffer) for buffer in buffers if buffer.initial is not None}
     return SavedBuffers(roles, prefix, tensors, attributes, recipes)
 
 
@@ -44,9 +49,9 @@ def load(registry: Registry, saved: SavedBuffers) -> None:
     registry.refresh()
     with torch.inference_mode(False), torch.no_grad():
         registry.provide(saved.tensors)
-        for name, (shape, dtype, role) in saved.recipes.items():
+        for name, recipe in saved.recipes.items():
             if name not in registry.entries:
-                registry.allocate(name, shape, dtype, role=role)
+                registry.allocate(name, **recipe)
         for name, attributes in saved.attributes.items():
             if name in registry.attribute_states:
                 registry.attribute_states[name].load(attributes, registry.entries)
