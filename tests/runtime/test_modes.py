@@ -114,3 +114,8 @@ def test_a_wrong_switch_is_refused(make, manager, mode, message):
     with pytest.raises(wb.ConfigError, match=message):
         env.set_mode(manager, mode)
     assert set(effective(env).values()) == {"captured"}
+
+
+def test_default_can_be_set_but_has_no_mode_to_read(make):
+    with pytest.raises(wb.ConfigError, match=r"Unknown manager 'default'.*scene\.$"):
+        make(box_cfg()).modes["default"]

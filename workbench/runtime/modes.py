@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, unknown
+from workbench.utils.errors import ConfigError, WorkbenchWarning, unknown
 
 ModeLike = str | int
 ModeSpec = ModeLike | Mapping[str, ModeLike]
@@ -86,17 +86,18 @@ class Modes(Mapping[str, ModeState]):
             for owner, state in self.items()
         )
 
-    def _owner(self, key: Any) -> str:
+    def _owner(self, key: Any, *other_choices: str) -> str:
+        """The owner that `key` names, also in Isaac Lab's spelling. An error lists `other_choices` too."""
         name = str(key).lower().removesuffix("manager").rstrip("_")
         if name not in self._states:
-            lookup("manager", key, dict.fromkeys([*self._states, "default"]))
+            raise unknown("manager", key, [*self._states, *other_choices])
         return name
 
     def _expand(self, spec: ModeSpec) -> dict[str, Mode]:
         entries = dict(spec) if isinstance(spec, Mapping) else {"default": spec}
         modes: dict[str, Mode] = {}
         for key, value in sorted(entries.items(), key=lambda entry: str(entry[0]).lower() != "default"):
-            for owner in self._managers if str(key).lower() == "default" else [self._owner(key)]:
+            for owner in self._managers if str(key).lower() == "default" else [self._owner(key, "default")]:
                 modes[owner] = parse_mode(value)
                 if modes[owner] is Mode.STABLE and owner in self._warp_only:
                     raise ConfigError(f"The {owner} has no torch form: its modes are 'eager' and 'captured'.")

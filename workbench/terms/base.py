@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -48,10 +48,11 @@ class ManagerTermBase(Stateful):
         vars(self)["rng"] = own  # a subclass may keep something else under this name
 
     def allocate(
-        self, name: str, columns: Sequence[int] = (), dtype: Any = float, fill: Any = 0, **about: Any
+        self, name: str, columns: int | Sequence[int] = (), dtype: Any = float, fill: Any = 0, **about: Any
     ) -> Buffer:
         """A registered buffer with a row per env. `about` gives its labels, frame and unit."""
-        return self._env.buffers.allocate(self._term.prefix + name, (self.num_envs, *columns), dtype, fill, **about)
+        row = columns if isinstance(columns, Iterable) else (columns,)
+        return self._env.buffers.allocate(self._term.prefix + name, (self.num_envs, *row), dtype, fill, **about)
 
 
 class ModifierBase(Stateful):

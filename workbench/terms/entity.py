@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,8 @@ class SceneEntityCfg(Config):
             return list(range(len(known))) if by_name is None else by_name
         ids = range(len(known))[ids] if isinstance(ids, slice) else ids
         chosen = np.atleast_1d(ids).tolist()
-        if not chosen or not all(isinstance(i, Integral) and -len(known) <= int(i) < len(known) for i in chosen):
+        # Booleans are refused, since a mask would pass for the indices 0 and 1.
+        if not chosen or not all(type(index) is int and -len(known) <= index < len(known) for index in chosen):
             raise ConfigError(f"{kind}_ids must be indices below {len(known)} for '{self.name}', got {ids!r}.")
         chosen = [index % len(known) for index in chosen]
         if by_name not in (None, chosen):

@@ -6,6 +6,7 @@ import torch
 
 from workbench.runtime import activity
 from workbench.terms.decorators import Descriptor
+from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
@@ -21,6 +22,19 @@ def _selected(term: Term, kind: str) -> list[str]:
     return [] if entity is None else entity.selected(term.env.scene, kind)
 
 
+def _names_joints(entity: SceneEntityCfg) -> bool:
+    ids = entity.joint_ids
+    return entity.joint_names is not None or (ids != slice(None) if isinstance(ids, slice) else ids is not None)
+
+
+def _axes(term: Term, count: int) -> list[str]:
+    """Names for `count` values: the declared axes, or else numbers."""
+    axes = descriptor(term).axes
+    if axes and len(axes) != count:
+        raise ConfigError(f"Its out_dim asks for {count} axes, but it names {len(axes)}: {axes!r}.")
+    return list(axes or map(str, range(count)))
+
+
 def _out_dim(term: Term) -> int | str | None:
     """As declared or, for a Warp-only term, as its parameters suggest."""
     described = descriptor(term)
@@ -29,13 +43,12 @@ def _out_dim(term: Term) -> int | str | None:
     if term.main.has_torch:
         return None
     declared = term.cfg.params.get("asset_cfg")
-    if declared is not None and (declared.joint_names is not None or declared.joint_ids not in (None, slice(None))):
+    if declared is not None and _names_joints(declared):
         return "joint"
     return term.params.get("out_dim") or ("command" if "command_name" in term.params else None)
 
 
 def _names(term: Term, out_dim: int | str | None) -> list[str] | None:
-    axes = descriptor(term).axes
     if out_dim == "joint":
         return _selected(term, "joint")
     if out_dim == "command":
@@ -48,8 +61,8 @@ def _names(term: Term, out_dim: int | str | None) -> list[str] | None:
         kind, _, count = out_dim.partition(":")
         if kind != "body" or not count.isdecimal():
             raise ConfigError(f"out_dim must be a number, 'joint', 'body:N', 'command' or 'action', got {out_dim!r}.")
-        return [f"{body}.{axis}" for body in _selected(term, "body") for axis in axes or map(str, range(int(count)))]
-    return None if axes is None else list(axes)
+        return [f"{body}.{axis}" for body in _selected(term, "body") for axis in _axes(term, int(count))]
+    return None if out_dim is None else _axes(term, checks.integer("Its width", out_dim, at_least=1))
 
 
 def shape_of(term: Term) -> tuple[int, ...]:
@@ -63,8 +76,7 @@ def shape_of(term: Term) -> tuple[int, ...]:
 def _find_shape(term: Term) -> tuple[int, ...]:
     out_dim = _out_dim(term)
     if out_dim is not None:
-        width = len(_names(term, out_dim) or ()) if isinstance(out_dim, str) else out_dim
-        return (checks.integer("Its width", width, at_least=1),)
+        return (checks.integer("Its width", len(_names(term, out_dim) or ()), at_least=1),)
     if not term.main.has_torch:
         raise ConfigError("Its width is unknown. Declare it with @io_descriptor(out_dim=...).")
     with term.env.sandbox(term.prefix):

@@ -40,6 +40,14 @@ class _TrackedParams(dict[str, Any]):
         self.read.add(name)
         return super().get(name, default)
 
+    def pop(self, name: str, *default: Any) -> Any:
+        self.read.add(name)
+        return super().pop(name, *default)
+
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        self.read.add(name)
+        return super().setdefault(name, default)
+
     def _read_all(self, view: Any) -> Any:
         self.read.update(super().keys())
         return view

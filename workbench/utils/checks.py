@@ -1,6 +1,7 @@
 """Checks on numbers that users supply. Each returns the value in its plain Python type."""
 
 import math
+from collections.abc import Set
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -31,7 +32,8 @@ def integer(name: str, value: Any, at_least: int = 0, at_most: int = INT32_MAX) 
 
 
 def vector(name: str, value: Any, length: int) -> tuple[float, ...]:
-    if isinstance(value, str | dict) or not hasattr(value, "__len__") or len(value) != length:
+    has_length = hasattr(value, "__len__") and getattr(value, "ndim", None) != 0
+    if isinstance(value, str | dict | Set) or not has_length or len(value) != length:
         raise ConfigError(f"{name} must hold {length} numbers, got {value!r}.")
     return tuple(number(name, element) for element in value)
 

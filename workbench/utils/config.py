@@ -36,7 +36,8 @@ class FrozenDict(dict[Any, Any]):
 
 
 class FrozenList(list[Any]):
-    __setitem__ = __delitem__ = __iadd__ = append = clear = extend = insert = pop = remove = _refuse_edit
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse_edit
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse_edit
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
@@ -71,6 +72,11 @@ class Config:
                 raise unknown(f"field of {type(self).__name__}", name, field_names(type(self)))
             _warn_if_misspelt(type(self), _settings(self), name, value)
         object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if self._frozen:
+            _refuse_edit()
+        object.__delattr__(self, name)
 
     def __post_init__(self) -> None:
         """Runs when the fields have been set. A subclass may change them in its own."""
