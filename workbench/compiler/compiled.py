@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import warp as wp
@@ -32,6 +32,33 @@ _QUIET = 50
 Outcome = Unit | Replay | Refusal
 
 
+@dataclass
+class _History:
+    """What recent calls have cost. It tells when compiling the code is no longer worth it."""
+
+    # The calls in a row that ran in torch, since the code had not set itself up yet.
+    set_up_calls: int = 0
+    # The calls in a row before which a Python value had changed, and those before which none had.
+    changed_calls: int = 0
+    quiet_calls: int = 0
+    # How often such a change needed another kernel.
+    new_kernels: int = 0
+
+    def note_quiet_call(self) -> None:
+        self.changed_calls = 0
+        self.quiet_calls += 1
+
+    def note_trace(self, after_change: bool) -> None:
+        if self.quiet_calls >= _QUIET:
+            self.new_kernels = 0
+        self.changed_calls += after_change
+        self.quiet_calls = 0
+
+    @property
+    def is_restless(self) -> bool:
+        return max(self.changed_calls, self.new_kernels) >= _RESTLESS
+
+
 class Compiled:
     """`label` names the code in messages, and `prefix` starts the names of its buffers."""
 
@@ -42,12 +69,12 @@ class Compiled:
         self.guards = Guards()
         self._slots: list[Slot] = []
         self._layout: int | None = None
-        self._counts: Counter[str] = Counter()
+        self._history = _History()
 
     def forget(self) -> None:
         """Trace again before the next launch, as after an edit."""
         self._layout = None
-        self._counts.clear()
+        self._history = _History()
 
     @property
     def refusal(self) -> Refusal | None:
@@ -65,19 +92,18 @@ class Compiled:
 
     def refresh(self) -> Outcome:
         """The outcome for the Python values of this moment."""
-        outcome, counts = self.outcome, self._counts
+        outcome, history = self.outcome, self._history
         outdated = outcome is None or self._layout != self.buffers.layout
         if outcome is not None and not outdated and self.refusal is not None:
             return outcome
         changed = None if outdated else self.guards.broken()
         if outcome is not None and not (outdated or changed or isinstance(outcome, Refusal)):
-            counts["in a row"], counts["quiet"] = 0, counts["quiet"] + 1
+            history.note_quiet_call()
             return outcome
-        counts["kernels"] *= counts["quiet"] < _QUIET
-        counts["in a row"], counts["quiet"] = counts["in a row"] + (changed is not None), 0
-        new = _restless(changed) if changed and max(counts["in a row"], counts["kernels"]) >= _RESTLESS else None
-        self.outcome = self._adopt(new or self._translate())
-        counts["kernels"] += changed is not None and self.outcome is not outcome
+        history.note_trace(after_change=changed is not None)
+        self.outcome = self._adopt(_restless(changed) if changed and history.is_restless else self._translate())
+        if changed and self.outcome is not outcome:
+            history.new_kernels += 1
         self._layout = self.buffers.layout
         return self.outcome
 
@@ -85,7 +111,7 @@ class Compiled:
         outcome, translation = self.translate()
         self.guards, self._slots = translation.guards, [] if isinstance(outcome, Refusal) else translation.slots
         if isinstance(outcome, Refusal) and outcome.provisional:
-            outcome.provisional = self._counts["set-up"] < SET_UP_CALLS
+            outcome.provisional = self._history.set_up_calls < SET_UP_CALLS
         return outcome
 
     def translate(self) -> tuple[Outcome, Translation]:
@@ -129,7 +155,7 @@ class Compiled:
         old = self.outcome
         if isinstance(new, Refusal):
             return new
-        self._counts["set-up"] = 0
+        self._history.set_up_calls = 0
         if isinstance(old, Unit | Replay) and old.is_like(new):
             if isinstance(old, Unit) and isinstance(new, Unit):
                 old.take_numbers(new)
@@ -142,7 +168,7 @@ class Compiled:
         """Run the kernel. False if there is none, so that the caller has to run the torch code."""
         if not activity.current.capturing:
             if isinstance(self.prepare(), Refusal):
-                self._counts["set-up"] += 1
+                self._history.set_up_calls += 1
                 return False
         elif not self.is_current or (isinstance(self.outcome, Refusal) and self.outcome.provisional):
             raise NotReadyError(f"The {self.label} has to run once more before it can be captured.")

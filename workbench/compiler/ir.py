@@ -31,6 +31,7 @@ class Node:
 
     - 'const': a literal.
     - 'number': a value from Python that the kernel reads from a table, so that it can change.
+    - 'fixed': such a number while two programs are compared. Equal ones are then one node.
     - 'env': an `Affine` of the env's index.
     - 'load': a `Cell`. 'gather' is a load that is `args[0]` elements past it.
     - 'picked': `args[1]`, which exists only in the envs where `args[0]` holds, as in `x[env_ids]`.

@@ -30,6 +30,7 @@ class Runtime:
     `version` rises whenever the simulation's state changes; a Tier-2 cache is fresh while it has this version.
     `epoch` rises whenever the step program has to be captured again, and `cause` gives the latest reason.
     `structure` rises with `epoch`, unless only a mode was switched. `uses` counts the calls from outside.
+    `steps` counts the env's steps on the host, and `sandboxed` the sandboxes that are open.
     """
 
     def __init__(self, num_envs: int, device: Any, seed: int, modes: Modes) -> None:

@@ -7,12 +7,12 @@ from workbench.utils.errors import WorkbenchError
 
 
 class MissingExtraError(WorkbenchError, ModuleNotFoundError):
-    pass
+    """An optional package is not installed."""
 
 
 @contextmanager
 def needs_extra(extra: str, *packages: str) -> Iterator[None]:
-    """Around the imports of optional `packages`."""
+    """Put this around the imports of optional `packages`, so that a missing one names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

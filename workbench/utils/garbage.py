@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Defining and loading kernels makes millions of objects that stay, and the collector would double that time."""
+    """Keep the garbage collector from running inside.
+
+    Defining and loading kernels makes millions of objects that stay, and the collector would double that time.
+    """
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -28,13 +28,17 @@ from workbench.compiler.tracing.outside import span_of
 _PLAIN = (type(None), int, float, complex, str, bytes, slice, range, PurePath, re.Pattern, np.generic)
 _HOLD_NOTHING: tuple[type, ...] = (np.dtype, np.ufunc, types.EllipsisType, types.CodeType, types.MemberDescriptorType)
 _HOLD_NOTHING += (types.GetSetDescriptorType, types.WrapperDescriptorType, types.MethodDescriptorType)
+_HOLD_NOTHING += (type(vars(namedtuple("Pair", "first"))["first"]),)  # the getter of a named tuple's field
+# Objects that only wrap others, and the attributes in which they keep those.
 _WRAPPING = (types.MethodType, property, staticmethod, classmethod, functools.partial, functools.cached_property)
 _WRAPPED = ("__func__", "__self__", "fget", "fset", "func", "args", "keywords")
-_HOLD_NOTHING += (type(vars(namedtuple("Pair", "first"))["first"]),)
+# A class may derive from those of these packages without gaining state that its attributes do not show.
 _STATELESS_BASES = {"builtins", "workbench", "abc", "typing", "types", "collections", "argparse"}
+# Larger containers and arrays would take too long to compare before every step.
 _MOST_ITEMS, _MOST_BYTES = 2000, 2**16
 # Reading the step's length counts up this attribute of the env.
 _NOT_STATE = ("timing_reads",)
+# The env's own containers, which a computed attribute name is never taken to mean.
 _ENVS_OWN = ("managers", "schedules", "user_settings")
 
 
@@ -74,6 +78,8 @@ class Found:
 
 
 class Reach:
+    """For one call of a function: the attribute names that it has used, and the objects that it has come to."""
+
     def __init__(self, found: Found) -> None:
         self._found = found
         self._names: set[str] = set()
