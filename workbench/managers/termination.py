@@ -12,7 +12,6 @@ from workbench.runtime.context import announcing, scoped
 from workbench.terms.cfg import TerminationTermCfg
 from workbench.terms.term import Term
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError
 
 # The cause of the episodes that were ended because of a blow-up, listed beside the terms.
 BLOW_UP = "blow-up"
@@ -60,8 +59,7 @@ class TerminationManager(ColumnManager):
     value_type = bool
 
     def prepare_term(self, term: Term) -> None:
-        if not isinstance(term.cfg.time_out, bool):
-            raise ConfigError(f"time_out must be True or False, got {term.cfg.time_out!r}.")
+        checks.flag("time_out", term.cfg.time_out)
 
     def lay_out(self) -> None:
         super().lay_out()

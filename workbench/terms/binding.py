@@ -64,9 +64,7 @@ def _checked(name: str, value: Any, scalar: Any) -> Any:
     if scalar in (float, wp.float16, wp.float32, wp.float64):
         return checks.number(name, value)
     if scalar in (bool, wp.bool):
-        if not isinstance(value, int | np.bool_) or value not in (0, 1):
-            raise ConfigError(f"{name} must be True or False, got {value!r}.")
-        return bool(value)
+        return checks.flag(name, value, or_number=True)
     sizes = np.iinfo(wp.dtype_to_numpy(wp.int32 if scalar is int else scalar))
     whole = int(value) if isinstance(value, float) and value.is_integer() else value
     return checks.integer(name, whole, at_least=sizes.min, at_most=sizes.max)

@@ -1,9 +1,11 @@
-"""Checks on numbers that users supply. Each returns the value in its plain Python type."""
+"""Checks on numbers and flags that users supply. Each returns the value in its plain Python type."""
 
 import math
 from collections.abc import Set
 from numbers import Integral, Real
 from typing import Any, cast
+
+import numpy as np
 
 from workbench.utils.errors import ConfigError
 
@@ -29,6 +31,13 @@ def integer(name: str, value: Any, at_least: int = 0, at_most: int = INT32_MAX) 
     if int(value) > at_most:
         raise ConfigError(f"{name} must be at most {at_most}, got {value!r}.")
     return int(value)
+
+
+def flag(name: str, value: Any, *, or_number: bool = False) -> bool:
+    """True or False, and with `or_number` also 1 or 0. A text such as 'false' would otherwise count as true."""
+    if not isinstance(value, bool | np.bool_) and not (or_number and isinstance(value, Real) and value in (0, 1)):
+        raise ConfigError(f"{name} must be True or False, got {value!r}.")
+    return bool(value)
 
 
 def vector(name: str, value: Any, length: int) -> tuple[float, ...]:

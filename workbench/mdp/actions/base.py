@@ -26,12 +26,6 @@ def per_element(name: str, value: Any, elements: Sequence[str], kind: str) -> li
     return [checks.number(name, item) for item in names.per_name(value, elements, [neutral] * count, kind)]
 
 
-def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ConfigError(f"{name} must be True or False, got {value!r}.")
-    return value
-
-
 def open_ends(pairs: Tensor) -> list[list[float | None]]:
     """(low, high) pairs as plain data, with None for an end that is infinite."""
     return [[None if math.isinf(end) else end for end in pair] for pair in pairs.tolist()]

@@ -5,14 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from workbench.mdp.actions.base import flag, per_element
+from workbench.mdp.actions.base import per_element
 from workbench.mdp.actions.joints import JointTargets, per_joint
 from workbench.mdp.common import number
 from workbench.terms.base import live_tensor, term_of
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings
 from workbench.terms.term import Term
-from workbench.utils import names
+from workbench.utils import checks, names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
@@ -82,7 +82,7 @@ class AbsBinaryJointPositionAction(BinaryJointPositionAction):
         return actions > threshold if self.cfg.positive_threshold else actions < threshold
 
     def _rule(self) -> dict[str, Any]:
-        above = flag("positive_threshold", self.cfg.positive_threshold)
+        above = checks.flag("positive_threshold", self.cfg.positive_threshold)
         return {"opens_if": ">" if above else "<", "threshold": live_tensor(self, "threshold").item()}
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import warp as wp
 
-from workbench.mdp.actions.base import flag
 from workbench.mdp.actions.task_space import POSITION, TURN, per_axis, pose_error
 from workbench.mdp.common import QUATERNION, Floats, Ids, Poses, Table
 from workbench.sim.dynamics import matrices as mx
@@ -48,7 +47,7 @@ def elements_of(cfg: Any) -> tuple[str, ...]:
     if not isinstance(cfg, DifferentialIKControllerCfg):
         raise ConfigError(f"controller must be a DifferentialIKControllerCfg, got {cfg!r}.")
     require_choice("command_type", cfg.command_type, ("position", "pose"))
-    turn = TURN if flag("use_relative_mode", cfg.use_relative_mode) else QUATERNION
+    turn = TURN if checks.flag("use_relative_mode", cfg.use_relative_mode) else QUATERNION
     return POSITION if cfg.command_type == "position" else (*POSITION, *turn)
 
 

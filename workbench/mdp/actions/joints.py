@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import warp as wp
 from torch import Tensor
 
-from workbench.mdp.actions.base import LibraryAction, flag, per_element, require_gain
+from workbench.mdp.actions.base import LibraryAction, per_element, require_gain
 from workbench.mdp.common import Env, Floats, Ids, Ranges, Table
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.terms.base import live_tensor
@@ -13,7 +13,7 @@ from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings, warp_form
 from workbench.terms.entity import SceneEntityCfg
 from workbench.terms.term import Term
-from workbench.utils import names
+from workbench.utils import checks, names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
@@ -39,7 +39,7 @@ def per_joint(term: Term, name: str, value: Any) -> list[Any]:
 def _offsets(term: Term, name: str, value: Any) -> list[float]:
     offsets = per_joint(term, name, value)
     dropped = getattr(term.cfg, "use_zero_offset", None)
-    return [0.0] * len(offsets) if dropped is not None and flag("use_zero_offset", dropped) else offsets
+    return [0.0] * len(offsets) if dropped is not None and checks.flag("use_zero_offset", dropped) else offsets
 
 
 @wp.kernel

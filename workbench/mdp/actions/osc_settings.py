@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.mdp.actions.base import flag
 from workbench.mdp.actions.task_space import POSITION, TURN, per_axis
 from workbench.mdp.common import QUATERNION
 from workbench.utils import checks
@@ -85,8 +84,8 @@ def _axes(name: str, value: Any) -> tuple[float, ...]:
 
 
 def _decoupling(cfg: OperationalSpaceControllerCfg) -> float:
-    whole = flag("inertial_dynamics_decoupling", cfg.inertial_dynamics_decoupling)
-    partly = flag("partial_inertial_dynamics_decoupling", cfg.partial_inertial_dynamics_decoupling)
+    whole = checks.flag("inertial_dynamics_decoupling", cfg.inertial_dynamics_decoupling)
+    partly = checks.flag("partial_inertial_dynamics_decoupling", cfg.partial_inertial_dynamics_decoupling)
     if partly and not whole:
         raise ConfigError("partial_inertial_dynamics_decoupling needs inertial_dynamics_decoupling.")
     if whole and list(cfg.target_types) == ["wrench_abs"]:
@@ -114,7 +113,7 @@ def settings_of(cfg: OperationalSpaceControllerCfg) -> list[float]:
         *checks.interval("motion_damping_ratio_limits_task", cfg.motion_damping_ratio_limits_task, at_least=0.0),
         *(lower, upper),
         _decoupling(cfg),
-        float(flag("gravity_compensation", cfg.gravity_compensation)),
+        float(checks.flag("gravity_compensation", cfg.gravity_compensation)),
         float(cfg.nullspace_control == "position"),
         stiffness,
         2.0 * stiffness**0.5 * checks.number("nullspace_damping_ratio", cfg.nullspace_damping_ratio, at_least=0.0),

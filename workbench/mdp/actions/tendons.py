@@ -4,13 +4,13 @@ from typing import Any
 
 from torch import Tensor
 
-from workbench.mdp.actions.base import LibraryAction, flag, per_element
+from workbench.mdp.actions.base import LibraryAction, per_element
 from workbench.mdp.common import Env
 from workbench.sim.dynamics.tendons import position_servos
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings
 from workbench.terms.term import Term
-from workbench.utils import names
+from workbench.utils import checks, names
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError, lookup
 
@@ -31,7 +31,7 @@ class FixedTendonPositionAction(LibraryAction):
                 f"'{cfg.asset_name}' has no fixed tendon with a position servo. Either its file has none, "
                 "or the config's drives on the tendon's joints replace it."
             )
-        in_order = flag("preserve_order", cfg.preserve_order)
+        in_order = checks.flag("preserve_order", cfg.preserve_order)
         ids = names.find(cfg.tendon_names, known, "fixed tendon with a position servo", in_order)
         self.tendon_names = [known[index] for index in ids]
         self.processed = self.allocate("processed", [len(ids)], labels=[self.tendon_names], unit="rad or m")

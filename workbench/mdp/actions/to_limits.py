@@ -6,13 +6,14 @@ import torch
 from torch import Tensor
 
 from workbench import math
-from workbench.mdp.actions.base import flag, open_ends, require_limits
+from workbench.mdp.actions.base import open_ends, require_limits
 from workbench.mdp.actions.joints import JointTargets, per_joint
 from workbench.mdp.common import Env
 from workbench.terms.base import live_tensor
 from workbench.terms.cfg import ActionTermCfg
 from workbench.terms.decorators import live_settings
 from workbench.terms.term import Term
+from workbench.utils import checks
 from workbench.utils.config import configclass
 from workbench.utils.errors import ConfigError
 
@@ -37,7 +38,7 @@ class JointPositionToLimitsAction(JointTargets):
 
     def __init__(self, cfg: Any, env: Env) -> None:
         super().__init__(cfg, env)
-        if flag("rescale_to_limits", cfg.rescale_to_limits):
+        if checks.flag("rescale_to_limits", cfg.rescale_to_limits):
             require_limits(self._asset, self._ids, "rescale_to_limits")
 
     def _limits(self) -> tuple[Tensor, ...]:

@@ -60,7 +60,7 @@ _ADVICE = {
 
 def _lacking(owner: str, name: str, known: Iterable[str]) -> AttributeError:
     if activity.current.trace is not None:  # only `hasattr` gets here, and the compiler could not follow the search
-        return AttributeError(name)
+        return AttributeError(f"{owner} has no attribute {name!r}")
     advice = next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, name)), None)
     return missing_attribute(owner, name, known, advice)
 

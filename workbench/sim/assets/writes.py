@@ -9,7 +9,7 @@ import warp as wp
 
 from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
-from workbench.runtime.buffers.masks import as_ids, as_mask, as_tensor
+from workbench.runtime.buffers.masks import as_ids, as_mask, as_tensor, scalar_type
 from workbench.runtime.buffers.registry import Registry
 from workbench.utils.errors import ConfigError
 
@@ -46,7 +46,7 @@ def as_floats(name: str, values: Any, shape: tuple[int, ...], device: wp.Device)
     if (
         isinstance(values, wp.array)
         and values.device == device
-        and wp.dtype_to_torch(getattr(values.dtype, "_wp_scalar_type_", values.dtype)) == torch.float32
+        and wp.dtype_to_torch(scalar_type(values.dtype)) == torch.float32
     ):
         array = values if values.dtype == wp.float32 else values.view(wp.float32)
         if array.shape == shape:

@@ -8,13 +8,6 @@ from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 
 
-def flag(name: str, value: Any) -> bool:
-    """True or False, which may be written as 1 or 0. A text such as 'false' would otherwise count as true."""
-    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
-        raise ConfigError(f"{name} must be True or False, got {value!r}.")
-    return bool(value)
-
-
 def color(name: str, value: Any) -> tuple[float, ...]:
     channels = checks.vector(name, value, 3)
     if not 0.0 <= min(channels) <= max(channels) <= 1.0:

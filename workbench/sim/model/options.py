@@ -6,7 +6,6 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import values
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.parts import Part
 from workbench.utils import checks
@@ -39,7 +38,7 @@ def check_sim(cfg: SimCfg) -> None:
         require_choice(kind, getattr(cfg, name), _CHOICES[name])
     require_choice("engine", cfg.engine, ("auto", "c", "warp"))
     for name in ("contacts", "deterministic"):
-        values.flag(f"sim.{name}", getattr(cfg, name))
+        checks.flag(f"sim.{name}", getattr(cfg, name), or_number=True)
     if cfg.threads is not None:
         checks.integer("sim.threads", cfg.threads, at_least=1, at_most=1024)
 

@@ -7,7 +7,6 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import ArticulationCfg, FileObjectCfg, ObjectCfg
 from workbench.sim.model.drives.table import DriveTable, configure_drives
 from workbench.sim.model.enums import JOINT
@@ -19,6 +18,7 @@ from workbench.sim.model.messages import refusals
 from workbench.sim.model.objects import join_variants, object_files, warn_of_likely_mistakes
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
 from workbench.sim.model.structure import ONLY_SLIDES, arrange, exclude_contacts, joints_in_order
+from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 
 
@@ -115,9 +115,9 @@ def load_part(cfg: ArticulationCfg | ObjectCfg, on_ground: bool, sensors: Sequen
     """
     if isinstance(cfg, ArticulationCfg):
         for name in ("self_collisions", "merge_fixed_joints", "gravity_compensation"):
-            values.flag(name, getattr(cfg, name))
+            checks.flag(name, getattr(cfg, name), or_number=True)
         if cfg.fix_base is not None:
-            values.flag("fix_base", cfg.fix_base)
+            checks.flag("fix_base", cfg.fix_base, or_number=True)
         return _load(read_robot(cfg.source), cfg, on_ground, sensors)
     if not isinstance(cfg, ObjectCfg):
         raise ConfigError(f"An asset must be an ArticulationCfg, a RigidObjectCfg or a FileObjectCfg, got {cfg!r}.")

@@ -9,7 +9,6 @@ import warp as wp
 from workbench.runtime import activity
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import scoped
-from workbench.sim.cfg import values
 from workbench.sim.cfg.sensors import ContactSensorCfg
 from workbench.sim.engines.engine import Sensing
 from workbench.sim.engines.touches import GROUND, Shapes, Touch
@@ -120,7 +119,7 @@ class ContactSensor(BodySensor):
         checks.integer("history_length", cfg.history_length, at_least=1, at_most=1000)
         checks.number("force_threshold", cfg.force_threshold, at_least=0.0)
         for name in ("include_frames", "track_air_time"):
-            values.flag(name, getattr(cfg, name))
+            checks.flag(name, getattr(cfg, name), or_number=True)
         for entry in _filters(cfg):
             asset, slash, _ = entry.partition("/")
             require_choice("filter", asset, [*parts, *[GROUND.asset] * (has_terrain and not slash)])

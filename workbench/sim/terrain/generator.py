@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from workbench.sim.cfg.terrain import TerrainCfg
-from workbench.sim.cfg.values import flag
 from workbench.sim.terrain.kinds.catalogue import NAMED, check_kind, maker
 from workbench.sim.terrain.kinds.simple import SIMPLE, simple_tile
 from workbench.sim.terrain.kinds.site import Site
@@ -46,7 +45,7 @@ def sub_terrains(cfg: TerrainCfg) -> dict[str, Any]:
 def check_generator(cfg: TerrainCfg) -> None:
     size = layout(cfg)[1]
     checks.integer("seed", cfg.seed)
-    flag("curriculum", cfg.curriculum)
+    checks.flag("curriculum", cfg.curriculum, or_number=True)
     if checks.interval("difficulty_range", cfg.difficulty_range, at_least=0.0)[1] > 1.0:
         raise ConfigError(f"difficulty_range must lie within (0, 1), got {cfg.difficulty_range!r}.")
     if not isinstance(cfg.kinds, list | tuple | np.ndarray):

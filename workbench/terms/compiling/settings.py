@@ -25,8 +25,8 @@ def library_encoders(parameters: Mapping[str, inspect.Parameter], params: Mappin
     for name, parameter in parameters.items():
         if parameter.annotation is SceneEntityCfg and params[name] is None:
             raise ConfigError(f"{name} must be a SceneEntityCfg, got None.")
-        if parameter.annotation is bool and params[name] not in (False, True):
-            raise ConfigError(f"{name} must be True or False, got {params[name]!r}.")
+        if parameter.annotation is bool:
+            checks.flag(name, params[name], or_number=True)
     return {name: _BY_ANNOTATION[p.annotation] for name, p in parameters.items() if p.annotation in _BY_ANNOTATION}
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from workbench.sim.cfg import sub_terrains as cfgs
-from workbench.sim.cfg.values import flag
 from workbench.sim.terrain.kinds import own, smooth, stepped
 from workbench.sim.terrain.kinds.site import Site
 from workbench.sim.terrain.tiles import Tile
@@ -71,7 +70,7 @@ def _ordered(name: str, value: Any, least: float) -> None:
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("border_width", "platform_width", "stone_height_max"), _length),
     **dict.fromkeys(("step_width", "grid_width", "ring_thickness"), partial(_length, least=_SHORTEST)),
-    **dict.fromkeys(("inverted", "holes", "double_pit", "double_box"), flag),
+    **dict.fromkeys(("inverted", "holes", "double_pit", "double_box"), partial(checks.flag, or_number=True)),
     **dict.fromkeys(("num_obstacles", "num_waves"), checks.integer),
     **dict.fromkeys(("slope_range", "amplitude_range", "step_height_range", "obstacle_height_range"), _pair),
     **dict.fromkeys(("grid_height_range", "rail_height_range", "pit_depth_range", "box_height_range"), _pair),
