@@ -125,6 +125,14 @@ def test_the_profile_has_every_stage_and_term_in_every_mode_that_it_can_run(make
     assert (env.capture_count, len(env.graphs)) == (1, 3)
 
 
+def test_a_profiles_total_is_of_the_mode_asked_for_in_whatever_order_the_modes_were_given(make):
+    costs = wb.profile(make("Cartpole", max_modes={"termination": "eager"}), ["captured", "stable"])
+    whole = [t for t in costs.timings if t.term is None]
+    assert costs.total("captured") == sum(t.ms["eager" if t.owner == "termination" else "captured"] for t in whole)
+    with pytest.raises(wb.ConfigError, match="'eager' was not timed"):
+        costs.total("eager")
+
+
 @pytest.mark.parametrize("terminations", [True, False])
 def test_bad_envs_alone_are_reset_and_counted(make, mode, terminations, exact):
     cfg = wb.task_cfg("Cartpole")

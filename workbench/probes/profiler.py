@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from workbench.envs.base import Env
 from workbench.runtime.capture.program import Stage
-from workbench.runtime.modes import ModeLike, parse_mode
+from workbench.runtime.modes import Mode, ModeLike, parse_mode
+from workbench.utils.errors import ConfigError
 from workbench.utils.report import Report, Row
 
 _TRIES = 4
@@ -43,6 +44,11 @@ class Timing:
     runs: int
     ms: dict[str, float]
 
+    @property
+    def highest_mode(self) -> str:
+        """Of the modes that were timed, the one nearest to 'captured'."""
+        return max(self.ms, key=lambda mode: Mode(mode).number)
+
 
 class Profile(Report):
     def __init__(self, timings: Sequence[Timing], modes: Sequence[str]) -> None:
@@ -51,10 +57,12 @@ class Profile(Report):
 
     def total(self, mode: str) -> float:
         """The sum over the stages, with every manager in `mode` or as near as it gets, and the scene captured."""
+        if (mode := parse_mode(mode).value) not in self.modes:
+            raise ConfigError(f"The mode '{mode}' was not timed. This profile has: {', '.join(self.modes)}.")
 
         def cost(timing: Timing) -> float:
             wanted = "captured" if timing.owner == "scene" else mode
-            return timing.ms.get(wanted, [*timing.ms.values()][-1])
+            return timing.ms.get(wanted, timing.ms[timing.highest_mode])
 
         return sum(cost(timing) for timing in self.timings if timing.term is None)
 
@@ -62,11 +70,11 @@ class Profile(Report):
     def title(self) -> str:
         totals = ", ".join(f"{self.total(mode):.{DECIMALS}f} {mode}" for mode in self.modes)
         title = f"Milliseconds per step, the scene captured: {totals}"
-        # A term that cannot reach the last mode counts with the nearest that it has.
-        costs = [([*timing.ms.items()][-1], timing) for timing in self.timings if timing.term is not None]
-        if not costs:
+        terms = [timing for timing in self.timings if timing.term is not None]
+        if not terms:
             return title
-        (mode, ms), slowest = max(costs, key=lambda entry: entry[0][1])
+        slowest = max(terms, key=lambda timing: timing.ms[timing.highest_mode])
+        mode, ms = slowest.highest_mode, slowest.ms[slowest.highest_mode]
         return f"{title}. The slowest term is '{slowest.term}' in {slowest.stage}, with {ms:.{DECIMALS}f} {mode}"
 
     def rows(self) -> list[Row]:
@@ -83,13 +91,14 @@ class Profile(Report):
 def profile(env: Env, modes: Sequence[ModeLike] | None = None) -> Profile:
     """Time every stage and term in each of `modes`, by default all. A mode that a manager cannot reach is left out."""
     names = [parse_mode(mode).value for mode in ([modes] if isinstance(modes, str) else modes or env.available_modes)]
+    scene_modes = ["eager", "captured"] if "eager" in names else ["captured"]
     with env.internals.scope():
         stages, timings = env.stages(), []
         runs = Counter(stage.name for stage in stages)
         for stage in {stage.name: stage for stage in stages}.values():
             for part in (stage, *stage.parts):
                 ms: dict[str, float] = {}
-                for mode in names if stage.owner != "scene" else [*["eager"] * ("eager" in names), "captured"]:
+                for mode in scene_modes if stage.owner == "scene" else names:
                     with env.internals.trying_modes({stage.owner: mode}):
                         cost = time_stage(env, part)
                         ms.setdefault(env.modes[stage.owner].effective.value, cost * runs[stage.name])
