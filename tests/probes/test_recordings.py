@@ -89,6 +89,25 @@ def test_edits_terms_and_the_state_of_a_class_term_are_recorded(make, tmp_path, 
             assert recording.verify(cfg).value <= exact["atol"]
 
 
+def test_a_saved_timeline_has_a_command_that_was_removed_before_saving(make, tmp_path):
+    env = make("Cartpole")
+    ranges = mdp.UniformVelocityCommandCfg.Ranges(lin_vel_x=(1.0, 1.0), lin_vel_y=(0.0, 0.0), ang_vel_z=(0.0, 0.0))
+    timeline = wb.Timeline(env)
+    env.command_manager.add_term("go", mdp.UniformVelocityCommandCfg(ranges=ranges, resampling_time_range=(1.0, 1.0)))
+    step(env, 3)
+    env.command_manager.remove_term("go")
+    step(env, 2)
+    with wb.open_recording(timeline.save(tmp_path / "run.h5")) as recording:
+        close(recording.at(2, "command/go/published"), timeline.at(2, "command/go/published"), 0, 0)
+
+
+def test_a_closed_recording_says_so_and_not_that_it_is_damaged():
+    with wb.open_recording(FIXTURE) as recording:
+        pass
+    with pytest.raises(wb.ConfigError, match="is closed"):
+        recording.at(1, "reward/total")
+
+
 def test_verifying_notices_a_changed_number(tmp_path):
     with h5py.File(shutil.copy(FIXTURE, tmp_path), "r+") as file:
         file["steps/reward/values"][6, 1, 2] += 0.25

@@ -232,3 +232,26 @@ def test_on_cuda_a_branch_measures_its_noise_and_an_edit_stands_out_from_it():
         assert long.noise.value > short.noise.value and long.noise.buffer  # contacts amplify the order of atomics
         assert long.noise == long.control.deviation()
         torch.testing.assert_close(env.snapshot().buffers.tensors, before, rtol=0, atol=0)
+
+
+def test_a_branch_keeps_the_stored_values_of_a_term_that_was_removed_after_its_stretch(make):
+    env = make("Cartpole")
+    timeline = wb.Timeline(env)
+    run(env, 10)
+    env.reward_manager.remove_term("alive")
+    env.reward_manager.add_term("calm", Reward(func=mdp.action_l2, weight=-1.0))
+    run(env, 2)
+    series = timeline.branch(2, 5, set_weight("alive", 2.0)).series()
+    assert list(series["stored"]) == list(series["control"])
+    close(series["stored"]["alive"], series["control"]["alive"])
+
+
+def test_a_closed_timeline_can_be_read_and_refuses_to_simulate(make):
+    env = make("Cartpole")
+    with wb.Timeline(env) as timeline:
+        run(env, 6)
+        begun = timeline.replay(1).advance(2)
+    assert len(timeline.to_pandas()) == 6
+    for simulate in (timeline.replay(1).advance, begun.advance, begun.advance_stage):
+        with pytest.raises(wb.ConfigError, match="timeline is closed"):
+            simulate()

@@ -19,8 +19,12 @@ class Attachment:
         for point, stages in hooks.items():
             self._env.internals.add_hook(point, stages)
 
+    @property
+    def attached(self) -> bool:
+        return bool(self._hooks)
+
     def close(self) -> None:
-        """Doing so twice, or after the env was closed, does no harm."""
+        """Remove the stages and free the buffers. Doing so twice, or after the env was closed, does no harm."""
         with LOCK:
             hooks, self._hooks = self._hooks, {}
             if hooks and not self._env.internals.closed:

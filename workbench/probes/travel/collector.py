@@ -15,6 +15,7 @@ from workbench.runtime.buffers.bundle import BufferBundle, BundleEntry, element,
 from workbench.runtime.capture.program import Stage
 from workbench.sim.appearance import scenery_shapes
 from workbench.sim.geometry import GOAL_POSES, MARKED_FIELDS, SCENERY_POSITION, per_env_names, sensor_marks
+from workbench.utils.errors import ConfigError
 
 # With these, every Tier-2 value of a past step can be derived, and the figures of its motion.
 _OF_ASSETS = (
@@ -103,6 +104,11 @@ class StepCollector:
             segments.append(last)
         last.rows[last.count].copy_(self.row.tensor)
         last.count += 1
+
+    def require_attached(self) -> None:
+        """Once it is closed, its row no longer follows the env, and storing it would repeat one old step."""
+        if not self._attachment.attached:
+            raise ConfigError("The timeline is closed, so its steps can be read but not simulated again.")
 
     def close(self) -> None:
         self._attachment.close()

@@ -54,7 +54,7 @@ class Recording(Tape):
     """`task` is the registered task that it was made from, or None; `config` holds that task's values at the start."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path, self._closed = Path(path).expanduser(), False
         self._file = self._open()
         try:
             with self._reading():
@@ -85,6 +85,9 @@ class Recording(Tape):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        """Turns whatever a malformed file makes h5py or our own code raise into one clear message."""
+        if self._closed:
+            raise ConfigError(f"The recording '{self.path}' is closed. Open it again to read its steps.")
         try:
             yield
         except ConfigError as error:
@@ -223,6 +226,7 @@ class Recording(Tape):
 
     def close(self) -> None:
         """Close the file."""
+        self._closed = True
         self._file.close()
 
     def __enter__(self) -> Self:

@@ -119,6 +119,7 @@ class Resimulation(Tape):
     @scoped
     def advance(self, steps: int = 1) -> Self:
         """Take `steps` whole steps, from the env's graphs. The first completes a step that was begun by stages."""
+        self._collector.require_attached()
         wanted = range(self.step + 1, self.step + 1 + checks.integer("The number of steps", steps, at_least=1))
         for step in wanted:
             self.stored.segment(step)
@@ -136,6 +137,7 @@ class Resimulation(Tape):
     @scoped
     def advance_stage(self) -> tuple[str, list[str]]:
         """Run the next stage, kernel by kernel. Returns its name, and the buffers whose state it changed."""
+        self._collector.require_attached()
         if self.step == self.stored.last:
             raise ConfigError(f"Step {self.step} is the last that has a stored action.")
         self.stored.segment(self.step + 1)
@@ -211,10 +213,12 @@ class Branch(Report):
     def series(self) -> dict[str, dict[str, np.ndarray]]:
         """For 'stored', 'control' and 'edited': each weighted reward term's mean over the envs, step by step."""
         first, last, found = self.control.began_after + 1, self.control.step, {}
-        for name, tape in {"stored": self.control.stored, "control": self.control, "edited": self.edited}.items():
-            found[name] = dict(
-                zip(tape.labels("reward/weighted"), tape.series("reward/weighted", None, first, last)[1].T, strict=True)
-            )
+        # A tape names its terms as of its last step, so the steps after the stretch are left out.
+        stored = Tape(self.control.num_envs)
+        stored.segments = [segment for segment in self.control.stored.segments if segment.first <= last]
+        for name, tape in {"stored": stored, "control": self.control, "edited": self.edited}.items():
+            _, means = tape.series("reward/weighted", None, first, last)
+            found[name] = dict(zip(tape.labels("reward/weighted"), means.T, strict=True))
         return found
 
     def rows(self) -> list[Row]:

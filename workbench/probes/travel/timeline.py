@@ -107,7 +107,9 @@ class Timeline(Tape, EnvListener):
     @scoped
     def save(self, path: str | Path) -> Path:
         """Write the kept steps as a recording, into a new file."""
-        with closing(Writer(path, self._env, self._collector.tracks)) as writer:
+        # Earlier steps may hold buffers that the env no longer has, such as those of a removed command.
+        tracks = {name: track for segment in self.segments for name, track in segment.tracks.items()}
+        with closing(Writer(path, self._env, self._collector.tracks | tracks)) as writer:
             for segment in self.segments:
                 writer.add(segment)
         return writer.path
