@@ -87,6 +87,7 @@ def test_a_wrong_signal_is_named_and_the_old_one_stays(device):
             ("a", 3.0, {}, "a function of the env"),
             ("a/b", pole, {}, "without a slash"),
             ("rewards", pole, {}, "own tables"),
+            ("graph", pole, {}, "own tables"),  # its CSV button would save the step's graph
         ):
             with pytest.raises(wb.ConfigError, match=message):
                 bench.watch(name, func, **options)
@@ -137,6 +138,18 @@ def test_release_1s_go1_crawls_and_the_figures_equal_a_count_in_plain_mujoco(dev
         (crawl, drag) = hints(bench).values()
         assert (crawl["hint"], drag["hint"]) == ("crawls", "never lifts") and "RL_foot" in drag["subject"]
         assert bench.timeline.at(crawl["step"], "robot/root_link_pose_w")[crawl["env"], 2] < 0.19
+
+
+def test_the_motion_on_show_follows_a_step_that_was_taken_again_after_a_restore(device):
+    with wb.Workbench("Cartpole", policy="zero", num_envs=2, device=device) as bench:
+        bench.step(60)
+        snapshot = bench.env.snapshot()
+        bench.step()
+        assert read(bench, "motion")["joints"][0]["action jitter"] == 0.0
+        with bench.paused() as env:
+            env.restore(snapshot)
+            env.step(torch.ones(2, 1))
+        assert read(bench, "motion")["joints"][0]["action jitter"] > 0.0
 
 
 def test_release_1s_franka_is_too_fast(device):

@@ -11,7 +11,7 @@ from typing import Any, Self
 from workbench.apps import notebook
 from workbench.apps.link import Link
 from workbench.envs.base import Env
-from workbench.live import tables
+from workbench.live import commands, tables
 from workbench.live.session.launcher import Launcher
 from workbench.live.views import VIEWS
 from workbench.live.worker import driving
@@ -146,8 +146,8 @@ class Workbench:
 
         It is compiled like a term, and shows in the Signals view, in `table(name)` and in recordings.
         """
-        if name in tables.NAMES:
-            raise ConfigError(f"'{name}' is the name of one of the workbench's own tables. Give the signal another.")
+        if name in (*tables.NAMES, *commands.FILES):
+            raise ConfigError(f"'{name}' names one of the workbench's own tables or files. Give the signal another.")
         self._runner.call(partial(self._runner.session.signals.add, name, func, labels, unit))
 
     def unwatch(self, name: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from workbench.envs.base import Env
 from workbench.live import tables
 from workbench.live.session import agent_settings
 from workbench.live.session.live_session import Session
@@ -23,6 +24,11 @@ from workbench.utils.errors import ConfigError, lookup
 
 COMMANDS: dict[str, Callable[..., Any]] = {}
 _PUSH_SPEED = 1.5  # m/s, or rad/s for a joint
+# What can be downloaded besides the tables: the file's name, and a function from the env to its text.
+FILES: dict[str, tuple[str, Callable[[Env], str]]] = {
+    "config": ("config.yaml", lambda env: config_text(env.cfg)),
+    "graph": ("step.dot", lambda env: explore_graph(env).to_dot()),
+}
 
 
 def _command(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -230,9 +236,8 @@ def save_recording(runner: Runner) -> dict[str, str]:
 @_command
 def download(runner: Runner, name: str, row: int = 0) -> dict[str, str]:
     """A file for the browser to save: the config, the graph, or one of the tables."""
-    if name == "config":
-        return {"file": "config.yaml", "text": config_text(runner.session.env.cfg)}
-    if name == "graph":
-        return {"file": "step.dot", "text": explore_graph(runner.session.env).to_dot()}
+    if isinstance(name, str) and name in FILES:
+        file, text_of = FILES[name]
+        return {"file": file, "text": text_of(runner.session.env)}
     text = tables.table(runner, name, row).csv_text()
     return {"file": f"{name.replace('/', '_')}.csv", "text": text}

@@ -43,9 +43,12 @@ def found_hints(runner: Runner) -> list[hints.Hint]:
 
 
 def _state(runner: Runner, every: int) -> object:
-    viewer = runner.viewer
+    """Changes when the figures are due again: after `every` steps while playing, and else with any step on show."""
+    viewer, tape = runner.viewer, runner.viewer.tape
     last = steps_on_show(viewer)[1]
-    return (last // every if runner.playing else last), runner.playing, viewer.selected_env, viewer.tape.segments[:1]
+    # After a restore, another step has the same number. It lies in another segment.
+    position = last // every if runner.playing else (last, tape.find(last))
+    return position, viewer.selected_env, tape.segments[:1]
 
 
 @topic("hints")
