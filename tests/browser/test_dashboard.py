@@ -258,6 +258,7 @@ def test_kept_steps_are_watched_and_the_rewards_follow_the_scrubber_and_zoom(tab
     tab.mouse.move(box["x"] + box["width"] * 29.5 / 59, box["y"] + 20, steps=4)
     tab.mouse.up()
     expect(chart).to_have_attribute("data-points", "20")
+    chart.get_by_role("button", name="log").click(trial=True, timeout=5000)  # the new button does not cover it
     click(tab, "Zoom out")
     expect(chart).to_have_attribute("data-points", "60")
 

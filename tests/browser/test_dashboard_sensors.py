@@ -36,7 +36,7 @@ def sensing_box():
         "touch": wb.ContactSensorCfg(**on, filter=["terrain", "wall"]),
         "lidar": wb.RayCasterCfg(**on, pattern_cfg=lidar),
         CAMERA: wb.CameraCfg(
-            **on, width=9, height=9, offset=ahead, data_types=["rgb", "depth", "semantic_segmentation"]
+            **on, width=9, height=9, offset=ahead, data_types=["rgb", "depth", "semantic_segmentation", "normals"]
         ),
     }
     return wb.ManagerBasedEnvCfg(scene=wb.SceneCfg(assets={"robot": box, "wall": wall}, sensors=sensors))
@@ -62,6 +62,7 @@ def test_sensors_objects_and_images_follow_the_env_the_writes_and_the_scrubber(t
     drawn = "axes 4, links 1, accelerations 1, forces {}, points {}, frusta 1"
     expect(picture).to_have_attribute("data-sensors", drawn.format(1, 12))
     expect(cameras.locator("b")).to_have_text(CAMERA)
+    expect(named(cameras, "normals").locator("figcaption")).to_contain_text("Normals")
     middle("semantic_segmentation", "wall")
     middle("depth", "0.7 m")
     assert brightest() == 0

@@ -305,6 +305,11 @@ export function Lines(given: Props): VNode {
       <div ref={box} class="fill" />
       {props.xLabel && (
         <span class="chart-tools">
+          {zoom && shown && (
+            <button class="unzoom" onClick={() => setZoom(null)}>
+              Zoom out
+            </button>
+          )}
           <button aria-pressed={log} title="A log scale, on both sides of zero if need be" onClick={() => setLog(!log)}>
             log
           </button>
@@ -316,11 +321,6 @@ export function Lines(given: Props): VNode {
             smooth
           </button>
         </span>
-      )}
-      {zoom && shown && (
-        <button class="unzoom" onClick={() => setZoom(null)}>
-          Zoom out
-        </button>
       )}
       {hover && hover.index < props.x.length && <Tip chart={props} {...hover} />}
     </div>

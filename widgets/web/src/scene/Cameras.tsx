@@ -24,6 +24,7 @@ interface Images {
 
 const TITLES: Record<string, string> = {
   rgb: "Colour",
+  normals: "Normals",
   depth: "Depth",
   distance_to_image_plane: "Depth",
   distance_to_camera: "Distance",
