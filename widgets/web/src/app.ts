@@ -71,6 +71,12 @@ export function useKept<T>(name: string, initial: T): [T, (value: T) => void] {
   return [kept.has(key) ? (kept.get(key) as T) : initial, (value) => (kept.set(key, value), redraw())];
 }
 
+/** The past step on show, which charts mark with a line. There is none while the present is shown. */
+export function useCursor(): number | undefined {
+  const { moment } = useStatus();
+  return moment.kind === "live" ? undefined : moment.step;
+}
+
 export function useColors(): (term: string) => string {
   const { colors } = useStatus();
   return (term) => termColor(Object.hasOwn(colors, term) ? colors[term] : undefined);

@@ -1,4 +1,5 @@
-// The two parts of the native notebook controls that stock ipywidgets cannot be: widgets/control_parts.py says why.
+// The two parts of the native notebook controls that stock ipywidgets cannot be.
+// workbench_widgets/control_parts.py says why.
 
 import { render, type VNode } from "preact";
 import style from "./styles/controls.css";

@@ -17,6 +17,8 @@ export function Card(props: { title: Children; tools?: Children; class?: string;
   );
 }
 
+export const NO_STEPS = "No step has been counted yet. Press Play or Step.";
+
 export const Empty = (props: { children: Children }): VNode => (
   <p class="empty">
     <span>{props.children}</span>

@@ -1,12 +1,13 @@
 // Two policies in one 3D scene, from the same start. The page plays them by itself.
 
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { useApp } from "../app";
 import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
 import type { Geometry } from "./shapes";
-import { inSoftware, Stage } from "./stage";
+import { inSoftware } from "./stage";
+import { useStage } from "./useStage";
 
 export interface PairData {
   names: string[];
@@ -19,25 +20,14 @@ export interface PairData {
 
 export function Pair({ data, colors }: { data: PairData; colors: string[] }): VNode {
   const { dark } = useApp();
-  const box = useRef<HTMLDivElement>(null);
-  const [stage, setStage] = useState<Stage | "no WebGL" | null>(null);
+  const { box, stage, noWebGL } = useStage();
   const [[step, setStep], [playing, setPlaying]] = [useState(0), useState(true)];
   const [apart, setApart] = useState(true);
-  const ready = stage instanceof Stage ? stage : null;
   const each = 7 * Object.values(data.geometry.assets).reduce((sum, asset) => sum + asset.bodies.length, 0);
   const steps = data.poses.length / (2 * each);
   const at = Math.min(step, steps - 1);
 
-  useEffect(() => {
-    try {
-      const made = new Stage(box.current!, () => {});
-      setStage(made);
-      return () => made.close();
-    } catch {
-      setStage("no WebGL");
-    }
-  }, []);
-  useEffect(() => ready?.build(data.geometry, false, dark), [ready, data, dark]);
+  useEffect(() => stage?.build(data.geometry, false, dark), [stage, data, dark]);
   // A plain effect would stop the timer a moment late, and that could undo a move of the slider.
   useLayoutEffect(() => {
     if (!playing) return;
@@ -48,8 +38,8 @@ export function Pair({ data, colors }: { data: PairData; colors: string[] }): VN
   }, [playing, data]);
   const poses = data.poses.slice(2 * each * at, 2 * each * (at + 1));
   useEffect(
-    () => ready?.showPair(poses, data.own_shapes, colors, apart && !data.geometry.tiles, dark),
-    [ready, data, at, dark, apart, colors.join()],
+    () => stage?.showPair(poses, data.own_shapes, colors, apart && !data.geometry.tiles, dark),
+    [stage, data, at, dark, apart, colors.join()],
   );
 
   return (
@@ -60,7 +50,7 @@ export function Pair({ data, colors }: { data: PairData; colors: string[] }): VN
         data-roots={[0, each].map((k) => poses.slice(k, k + 3).join(" ")).join(";")}
       >
         <div ref={box} class="fill" />
-        {stage === "no WebGL" && <Empty>This browser has no WebGL, so it cannot draw the scene.</Empty>}
+        {noWebGL && <Empty>This browser has no WebGL, so it cannot draw the scene.</Empty>}
         <div class="over bottom">
           <Legend lines={data.names.map((name, k) => ({ name, color: colors[k] }))} />
         </div>

@@ -1,7 +1,7 @@
 // The 3D view with its switches.
 
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { useAnswer, useApp, useKept, useStatus, useTopic } from "../app";
 import { Legend } from "../charts/Lines";
 import { Check, Empty } from "../parts";
@@ -9,7 +9,8 @@ import { Cameras } from "./Cameras";
 import { MARKER_COLORS } from "./markers";
 import { countsOf, legendOf } from "./sensors";
 import type { Geometry } from "./shapes";
-import { inSoftware, type Poses, Stage } from "./stage";
+import { inSoftware, type Poses } from "./stage";
+import { useStage } from "./useStage";
 
 const NEIGHBOURS = 8;
 
@@ -29,19 +30,9 @@ export function Picture(): VNode {
     neighbours: on.Neighbours ? NEIGHBOURS : 0,
     sensors: on.Sensors,
   });
-  const box = useRef<HTMLDivElement>(null);
-  const [stage, setStage] = useState<Stage | "no WebGL" | null>(null);
-  const ready = stage instanceof Stage && geometry ? stage : null;
+  const { box, stage, noWebGL } = useStage((env) => send("select", { env }));
+  const ready = geometry ? stage : null;
 
-  useEffect(() => {
-    try {
-      const made = new Stage(box.current!, (env) => send("select", { env }));
-      setStage(made);
-      return () => made.close();
-    } catch {
-      setStage("no WebGL");
-    }
-  }, []);
   useEffect(() => ready?.refit(), [ready, geometry, title]);
   useEffect(
     () => ready?.build(geometry!, on["Collision shapes"], dark),
@@ -77,7 +68,7 @@ export function Picture(): VNode {
       data-sensors={marks ? countsOf(marks) : ""}
     >
       <div ref={box} class="fill" />
-      {stage === "no WebGL" ? (
+      {noWebGL ? (
         <Empty>This browser has no WebGL, so it cannot draw the scene. The other views work without.</Empty>
       ) : (
         !geometry && <Empty>{failed ?? "Loading the robot's shapes."}</Empty>

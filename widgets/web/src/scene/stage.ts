@@ -24,7 +24,7 @@ export interface Poses {
   targets: number[][];
 }
 
-export interface Look {
+interface Look {
   dark: boolean;
   follow: boolean;
   forces: boolean;

@@ -1,16 +1,15 @@
 // How the selected robot moves: its gait, and its joints against their limits.
 
 import type { VNode } from "preact";
-import { type Numbers, useAnswer, useApp, useStatus } from "../app";
+import { type Numbers, useAnswer, useApp, useCursor, useStatus } from "../app";
 import { Footfalls } from "../charts/Footfalls";
 import { Legend, Lines } from "../charts/Lines";
 import { count, num, percent } from "../format";
-import { Bar, Card, Download, Empty, Loading, Stat } from "../parts";
+import { Bar, Card, Download, Empty, Loading, NO_STEPS, Stat } from "../parts";
 import { ReportTable, type Row } from "../ReportTable";
 import { Picture } from "../scene/Picture";
 import { ACCENT, NEUTRAL, termColor } from "../theme";
 import { Hints } from "./panels/Hints";
-import { NO_STEPS } from "./Rewards";
 
 interface MotionData {
   env: number;
@@ -82,8 +81,8 @@ const Joints = ({ joints }: MotionData): VNode => (
 );
 
 function Gait({ steps, feet, down, heights, is_flat }: MotionData): VNode {
-  const [{ send }, { moment }] = [useApp(), useStatus()];
-  const [cursor, scrub] = [moment.kind === "live" ? undefined : moment.step, (step: number) => send("scrub", { step })];
+  const [{ send }, cursor] = [useApp(), useCursor()];
+  const scrub = (step: number): unknown => send("scrub", { step });
   const names = feet.map(({ foot }) => String(foot));
   const lines = heights!
     .map((values, k) => ({ name: names[k] ?? "trunk", color: k < names.length ? termColor(k) : NEUTRAL, values }))

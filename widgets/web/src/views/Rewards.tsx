@@ -1,11 +1,11 @@
 // Every reward term over time and over the envs, beside its controls.
 
 import type { VNode } from "preact";
-import { type Mark, type Numbers, useAnswer, useApp, useColors, useKept, useStatus } from "../app";
+import { type Mark, type Numbers, useAnswer, useApp, useColors, useCursor, useKept, useStatus } from "../app";
 import { type Bins, Histogram } from "../charts/Histogram";
 import { Legend, type Line, Lines } from "../charts/Lines";
 import { num, percent, plural } from "../format";
-import { Badge, Bar, Card, Download, Empty, Loading, Segmented, TermName } from "../parts";
+import { Badge, Bar, Card, Download, Empty, Loading, NO_STEPS, Segmented, TermName } from "../parts";
 import { inks } from "../theme";
 import { EditTools, TermSettings } from "./panels/Settings";
 
@@ -31,7 +31,6 @@ export interface RewardData {
 }
 
 export const NO_TERMS = "This task has no reward terms. Add one with env.reward_manager.set_term.";
-export const NO_STEPS = "No step has been counted yet. Press Play or Step.";
 const HINTS: Record<string, string> = {
   "always zero": "It has been 0 in every env for all the steps shown, so it teaches nothing yet.",
   constant: "It has had one value in every env for all the steps shown, so it only rewards staying alive.",
@@ -43,13 +42,12 @@ export function Rewards(): VNode {
   const [kind, setKind] = useKept<"Weighted" | "Raw">("kind of rewards", "Weighted");
   const [focus, setFocus] = useKept<string | null>("reward in focus", null);
   const { data, failed } = useAnswer<RewardData>("rewards", { weighted: kind === "Weighted", detailed: true });
-  const [color, { num_envs, moment }, { dark }] = [useColors(), useStatus(), useApp()];
+  const [color, { num_envs }, { dark }, cursor] = [useColors(), useStatus(), useApp(), useCursor()];
   if (!data) return <Loading failed={failed} />;
   if (!data.terms.length) return <Empty>{NO_TERMS}</Empty>;
 
   // From the data, since the answer to the last choice is on show until the new one is there.
   const [selected, unit] = [data.env, data.weighted ? "value × weight [1/s]" : "raw value"];
-  const cursor = moment.kind === "live" ? undefined : moment.step;
   const when = cursor === undefined ? "now" : "then";
   const detail = (term: Term): Line[] => [
     ...(term.selected ? [{ name: `env ${selected}`, color: inks(dark).muted, values: term.selected, width: 0.8 }] : []),

@@ -1,14 +1,14 @@
 // The first screen: the robot, what it earns, and how its episodes end.
 
 import type { VNode } from "preact";
-import { useAnswer, useApp, useColors, useStatus, useTopic } from "../app";
+import { useAnswer, useApp, useColors, useCursor, useStatus, useTopic } from "../app";
 import { Lines } from "../charts/Lines";
 import { plural } from "../format";
 import { Slider } from "../inputs";
-import { Action, Card, Check, Empty, Loading, Latest } from "../parts";
+import { Action, Card, Check, Empty, Latest, Loading, NO_STEPS } from "../parts";
 import { Picture } from "../scene/Picture";
 import { Hints } from "./panels/Hints";
-import { NO_STEPS, NO_TERMS, type RewardData } from "./Rewards";
+import { NO_TERMS, type RewardData } from "./Rewards";
 import { Causes, type TerminationData } from "./Terminations";
 
 interface Command {
@@ -64,7 +64,7 @@ function Steering({ command }: { command: Command }): VNode {
 }
 
 function RewardSummary(): VNode {
-  const [color, { moment }] = [useColors(), useStatus()];
+  const [color, cursor] = [useColors(), useCursor()];
   const { data, failed } = useAnswer<RewardData>("rewards");
   if (!data) return <Loading failed={failed} />;
   if (!data.terms.length || !data.steps.length) return <Empty>{data.terms.length ? NO_STEPS : NO_TERMS}</Empty>;
@@ -78,7 +78,7 @@ function RewardSummary(): VNode {
         xLabel="step"
         yLabel="value × weight [1/s]"
         marks={data.edits}
-        cursor={moment.kind === "live" ? undefined : moment.step}
+        cursor={cursor}
       />
       <Latest values={data.terms.map(({ name, now }) => [name, now])} />
     </>

@@ -1,7 +1,7 @@
 // The watched signals of the selected env, over the kept steps.
 
 import type { VNode } from "preact";
-import { type Numbers, useAnswer, useApp, useStatus } from "../app";
+import { type Numbers, useAnswer, useApp, useCursor, useStatus } from "../app";
 import { Lines } from "../charts/Lines";
 import { num } from "../format";
 import { Action, Card, Download, Empty, Loading, Swatch } from "../parts";
@@ -16,7 +16,7 @@ interface Signal {
 }
 
 export function Signals(): VNode {
-  const [{ send, open }, { moment, recording }] = [useApp(), useStatus()];
+  const [{ send, open }, { recording }, cursor] = [useApp(), useStatus(), useCursor()];
   const { data, failed } = useAnswer<{ env: number; signals: Signal[] }>("signals");
   if (!data) return <Loading failed={failed} />;
   if (!data.signals.length)
@@ -59,7 +59,7 @@ export function Signals(): VNode {
               lines={lines.map((line, k) => ({ ...line, color: termColor(k) }))}
               xLabel="step"
               yLabel={`env ${data.env}${unit && ` [${unit}]`}`}
-              cursor={moment.kind === "live" ? undefined : moment.step}
+              cursor={cursor}
               onPick={(step) => send("scrub", { step })}
             />
           ) : (

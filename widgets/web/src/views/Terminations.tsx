@@ -5,9 +5,8 @@ import { type Mark, type Numbers, useAnswer, useApp, useColors, useStatus, useTo
 import { type Bins, Histogram } from "../charts/Histogram";
 import { Legend, Lines } from "../charts/Lines";
 import { count, num, percent } from "../format";
-import { Bar, Card, Download, Empty, Loading, Stat, TermName } from "../parts";
+import { Bar, Card, Download, Empty, Loading, NO_STEPS, Stat, TermName } from "../parts";
 import { ACCENT } from "../theme";
-import { NO_STEPS } from "./Rewards";
 import { EditTools, TermSettings } from "./panels/Settings";
 
 export interface TerminationData {

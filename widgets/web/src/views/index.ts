@@ -26,8 +26,8 @@ export const VIEWS: Record<string, FunctionComponent> = {
   runs: Runs,
 };
 
-/** Those that need no env. */
+/** The views that need no env, and so work on a recording. */
 export const OF_A_RECORDING = ["replay", "buffers", "signals", "motion"];
 
-/** The others always show the live run. */
+/** The views that show a past step when one is chosen. The others always show the live run. */
 export const FOLLOW_THE_SCRUBBER = ["scene", "3d", "buffers", "rewards", "replay", "signals", "motion"];

@@ -1,7 +1,7 @@
 // One buffer: over the envs, over its elements and over time.
 
 import type { VNode } from "preact";
-import { type Numbers, useAnswer, useApp, useKept, useStatus } from "../../app";
+import { type Numbers, useAnswer, useApp, useCursor, useKept, useStatus } from "../../app";
 import { HeatMap } from "../../charts/HeatMap";
 import { type Bins, Histogram } from "../../charts/Histogram";
 import { Legend, Lines } from "../../charts/Lines";
@@ -45,7 +45,7 @@ interface Detail extends About {
   every_step: boolean;
 }
 
-export const short = (name: string): string => name.slice(name.indexOf("/") + 1);
+const short = (name: string): string => name.slice(name.indexOf("/") + 1);
 
 export function CacheBadge({ about: { cache, age } }: { about: About }): VNode | null {
   if (!cache) return null;
@@ -61,7 +61,7 @@ export function CacheBadge({ about: { cache, age } }: { about: About }): VNode |
 }
 
 export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: string): void }): VNode {
-  const [{ send }, { moment, recording }] = [useApp(), useStatus()];
+  const [{ send }, { recording }, cursor] = [useApp(), useStatus(), useCursor()];
   const [element, setElement] = useKept(`element of ${name}`, 0);
   const [row, setRow] = useKept(`row of ${name}`, 0);
   const { data, failed } = useAnswer<Detail>("buffer", { name, element, row });
@@ -190,7 +190,7 @@ export function BufferDetail({ name, onChoose }: { name: string; onChoose(name: 
               lines={lines}
               xLabel={data.every_step ? "step" : "step, sampled while on show"}
               yLabel={whose + unit}
-              cursor={moment.kind === "live" ? undefined : moment.step}
+              cursor={cursor}
             />
           ) : (
             <Empty>Its history shows once steps have been taken.</Empty>

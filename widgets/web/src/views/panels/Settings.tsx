@@ -5,8 +5,8 @@ import { type Mode, useApp, useTopic } from "../../app";
 import { NumberField, Weight } from "../../inputs";
 import { Action, Download } from "../../parts";
 
-export type Manager = "reward" | "termination";
-export type SettingsData = Record<Manager, Record<string, Record<string, number>>> & {
+type Manager = "reward" | "termination";
+type SettingsData = Record<Manager, Record<string, Record<string, number>>> & {
   undo: string | null;
   modes: Record<string, Mode>;
 };
