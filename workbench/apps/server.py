@@ -6,6 +6,7 @@ import math
 import threading
 import time
 import webbrowser
+from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, Self
@@ -70,8 +71,8 @@ class Server:
         self._asked_at = time.monotonic()
         return self.answer(request)
 
-    def _bind(self, ports: Any) -> Any:
-        # Closed tabs are let go within seconds, or reloads would pile up.
+    def _bind(self, ports: Sequence[int]) -> Any:
+        # The session of a closed tab is freed within seconds, or reloading a page would pile them up.
         options = {"check_unused_sessions_milliseconds": 2000, "unused_session_lifetime_milliseconds": 10_000}
         for port in ports:
             try:
@@ -89,7 +90,7 @@ class Server:
                 cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise WorkbenchError(f"Cannot serve on port {port}: {cause}. Choose another with --port.")
 
-    async def _serve(self, ports: Any, started: Future[str]) -> None:
+    async def _serve(self, ports: Sequence[int], started: Future[str]) -> None:
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
         self._loop.set_exception_handler(_unless_a_tab_closed)
         try:

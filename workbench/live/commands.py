@@ -8,7 +8,6 @@ import torch
 
 from workbench.envs.base import Env
 from workbench.live import tables
-from workbench.live.session import agent_settings
 from workbench.live.session.live_session import Session
 from workbench.live.session.settings import Setting
 from workbench.live.session.steering import Steering
@@ -198,8 +197,7 @@ def train(runner: Runner, iterations: int | None = None) -> None:
 @_command
 def set_agent(runner: Runner, path: str, text: str) -> None:
     """Change one of the settings for the next training run. `text` is YAML, as after --set."""
-    runner.session.refuse_if_driven("The settings for training cannot be changed")
-    agent_settings.assign(runner.session.env, path, text)
+    runner.session.set_agent(path, text)
 
 
 @_command

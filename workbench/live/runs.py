@@ -8,22 +8,22 @@ import numpy as np
 import torch
 
 from workbench.envs.base import Env
-from workbench.live.drawing import own_shapes
-from workbench.live.session.viewer import Moment
+from workbench.live.drawing import bodies, own_shapes
+from workbench.live.session.viewer import live_moment
 from workbench.rl.evaluation.evaluate import SEED
 from workbench.rl.evaluation.trials import begin
 from workbench.rl.policies.checkpoints import last_iteration_in
 from workbench.rl.policies.selection import Actor
 from workbench.rl.runs.comparison import Findings, as_trained, column_name, measured, noting
 from workbench.rl.runs.stored import StoredRun, runs_under, stamp_of
-from workbench.sim.geometry import SCENERY, scene_geometry
+from workbench.sim.geometry import scene_geometry
 from workbench.tasks.registry import make
 from workbench.utils.errors import ConfigError, about, lookup
 from workbench.utils.report import Row
 
 MOST_CHOSEN = 12
 _LISTING_S, _SECONDS_OF_PLAY = 1.0, 10.0
-_EPISODES = {True: 32, False: 256}  # on a CPU, and on a GPU
+_CPU_EPISODES, _GPU_EPISODES = 32, 256
 
 
 def _played(run: StoredRun, env: Env) -> tuple[dict[str, Any], np.ndarray]:
@@ -32,14 +32,10 @@ def _played(run: StoredRun, env: Env) -> tuple[dict[str, Any], np.ndarray]:
     with make(cfg, num_envs=1, device=env.device, seed=SEED) as own:
         actor, geometry, poses = Actor(own, policy), scene_geometry(own.scene), []
         begin(own, SEED)
-        entries, at_rest = own.buffers.entries, torch.tensor([0.0, 0.0, 0.0, 1.0], device=own.device)
-        moment = Moment("live", 0, lambda name: entries[name].tensor if name in entries else None, lambda _name: ())
-        shapes = own_shapes.of_envs(geometry["assets"], moment, torch.zeros(2, dtype=torch.long))
-        scenery = [torch.cat([own.scene.env_origins[0], at_rest])[None]] * (SCENERY in geometry["assets"])
+        assets, moment = geometry["assets"], live_moment(own)
+        shapes = own_shapes.of_envs(assets, moment, torch.zeros(2, dtype=torch.long))  # one copy for each of the pair
         for _ in range(max(round(_SECONDS_OF_PLAY / own.step_dt), 1)):
-            poses.append(
-                torch.cat([*(asset.data.body_link_pose_w.torch[0] for asset in own.scene.assets.values()), *scenery])
-            )
+            poses.append(torch.cat(bodies.poses_by_asset(assets, moment), dim=1)[0])
             own.step(actor())
         return {"geometry": geometry, "own_shapes": shapes, "step_dt": own.step_dt}, torch.stack(poses).cpu().numpy()
 
@@ -62,7 +58,8 @@ class Runs:
             self._paths = {f"../{path.name}" if name == "." else column_name(name): path for name, path in names}
             stamps = {name: stamp_of(path) for name, path in self._paths.items()}
             for name in [name for name in self._stamps if name not in stamps]:  # another run may take its name
-                self._opened.pop(name, None), self._evaluated.pop(name, None)
+                self._opened.pop(name, None)
+                self._evaluated.pop(name, None)
             self.version += stamps != self._stamps
             self._stamps, self._listed_at = stamps, time.monotonic()
 
@@ -96,11 +93,12 @@ class Runs:
 
     def evaluate(self, names: list[str]) -> None:
         env = self._env
+        episodes = _CPU_EPISODES if env.device == "cpu" else _GPU_EPISODES
         for name in self._checked(names):
             checkpoint, rows, problems = None, list[Row](), list[str]()
             with noting(problems, name):
                 checkpoint = (run := self._run(name)).checkpoint_path
-                rows = measured(run, env.cfg_without_curricula, _EPISODES[env.device == "cpu"], env.device)
+                rows = measured(run, env.cfg_without_curricula, episodes, env.device)
             self._evaluated[name], self.version = (checkpoint, rows, problems), self.version + 1
 
     def play_pair(self, names: list[str]) -> None:
@@ -114,10 +112,7 @@ class Runs:
         (scene, first), (other, second) = played
         if first.shape[1:] != second.shape[1:]:
             raise ConfigError("These two runs have different robots.")
-        at = (
-            np.minimum(np.arange(len(first)) * scene["step_dt"] / other["step_dt"], len(second) - 1).round().astype(int)
-        )
-        self.pair, self.version = (
-            scene | {"names": names, "poses": np.stack([first, second[at]], axis=1)},
-            self.version + 1,
-        )
+        # The runs may have different time steps, so the second is sampled at the times of the first.
+        at = (np.arange(len(first)) * scene["step_dt"] / other["step_dt"]).round().astype(int).clip(max=len(second) - 1)
+        self.pair = scene | {"names": names, "poses": np.stack([first, second[at]], axis=1)}
+        self.version += 1

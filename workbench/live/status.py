@@ -1,7 +1,8 @@
-"""What is always on show."""
+"""The run's status, which every page shows in its top bar, and the data of the native notebook controls."""
 
 from typing import Any
 
+from workbench.envs.base import Env
 from workbench.live.session import settings
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
@@ -36,5 +37,5 @@ def controls(runner: Runner) -> dict[str, Any]:
     }
 
 
-def mode_choices(env: Any, owner: str) -> tuple[str, ...]:
+def mode_choices(env: Env, owner: str) -> tuple[str, ...]:
     return ("eager", "captured") if owner == "scene" else env.available_modes

@@ -81,7 +81,7 @@ def _episode_lengths(runner: Runner) -> Report:
 
 
 def _throughput(runner: Runner) -> Report:
-    rows = np.array(runner.pace.history).reshape(-1, 3)
+    rows = runner.pace.rows()
     at, actual, flat_out = rows[np.isfinite(rows[:, 1])].T
     columns = {"time [s]": at - at[:1], "actual": actual, "flat out": flat_out}
     return by_columns("Steps per second", columns | {"time from now [s]": at - time.monotonic()})
@@ -125,9 +125,7 @@ _TABLES: dict[str, Callable[[Runner], Report]] = {
     "motion": lambda runner: _of_motion(runner, "The motion", ("figure", "value", "unit"), Motion.summary),
     "feet": lambda runner: _of_motion(runner, "The feet", FOOT_COLUMNS, Motion.foot_rows),
     "joints": lambda runner: _of_motion(runner, "The joints", JOINT_COLUMNS, Motion.joint_rows),
-    "footfalls": lambda runner: motion_on_show(runner.viewer).footfalls(
-        f"The feet of env {runner.viewer.selected_env}"
-    ),
+    "footfalls": lambda runner: motion_on_show(runner.viewer).footfalls(),
     "hints": lambda runner: Table("Hints", field_names(Hint), map(vars, found_hints(runner))),
 }
 NAMES = tuple(_TABLES)

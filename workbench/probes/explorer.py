@@ -93,7 +93,8 @@ class StepProgram(Report):
                     listed = [
                         line for k in kernels for line in _wrapped(f"{k.name} {list(k.dim)} {' '.join(k.buffers)}")
                     ]
-                    lines.append(f"n{count} [label={label(f'{stage.name} ({stage.mode}) {term or str()}', *listed)}];")
+                    heading = f"{stage.name} ({stage.mode}) {term or ''}"
+                    lines.append(f"n{count} [label={label(heading, *listed)}];")
                     count += 1
             lines.append("}")
         return "\n".join([*lines, *(f"n{a} -> n{b};" for a, b in pairwise(range(count))), "}", ""])
@@ -123,6 +124,11 @@ def current_spans(env: Env) -> list[tuple[tuple[Stage, ...], Graph | None]]:
         return env.internals.program.spans or [(tuple(env.stages()), None)]
 
 
+def mode_of(env: Env, stage: Stage) -> str:
+    """The mode of the stage's owner, unless the stage has only a torch form."""
+    return env.modes[stage.owner].effective.value if stage.capturable else "stable"
+
+
 def why_not_captured(env: Env, stage: Stage) -> str:
     state = env.modes[stage.owner]
     if not stage.capturable:
@@ -148,8 +154,8 @@ def explore_graph(env: Env) -> StepProgram:
                 Kernel(k.term, k.kernel, k.dim, tuple(filter(None, dict.fromkeys(map(name_at, k.arrays.values())))))
                 for k in launches
             )
-            mode = env.modes[stage.owner].effective.value if stage.capturable else "stable"
-            return StageInfo(stage.name, stage.owner, mode, tuple(part.name for part in stage.parts), kernels)
+            terms = tuple(part.name for part in stage.parts)
+            return StageInfo(stage.name, stage.owner, mode_of(env, stage), terms, kernels)
 
         with env.internals.editable_sandbox(), env.log.muted():
             for stages, graph in spans:

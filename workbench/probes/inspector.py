@@ -17,7 +17,7 @@ from workbench.utils.report import Report, Row
 
 @dataclass(frozen=True)
 class Summary:
-    """Of the finite numbers. If there are none, of the infinite ones, and else NaN."""
+    """Statistics of a buffer's finite numbers. Without any, they are of its infinite ones, or else NaN."""
 
     minimum: float
     mean: float
@@ -130,7 +130,7 @@ def inspect_buffers(env: Env, containing: str = "", env_idx: int = 0) -> Reading
     """Every buffer whose name has `containing` in it. Tier-2 values are computed without touching their caches."""
     checks.integer("env_idx", env_idx, at_most=env.num_envs - 1)
     with env.internals.scope():
-        buffers = [b for name, b in env.buffers.items() if containing in name and b.owner != "inspector"]
+        buffers = [b for name, b in env.buffers.items() if containing in name]
         tensors = [true_values(buffer).detach() for buffer in buffers]
         rows = [env_idx if env.buffers.has_row_per_env(buffer) else 0 for buffer in buffers]
         statistics = summaries(list(map(in_use, buffers, tensors)))

@@ -25,7 +25,7 @@ HOLDS_CACHE = "it reads a Tier-2 array that it has held on to, and that nothing 
 FROZEN = "a Python value is frozen into the graph"
 UNREPEATABLE = "it gives another result each time, so it keeps state in Python that no graph or snapshot holds"
 # A run is a mode, and whether the Tier-2 caches are filled with NaN first.
-# Earlier lines explain a mismatch better than later ones.
+# The comparisons are made in this order, since an earlier one explains a mismatch better than a later one.
 _Run = tuple[str, bool]
 _COMPARISONS: tuple[tuple[_Run, _Run, str], ...] = (
     (("eager", False), ("eager", True), HOLDS_CACHE),
@@ -85,6 +85,8 @@ class _Checker:
         self._env, self._tolerance = env, tolerance
         self._programs: dict[tuple[str, str], Program] = {}
         self.findings: dict[tuple[str, str], Finding] = {}
+        # The buffers as they were before the stage that is being checked.
+        self._before: dict[str, torch.Tensor] = {}
         self._live = {
             stage.name: (stage, launches)
             for stages, graph in current_spans(env)
@@ -100,7 +102,7 @@ class _Checker:
             self.findings[key] = finding
 
     def _result(self, stage: Stage, program: Program, run: _Run) -> dict[str, torch.Tensor]:
-        """What the stage changes."""
+        """Run the stage without leaving a trace, and return the new contents of the buffers that it changed."""
         env, (mode, with_nan_caches) = self._env, run
         scratch = [(b.tensor, b.tensor.clone()) for b in _compared(env) if b.role == "scratch"]
         # Torch terms of these two often edit other terms, which a sandbox alone would not undo.

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 LENGTH_BINS = 32
-# A row of the telemetry: these, the bins of episode length, three numbers per reward term, a count per cause.
+# The telemetry writes one row per step. It starts with these columns and the bins of episode length. Then each reward
+# term has its sum, its sum of squares and its weight, and each cause of termination has its count.
 STEP, EPISODES, LENGTHS, FAILURES, BINS = 0, 1, 2, 3, 4
 FIXED = BINS + LENGTH_BINS
 _DOMINANT = 0.8
@@ -85,10 +86,8 @@ class Statistics:
             before = np.full(len(self.at), np.nan)
             return {name: np.concatenate([old.get(name, before), new[:, k]])[kept] for k, name in enumerate(names)}
 
-        self.raw, self.spread = (
-            extended(self.raw, columns.rewards, means),
-            extended(self.spread, columns.rewards, spreads),
-        )
+        self.raw = extended(self.raw, columns.rewards, means)
+        self.spread = extended(self.spread, columns.rewards, spreads)
         self.weights = extended(self.weights, columns.rewards, weights)
         self.rewards = extended(self.rewards, columns.rewards, weighted)
         self.endings, self.at = extended(self.endings, columns.causes, counts), at[kept]

@@ -13,7 +13,7 @@ _MAX_POINTS = 20_000
 _MAX_EDIT_LABELS = 200
 
 
-def empty_columns(unit: str) -> tuple[str, ...]:
+def _usual_columns(unit: str) -> tuple[str, ...]:
     """The curves that every run gets, for a table that has no point yet."""
     return (unit, "Train/return" if unit == "iteration" else "Train/reward", "Train/steps")
 
@@ -71,4 +71,4 @@ class Curves:
             edits = [text for x, text in labels if x < point[self.unit]]
             labels = labels[len(edits) :]
             rows.append({name: point.get(name, math.nan) for name in names} | {"edits": "; ".join(edits)})
-        return Table("Learning curves", [*(names or empty_columns(self.unit)), "edits"], rows)
+        return Table("Learning curves", [*(names or _usual_columns(self.unit)), "edits"], rows)

@@ -44,8 +44,15 @@ class Launcher:
             if not self._given:
                 env.reset()
             policy = self._policy if first else resolve_policy(None, name)
-            about = {"title": name or self.title, "output_dir": self._output_dir, "undo": edits.undo if edits else ()}
-            return Session(env, policy, **about, owned=not self._given, attached=self._attached)  # type: ignore[arg-type]
+            return Session(
+                env,
+                policy,
+                title=name or self.title,
+                output_dir=self._output_dir,
+                owned=not self._given,
+                attached=self._attached,
+                undo=edits.undo if edits else (),
+            )
         except BaseException:
             if not self._given:
                 env.close()

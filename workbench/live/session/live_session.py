@@ -10,28 +10,31 @@ from typing import Any
 
 import torch
 
+from workbench.envs.agent import PpoCfg
 from workbench.envs.base import Env
 from workbench.envs.blow_ups.reports import NanReport
 from workbench.envs.internals import scoped
+from workbench.live.session import agent_settings
 from workbench.live.session.alarm import Alarm
 from workbench.live.session.curves import Curves
 from workbench.live.session.settings import Editor, Undo
 from workbench.live.session.training import TrainingRun
 from workbench.live.session.travel import Travel
-from workbench.live.session.viewer import Moment, Viewer
+from workbench.live.session.viewer import Moment, Viewer, live_moment
+from workbench.managers.command import hidden_commands
 from workbench.probes.behaviour.signals import Signals
 from workbench.probes.nan_watch import NanWatch
 from workbench.probes.parity import ParityReport
 from workbench.probes.profiler import Profile
 from workbench.probes.statistics import Statistics
 from workbench.probes.telemetry import Telemetry
+from workbench.probes.travel.geometry import env_geometry
 from workbench.probes.travel.timeline import SEGMENT_STEPS, Timeline
-from workbench.rl.policies.selection import RANDOM, Actor, NamedPolicy, policies_for
+from workbench.rl.policies.selection import Actor, NamedPolicy, policies_for
 from workbench.runtime.listeners import Edit, EnvListener
 from workbench.sim.anatomy import anatomy_of
-from workbench.sim.assets.tiers import true_values
-from workbench.sim.geometry import scene_geometry
-from workbench.tasks.registry import goal_direction, name_of
+from workbench.sim.geometry import per_env_names
+from workbench.tasks.registry import name_of
 from workbench.utils.errors import ConfigError, lookup
 from workbench.utils.files import unused_name
 
@@ -58,13 +61,13 @@ class Session(Viewer, EnvListener):
     def __init__(
         self,
         env: Env,
-        policy: NamedPolicy = RANDOM,
+        policy: NamedPolicy,
         *,
-        title: str = "Workbench",
-        output_dir: Path = Path("logs"),
-        owned: bool = False,
-        attached: bool = False,
-        undo: Sequence[Undo] = (),
+        title: str,
+        output_dir: Path,
+        owned: bool,
+        attached: bool,
+        undo: Sequence[Undo],
     ) -> None:
         self.env, self.internals, self._owned = env, env.internals, owned
         self.actor, self._attached = Actor(env, policy), attached
@@ -76,9 +79,10 @@ class Session(Viewer, EnvListener):
             super().__init__(title, self.timeline)
             self.editor, self.travel = Editor(env, undo), Travel(env, self.timeline)
             self.folder = output_dir / re.sub(r"[^\w.-]|^\.", "_", title)
-            self.policies = {self.actor.policy.label: lambda: policy.on(env)} | policies_for(
-                name_of(env.cfg), self.folder
-            )
+            others = policies_for(name_of(env.cfg), self.folder)
+            self.policies = {self.actor.policy.label: lambda: policy.on(env)} | others
+            # The settings for training. Only `set_agent` changes them, and `env.cfg` is too slow for every frame.
+            self.agent: PpoCfg = env.cfg.agent
             self.training: TrainingRun | None = None
             self.curves: Curves | None = Curves("step") if attached else None
             self.parity: ParityReport | None = None
@@ -86,7 +90,7 @@ class Session(Viewer, EnvListener):
             self.switches: deque[tuple[float, str]] = deque(maxlen=50)
             self._training_notices: list[str] = []
             self.edits = 0
-            # The solver's contacts belong to the last real step while the version is this one.
+            # The state's version after the last real step. The solver's contacts hold only until it changes.
             self.stepped_version = -1
             self._in_flight: Any = None
             self.internals.listeners.append(self)
@@ -110,17 +114,11 @@ class Session(Viewer, EnvListener):
 
     @property
     def moment(self) -> Moment:
-        return self.cursor or Moment("live", self.env.common_step_counter, self._present, self._labels)
-
-    def _present(self, name: str) -> torch.Tensor | None:
-        buffer = self.env.buffers.entries.get(name)
-        return None if buffer is None else true_values(buffer).detach()
-
-    def _labels(self, name: str) -> list[str]:
-        return self.env.buffers[name].element_labels()
+        return self.cursor or live_moment(self.env)
 
     def geometry(self) -> dict[str, Any]:
-        return scene_geometry(self.env.scene) | {"goal_direction": goal_direction(self.env.cfg)}
+        key = per_env_names(self.env.scene), hidden_commands(self.env)  # nothing else in it can change
+        return self.cached("geometry", key, lambda: env_geometry(self.env))
 
     @property
     def anatomy(self) -> dict[str, Any] | None:
@@ -145,7 +143,7 @@ class Session(Viewer, EnvListener):
         return self.internals.versions.calls, self.curves and self.curves.version
 
     def signal_names(self) -> list[str]:
-        return list(self.signals.names)
+        return self.signals.names
 
     @scoped
     def step(self) -> None:
@@ -160,7 +158,7 @@ class Session(Viewer, EnvListener):
         self.internals.synchronize()
 
     def halted(self) -> str | None:
-        """At a new blow-up or overflow, which is then put on show. A trainer reports its blow-ups itself."""
+        """A new blow-up or overflow pauses the run, and its step is shown. A trainer reports its blow-ups itself."""
         report = self._alarm.check()
         if report is None or (self.internals.driver.training and report.harmful):
             return None
@@ -176,7 +174,7 @@ class Session(Viewer, EnvListener):
             self.scrub(report.step, report.env)
 
     def statistics(self, at_the_cursor: bool = False) -> Statistics:
-        """With the series of the latest steps, or of those around the step on show if that is not among them."""
+        """Its series cover the latest steps. With `at_the_cursor`, they move back if the step on show is older."""
         counted, last = self.telemetry.read(), self.env.common_step_counter
         first = max(counted.since, last - _SHOWN_STEPS) + 1
         if at_the_cursor and self.cursor is not None and not first <= self.cursor.step <= last:
@@ -208,9 +206,8 @@ class Session(Viewer, EnvListener):
             self.parity = self.profile = None
             self._alarm.after_edit()
             if self.driver and self.curves is not None:
-                self.curves.label_edit(
-                    self.training.trainer.progress if self.training else self.env.common_step_counter, edit
-                )
+                at = self.training.trainer.progress if self.training else self.env.common_step_counter
+                self.curves.label_edit(at, edit)
 
     # Commands.
 
@@ -242,6 +239,11 @@ class Session(Viewer, EnvListener):
         policy = lookup("policy", name, self.policies)()
         self.actor = Actor(self.env, policy.named(name))
 
+    def set_agent(self, path: str, text: str) -> None:
+        self.refuse_if_driven("The settings for training cannot be changed")
+        agent_settings.assign(self.env, path, text)
+        self.agent = self.env.cfg.agent
+
     def new_path(self, suffix: str = "") -> Path:
         """An unused name in the output folder."""
         return unused_name(self.folder, suffix)
@@ -269,10 +271,10 @@ class Session(Viewer, EnvListener):
         self._training_notices = []
         if run is not None and run.trainer.iteration:
             on_disk = run.folder.holds(run.trainer.checkpoint())
-            policy = NamedPolicy(
-                f"trained {run.folder.path.name}" + " (not saved)" * (not on_disk), run.trainer.policy()
-            )
-            self.policies[policy.label], self.actor = lambda: policy, Actor(self.env, policy)
+            label = f"trained {run.folder.path.name}" + ("" if on_disk else " (not saved)")
+            policy = NamedPolicy(label, run.trainer.policy())
+            self.policies[label] = lambda: policy
+            self.actor = Actor(self.env, policy)
         if run is not None:
             run.result.result()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.envs.base import Env
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError, lookup
+from workbench.utils.errors import ConfigError, lookup, require_choice
 
 _MANAGERS = ("reward", "termination")
 _UNDO_DEPTH = 200
@@ -37,7 +37,7 @@ def _numbers(params: dict[str, Any]) -> dict[str, float]:
 
 def values(env: Env, manager: str) -> dict[str, dict[str, float]]:
     """For each of a manager's terms, its numbers in force."""
-    lookup("manager", manager, dict.fromkeys(_MANAGERS))
+    require_choice("manager", manager, _MANAGERS)
     owner = getattr(env, f"{manager}_manager", None)
     if owner is None:
         weights = env.cfg.reward_weights if manager == "reward" else {}
@@ -84,7 +84,7 @@ class Undo:
 class Editor:
     """The edits of one gesture, such as a slider's drag, are undone together."""
 
-    def __init__(self, env: Env, history: Sequence[Undo] = ()) -> None:
+    def __init__(self, env: Env, history: Sequence[Undo]) -> None:
         self._env, self.history = env, list(history)
 
     def edit(self, setting: Setting, value: float) -> None:

@@ -35,9 +35,8 @@ class Steering:
         if on:
             self._manager.set_override(self._name, self._command[self._selected].tolist())
         else:
-            self._manager.set_override(
-                self._name, None, [env for env in range(len(self.overridden)) if env != self._selected]
-            )
+            others = [env for env in range(len(self.overridden)) if env != self._selected]
+            self._manager.set_override(self._name, None, others)
 
     def release(self) -> None:
         self._manager.set_override(self._name, None)

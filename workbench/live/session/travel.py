@@ -12,6 +12,8 @@ from workbench.utils.errors import ConfigError
 
 
 class Travel:
+    """`replay` is the re-simulation on show, and `stage` the last stage that it ran, with the buffers that changed."""
+
     def __init__(self, env: Env, timeline: Timeline) -> None:
         self._env, self._timeline = env, timeline
         self.clear()
@@ -41,7 +43,8 @@ class Travel:
         if steps is None:
             self.stage = replay.advance_stage()
         else:
-            self.stage, _ = None, replay.advance(self._steps_after(origin, steps))
+            replay.advance(self._steps_after(origin, steps))
+            self.stage = None
         with replay.visit() as env:
             kept = {name: b for name, b in env.buffers.items() if b.role in ("state", "parameter") or b.tier == 1}
             values: dict[str, torch.Tensor] = {name: buffer.tensor.detach().clone() for name, buffer in kept.items()}
@@ -51,7 +54,7 @@ class Travel:
     def branch_off(
         self, cursor: Moment | None, steps: int, manager: str, term: str | None, name: str, value: float | str
     ) -> None:
-        """`name` is 'mode' for a manager's mode, and else one of the term's settings."""
+        """Branch with `value` for the setting `name` of `term`. Without a term, `value` is the manager's mode."""
 
         def change(env: Env) -> None:
             if term is None:

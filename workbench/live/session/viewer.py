@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
+from workbench.envs.base import Env
 from workbench.probes.travel.tape import Tape
+from workbench.sim.assets.tiers import true_values
 from workbench.utils import checks
 
 _MAX_EDIT_LABELS = 200
@@ -20,6 +23,23 @@ class Moment:
     step: int
     values: Callable[[str], torch.Tensor | None]
     labels: Callable[[str], Sequence[str]]
+
+    def by_label(self, name: str) -> dict[str, np.ndarray]:
+        """Each column of a buffer, such as each reward term's value in every env. Empty if the buffer is unknown."""
+        values = self.values(name)
+        if values is None or not values.numel():
+            return {}
+        return dict(zip(self.labels(name), values.cpu().numpy().T, strict=True))
+
+
+def live_moment(env: Env) -> Moment:
+    """The env as it is whenever its values are read. Reading them refreshes no Tier-2 cache."""
+
+    def values(name: str) -> torch.Tensor | None:
+        buffer = env.buffers.entries.get(name)
+        return None if buffer is None else true_values(buffer).detach()
+
+    return Moment("live", env.common_step_counter, values, lambda name: env.buffers[name].element_labels())
 
 
 def stored_moment(tape: Tape, step: int) -> Moment:
@@ -70,18 +90,18 @@ class Viewer:
         raise NotImplementedError
 
     def signature(self) -> object:
-        """Differs whenever something that is shown may have changed, apart from commands."""
+        """A value that changes whenever something on show may have. The runner counts the page's commands itself."""
         return self.moment.step
 
     def signal_names(self) -> list[str]:
-        return list(self.tape.signals)
+        return self.tape.signals
 
     def halted(self) -> str | None:
         """Why the run has to pause, if it has to; once for each cause."""
         return None
 
     def resume(self) -> None:
-        """Called before playing."""
+        """Called before the run plays, to leave a past moment that it cannot go on from."""
 
     def wait_for_device(self) -> None:
         """Return once the steps that were issued have run."""

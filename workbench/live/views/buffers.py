@@ -18,24 +18,23 @@ from workbench.utils.errors import ConfigError, lookup, require_choice
 
 _ENVS, _ELEMENTS, _LINES, _STEPS = 64, 96, 8, 300
 _INTERNAL = ("newton", "solver", "constant", "program", "random", "telemetry", "terrain")
+# A recording's tracks have no tier. Those that have none of these owners belong to the scene, and are Tier 1.
+_OF_MANAGERS = ("action", "reward", "termination", "env", "command", "observation", "signal")
+# A buffer that the tape does not hold is sampled for its history, up to this many of its numbers.
+_SAMPLED_ELEMENTS = 4096
 
 
 def _catalogue(viewer: Viewer) -> dict[str, Any]:
     """Name to buffer; for a recording, name to track."""
     if isinstance(viewer, Session):
-        return {name: buffer for name, buffer in viewer.env.buffers.items() if buffer.owner != "inspector"}
+        return dict(viewer.env.buffers.items())
     return viewer.tape.segment(viewer.moment.step).tracks
 
 
 def _group(name: str, entry: Any) -> str:
-    tier = getattr(
-        entry,
-        "tier",
-        None
-        if name.startswith(("action/", "reward/", "termination/", "env/", "command/", "observation/", "signal/"))
-        else 1,
-    )
-    return f"tier{tier}" if tier else "solver" if name.partition("/")[0] in _INTERNAL else "managers"
+    owner = name.partition("/")[0]
+    tier = getattr(entry, "tier", None if owner in _OF_MANAGERS else 1)
+    return f"tier{tier}" if tier else "solver" if owner in _INTERNAL else "managers"
 
 
 def _values(viewer: Viewer, name: str, entry: Any) -> torch.Tensor | None:
@@ -73,16 +72,11 @@ def listing(runner: Runner, group: str, search: str = "") -> dict[str, Any]:
         for name, entry in chosen.items()
         if (values := _values(viewer, name, entry)) is not None
     }
-    statistics = {
-        name: vars(summary)
-        | {"empty": not values.numel()}
-        | {
-            "open_limits": bool(
-                summary.non_finite and getattr(chosen[name], "open_limits", False) and not values.isnan().any()
-            )
-        }
-        for (name, values), summary in zip(known.items(), summaries(list(known.values())), strict=True)
-    }
+    statistics = {}
+    for (name, values), summary in zip(known.items(), summaries(list(known.values())), strict=True):
+        # In a buffer of limits, an infinity stands for no limit and is no fault.
+        is_open = summary.non_finite and getattr(chosen[name], "open_limits", False) and not values.isnan().any()
+        statistics[name] = vars(summary) | {"empty": not values.numel(), "open_limits": bool(is_open)}
     return {"buffers": [_about(viewer, name, entry) | statistics.get(name, {}) for name, entry in chosen.items()]}
 
 
@@ -97,7 +91,7 @@ def row_on_show(viewer: Viewer, name: str, row: int) -> tuple[str, int]:
 def history(viewer: Viewer, name: str, row: int) -> tuple[np.ndarray, np.ndarray, list[str], bool]:
     """Steps, the numbers of one env or row in each, their labels, and whether that is every step.
 
-    Buffers that the tape does not lead to are sampled once per frame, for as long as they are on show.
+    A buffer that is neither stored nor derived from stored ones is sampled once per frame, while it is on show.
     """
     entry, tape = lookup("buffer", name, _catalogue(viewer)), viewer.tape
     last = min(viewer.moment.step + _STEPS // 2, tape.last or 0)
@@ -109,15 +103,22 @@ def history(viewer: Viewer, name: str, row: int) -> tuple[np.ndarray, np.ndarray
         derived = derived_from(entry, [torch.from_numpy(values).to(entry.tensor.device) for values in inputs])
         return steps[0], derived.reshape(len(derived), -1).cpu().numpy(), entry.element_labels(), True
     samples = viewer.cached(f"samples of {name}", (row, entry.shape), lambda: deque(maxlen=_STEPS))
-    moment, labels = viewer.moment, entry.element_labels()[:4096]
+    moment, labels = viewer.moment, entry.element_labels()[:_SAMPLED_ELEMENTS]
     if moment.kind == "live" and (values := moment.values(name)) is not None:
         while samples and samples[-1][0] >= moment.step:
             samples.pop()
-        samples.append((moment.step, row_of(values, row)[:4096].astype(np.float32)))
+        samples.append((moment.step, row_of(values, row)[:_SAMPLED_ELEMENTS].astype(np.float32)))
     rows = np.array([numbers for _, numbers in samples], np.float32).reshape(
         len(samples), -1 if samples and labels else len(labels)
     )
     return np.array([step for step, _ in samples]), rows, labels, False
+
+
+def _meaning_of_blanks(entry: Any) -> str | None:
+    """What a value that is not finite stands for in this buffer, if that is no fault."""
+    if getattr(entry, "open_limits", False):
+        return "open limit"
+    return "not written yet" if getattr(entry, "filled", None) else None
 
 
 @topic("buffer")
@@ -132,10 +133,8 @@ def detail(runner: Runner, name: str, element: int = 0, row: int = 0) -> dict[st
         raise ConfigError(f"{name} is empty.")
     rows = values.reshape(len(torch.atleast_1d(values)), -1)
     labels = entry.element_labels() if isinstance(entry, DerivedBuffer) else viewer.moment.labels(name)
-    (row_name, row), element = (
-        row_on_show(viewer, name, row),
-        min(checks.integer("element", element), rows.shape[1] - 1),
-    )
+    row_name, row = row_on_show(viewer, name, row)
+    element = min(checks.integer("element", element), rows.shape[1] - 1)
     first_row, first, line = row // _ENVS * _ENVS, element // _ELEMENTS * _ELEMENTS, element // _LINES * _LINES
     shown = slice(first, first + _ELEMENTS)
     steps, series, series_labels, every_step = history(viewer, name, row)
@@ -144,11 +143,7 @@ def detail(runner: Runner, name: str, element: int = 0, row: int = 0) -> dict[st
         "row_name": row_name,
         "row": row,
         "rows": len(rows),
-        "blank": "open limit"
-        if getattr(entry, "open_limits", False)
-        else "not written yet"
-        if getattr(entry, "filled", None)
-        else None,
+        "blank": _meaning_of_blanks(entry),
         "element": element,
         "elements": rows.shape[1],
         "first_row": first_row,

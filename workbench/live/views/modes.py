@@ -5,19 +5,19 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from workbench.live.session.live_session import Session
 from workbench.live.status import mode_choices
 from workbench.live.views.graph import report_data
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
-from workbench.probes.explorer import current_spans, why_not_captured
+from workbench.probes.explorer import current_spans, mode_of, why_not_captured
 from workbench.probes.profiler import time_stage
 from workbench.runtime.capture.program import Stage
 
-# A stage is first timed just when a page redraws, which slows it. Later tries see a calmer machine.
-_TRIES, _PAUSE_S, _BUDGET_S = 3, 4.0, 0.02
+# A stage is first timed just when a page redraws, which slows it. So it is timed again after a pause.
+_TRIES, _PAUSE_S = 3, 4.0
+# How long one frame may go on timing stages that have no time yet, and those that have one.
+_FIRST_BUDGET_S, _LATER_BUDGET_S = 0.02, 0.002
 
 
 @dataclass
@@ -33,13 +33,11 @@ def _costs(runner: Runner, session: Session, stages: dict[str, Stage]) -> dict[s
     known = session.cached("costs", env.internals.versions.structure, dict)
     costs = {name: known.setdefault((name, env.modes[s.owner].effective), _Cost()) for name, s in stages.items()}
     for name, cost in sorted(costs.items(), key=lambda entry: entry[1].tries):
-        if (
-            cost.tries < _TRIES
-            and cost.due <= start
-            and time.monotonic() - start < _BUDGET_S * (cost.ms is None or 0.1)
-        ):
+        budget = _FIRST_BUDGET_S if cost.ms is None else _LATER_BUDGET_S
+        if cost.tries < _TRIES and cost.due <= start and time.monotonic() - start < budget:
             cost.tries, cost.due = cost.tries + 1, start + _PAUSE_S
-            cost.ms = min(filter(None, (cost.ms, time_stage(env, stages[name]))))
+            ms = time_stage(env, stages[name])
+            cost.ms = ms if cost.ms is None else min(cost.ms, ms)
     if any(cost.ms is None for cost in costs.values()):
         runner.frames.outdate("modes")
     return {name: cost.ms for name, cost in costs.items()}
@@ -57,17 +55,9 @@ def modes(runner: Runner) -> dict[str, Any]:
         return None if any(each is None for each, _ in own) else sum((each or 0.0) * count for each, count in own)
 
     def strip(span: tuple[Stage, ...]) -> list[dict[str, Any]]:
-        return [
-            {
-                "name": s.name,
-                "owner": s.owner,
-                "ms": ms[s.name],
-                "mode": env.modes[s.owner].effective if s.capturable else "stable",
-            }
-            for s in span
-        ]
+        return [{"name": s.name, "owner": s.owner, "ms": ms[s.name], "mode": mode_of(env, s)} for s in span]
 
-    history = np.array(runner.pace.history).reshape(-1, 3)
+    history = runner.pace.rows()
     return {
         "managers": [
             {"name": owner, "choices": mode_choices(env, owner), **vars(state), "ms": cost(owner)}

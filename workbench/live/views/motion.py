@@ -59,7 +59,7 @@ def hints_on_show(runner: Runner) -> dict[str, Any]:
         enough = min(len(session.tape), len(session.statistics(at_the_cursor=True).at)) >= hints.LEAST_STEPS
         return {"hints": [vars(hint) for hint in found_hints(runner)], "enough": enough, "needs": hints.LEAST_STEPS}
 
-    return session.cached("hints", (_state(runner, _HINTS_EVERY), session.edits), read)
+    return session.cached("hints", (_state(runner, _HINTS_EVERY), session.edits, session.agent), read)
 
 
 @topic("motion")

@@ -31,12 +31,8 @@ def timeline(runner: Runner) -> dict[str, Any]:
         }
 
     data = viewer.cached("timeline", (tape.segments[-1:], tape.last, viewer.selected_env), read)
-    values = viewer.moment.values("reward/weighted")
-    if values is None or not values.numel():
-        return data | {"now": {}}
-    return data | {
-        "now": dict(zip(viewer.moment.labels("reward/weighted"), values[viewer.selected_env].tolist(), strict=True))
-    }
+    terms = viewer.moment.by_label("reward/weighted")
+    return data | {"now": {name: float(values[viewer.selected_env]) for name, values in terms.items()}}
 
 
 @topic("travel")
@@ -48,8 +44,10 @@ def travel(runner: Runner) -> dict[str, Any]:
     def read() -> dict[str, Any]:
         data: dict[str, Any] = {"replay": None, "branch": None}
         if on_show is not None:
-            data["replay"] = {"from": on_show.began_after, "step": on_show.step, "launches": on_show.graph_launches}
-            data["replay"] |= {
+            data["replay"] = {
+                "from": on_show.began_after,
+                "step": on_show.step,
+                "launches": on_show.graph_launches,
                 "stages_done": on_show.stages_done,
                 "stage": stage,
                 "deviation": str(on_show.deviation()),
@@ -62,8 +60,9 @@ def travel(runner: Runner) -> dict[str, Any]:
                 "seam_note": branch.seam_note,
                 "noise": vars(branch.noise),
                 "effect": vars(branch.effect),
+                "steps": branch.control.series("reward/total")[0].astype(np.float64),
+                **branch.series(),
             }
-            data["branch"] |= {"steps": branch.control.series("reward/total")[0].astype(np.float64), **branch.series()}
         return data
 
     return session.cached("travel", (on_show, session.cursor, branch, stage), read)

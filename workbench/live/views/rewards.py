@@ -7,18 +7,9 @@ import numpy as np
 from workbench.live.histograms import histogram
 from workbench.live.session import settings
 from workbench.live.session.live_session import Session
-from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
 from workbench.probes.statistics import Statistics
-
-
-def _at_the_moment(viewer: Viewer, buffer: str) -> dict[str, np.ndarray]:
-    """Each term's value in every env."""
-    values = viewer.moment.values(buffer)
-    if values is None or not values.numel():
-        return {}
-    return dict(zip(viewer.moment.labels(buffer), values.cpu().numpy().T, strict=True))
 
 
 def selected_series(session: Session, counted: Statistics, buffer: str) -> dict[str, np.ndarray]:
@@ -50,7 +41,7 @@ def rewards(runner: Runner, weighted: bool = True, detailed: bool = False) -> di
     session, buffer = runner.session, "reward/weighted" if weighted else "reward/values"
     counted, weights = session.statistics(at_the_cursor=True), settings.weights(session.env)
     shares, hints = counted.shares(weights), counted.hints(weights)
-    columns = _at_the_moment(session, buffer) if detailed or session.cursor else {}
+    columns = session.moment.by_label(buffer) if detailed or session.cursor else {}
     at = next(iter(np.flatnonzero(counted.at == session.moment.step)), None)
     terms: list[dict[str, Any]] = []
     for name, series in (counted.rewards if weighted else counted.raw).items():
@@ -67,10 +58,8 @@ def rewards(runner: Runner, weighted: bool = True, detailed: bool = False) -> di
             term["histogram"] = histogram(columns[name]) if detailed and name in columns else None
         terms.append(term)
     if detailed:
-        own, spreads = (
-            selected_series(session, counted, buffer),
-            weighted_spread(counted) if weighted else counted.spread,
-        )
+        own = selected_series(session, counted, buffer)
+        spreads = weighted_spread(counted) if weighted else counted.spread
         for term in terms:
             term |= {"spread": spreads[term["name"]].astype(np.float32), "selected": own[term["name"]]}
     about = {"weighted": weighted, "env": session.selected_env, "counted": counted.steps}

@@ -7,15 +7,14 @@ import torch
 
 from workbench import math
 from workbench.envs.manager_based import ManagerBasedEnv
-from workbench.live.drawing import images, marks, own_shapes
+from workbench.live.drawing import bodies, images, marks, own_shapes
 from workbench.live.session.live_session import Session
 from workbench.live.session.steering import Steering
 from workbench.live.session.viewer import Viewer
 from workbench.live.worker.runner import Runner
 from workbench.live.worker.topics import topic
-from workbench.managers.command import hidden_commands
 from workbench.mdp.actions.task_space import TaskSpaceAction
-from workbench.sim.geometry import GOAL_POSES, SCENERY, SCENERY_POSITION, per_env_names
+from workbench.sim.geometry import GOAL_POSES
 from workbench.utils import checks
 
 _VELOCITY = ("lin_vel_x", "lin_vel_y", "ang_vel_z")
@@ -26,9 +25,7 @@ _MAX_CONTACTS = 64
 
 @topic("geometry")
 def geometry(runner: Runner) -> dict[str, Any]:
-    viewer = runner.viewer
-    varied = per_env_names(viewer.env.scene) if isinstance(viewer, Session) else None
-    return viewer.cached("geometry", varied, viewer.geometry)
+    return runner.viewer.geometry()
 
 
 @topic("cameras")
@@ -52,13 +49,14 @@ def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
     return {name: names for name, names in labels.items() if name.startswith("command/")}
 
 
-def _markers(viewer: Viewer, robot: str, direction: list[float] | None, hidden: list[str]) -> dict[str, list[Any]]:
+def _markers(viewer: Viewer, scene: dict[str, Any]) -> dict[str, list[Any]]:
     """Arrows for velocity commands and for what the robot does, and frames for pose targets, in the world."""
     values, env = viewer.moment.values, viewer.selected_env
+    robot, hidden = next(iter(scene["assets"])), scene.get("hidden_commands", [])
     markers: dict[str, list[Any]] = {"arrows": [], "turns": [], "targets": _action_goals(viewer)}
     if (poses := values(GOAL_POSES)) is not None:
         markers["targets"] += poses[env].reshape(-1, 7).tolist()
-    if direction is not None:
+    if (direction := scene.get("goal_direction")) is not None:
         markers["arrows"].append(["goal", direction])
     for name, labels in _commands(viewer).items():
         found = [values(buffer) for buffer in (name, f"{robot}/root_link_pose_w", f"{robot}/root_com_vel_w")]
@@ -99,7 +97,7 @@ def _action_goals(viewer: Viewer) -> list[list[float]]:
 
 
 def _contacts(viewer: Viewer) -> np.ndarray:
-    """Those of the live step, unless the state has been changed since."""
+    """The selected env's contact points and forces. Only the live step has them, until its state is changed."""
     nothing = np.zeros((0, 6), np.float32)
     if not isinstance(viewer, Session) or viewer.cursor is not None:
         return nothing
@@ -116,26 +114,20 @@ def _contacts(viewer: Viewer) -> np.ndarray:
 def poses(runner: Runner, neighbours: int = 8, sensors: bool = False) -> dict[str, Any]:
     """The selected env comes first, and then those whose robots are nearest to its robot."""
     viewer, scene = runner.viewer, geometry(runner)
-    assets = list(scene["assets"])
     count = min(checks.integer("neighbours", neighbours, at_most=24) + 1, viewer.num_envs)
-    bodies = [viewer.moment.values(f"{name}/body_link_pose_w") for name in assets if name != SCENERY]
-    if SCENERY in assets and (origins := viewer.moment.values(SCENERY_POSITION)) is not None:
-        bodies.append(torch.cat([origins, origins.new_tensor([0.0, 0.0, 0.0, 1.0]).expand(len(origins), 4)], dim=1))
-    tensors = [tensor.reshape(viewer.num_envs, -1, 7) for tensor in bodies if tensor is not None]
+    tensors = bodies.poses_by_asset(scene["assets"], viewer.moment)
     roots = tensors[0][:, 0, :2]
     distances = (roots - roots[viewer.selected_env]).norm(dim=1).nan_to_num(torch.inf)
     distances[viewer.selected_env] = -1.0
     envs = distances.topk(count, largest=False).indices
     shown = torch.cat([tensor[envs] for tensor in tensors], dim=1).cpu().numpy()
-    hidden = hidden_commands(viewer.env) if isinstance(viewer, Session) else scene.get("hidden_commands", [])
     return {
         "envs": envs.tolist(),
         "poses": shown,
         "own_shapes": own_shapes.of_envs(scene["assets"], viewer.moment, envs),
         "marks": marks.of_env(scene, viewer.moment, viewer.selected_env) if sensors else None,
         "contacts": _contacts(viewer),
-        "kind": viewer.moment.kind,
-        **_markers(viewer, assets[0], scene.get("goal_direction"), hidden),
+        **_markers(viewer, scene),
     }
 
 

@@ -12,7 +12,7 @@ _POINTS = 400
 @topic("training")
 def training(runner: Runner) -> dict[str, Any]:
     session = runner.session
-    curves, run, agent = session.curves, session.training, session.env.cfg.agent
+    curves, run, agent = session.curves, session.training, session.agent
 
     def read() -> dict[str, Any]:
         data: dict[str, Any] = {"default_iterations": agent.max_iterations, "agent": agent_settings.shown(agent)}

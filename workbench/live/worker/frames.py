@@ -26,11 +26,13 @@ class Frames:
     """Readers on any thread call `want`, which never waits; one thread at a time calls `publish`."""
 
     def __init__(self) -> None:
+        # By topic, the time until which it counts as wanted.
         self._wanted: dict[str, float] = {}
         self._frames: dict[str, Frame] = {}
+        # By topic, when it was last computed, and the run's state then.
         self._computed: dict[str, tuple[float, object]] = {}
         self._outdated: set[str] = set()
-        self.listeners: list[tuple[str, Callable[[Any], None]]] = []
+        self._listeners: list[tuple[str, Callable[[Any], None]]] = []
 
     def want(self, keys: Iterable[str]) -> dict[str, Frame]:
         """The frames that exist of `keys`. The others come with the next `publish`."""
@@ -42,11 +44,11 @@ class Frames:
 
     def listen(self, key: str, listener: Callable[[Any], None]) -> None:
         """Have `listener` called, on the publishing thread, with each new frame's data, and at the end with None."""
-        self.listeners.append((key, listener))
+        self._listeners.append((key, listener))
         self._computed.pop(key, None)
 
     def _keys(self) -> list[str]:
-        return list(dict.fromkeys([*list(self._wanted), *(key for key, _ in self.listeners)]))
+        return list(dict.fromkeys([*list(self._wanted), *(key for key, _ in self._listeners)]))
 
     def publish(
         self, compute: Callable[[str], Any], period: Callable[[str], float], state: Callable[[], object]
@@ -68,11 +70,9 @@ class Frames:
                 data = compute(key)
             except Exception as error:  # a view that fails must not stop the run
                 data = {"failed": describe(error)}
-            # The time at which it was due, so that a slow step in between does not lower the rate.
-            computed[key] = (
-                max(at + period(key), now - period(key) / 2.0) if old and now - at >= period(key) else now,
-                before,
-            )
+            # It counts as computed when it was due, so that a slow step in between does not lower the rate.
+            was_due = max(at + period(key), now - period(key) / 2.0) if old and now - at >= period(key) else now
+            computed[key] = was_due, before
             frames[key] = old if old is not None and old.data is data else Frame(next(_versions), data)
             fresh[key] = data
         after = state()  # looking counts as a use of the env, but changes nothing
@@ -82,7 +82,7 @@ class Frames:
         }
         self._outdated = set()
         self._frames = frames
-        for key, listener in self.listeners:
+        for key, listener in self._listeners:
             if key in fresh and "failed" not in fresh[key]:
                 listener(fresh[key])
 
@@ -93,14 +93,14 @@ class Frames:
         return min([expiry, *(at + period(key) for at, seen, key in known if seen != state)])
 
     def outdate(self, key: str) -> None:
-        """For a topic that has more to tell, though nothing changes."""
+        """Have a topic computed again after its period, even if the run has not changed."""
         self._outdated.add(key)
 
     def clear(self) -> None:
         self._frames, self._computed = {}, {}
 
     def close(self) -> None:
-        listeners, self.listeners = self.listeners, []
+        listeners, self._listeners = self._listeners, []
         self.clear()
         for _, listener in listeners:
             listener(None)

@@ -4,6 +4,8 @@ import math
 import time
 from collections import deque
 
+import numpy as np
+
 _SAMPLE_S, _CATCH_UP_S = 0.5, 0.1
 
 
@@ -17,6 +19,10 @@ class Pace:
         self.real_time = True
         self.history: deque[tuple[float, float, float]] = deque(maxlen=240)
         self.restart()
+
+    def rows(self) -> np.ndarray:
+        """`history` as an array of (samples, 3)."""
+        return np.array(self.history).reshape(-1, 3)
 
     def restart(self) -> None:
         self.due = self._since = time.monotonic()

@@ -26,7 +26,7 @@ _IDLE_S = 0.05
 
 
 def _tell(cause: str) -> None:
-    """For whoever has no page open."""
+    """Print why the run has paused, for a user who has no page open."""
     with suppress(OSError):  # the output may go to the very disk that is full
         print(f"{cause} The run is paused.", file=sys.stderr, flush=True)
 
@@ -53,6 +53,7 @@ class Runner:
         self._viewer: Viewer | None = None
         self._commands: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._changes = self._single_steps = 0
+        # The edits of each task that the user has switched away from.
         self._left: dict[str, Edits] = {}
         self._thread = threading.Thread(target=self._work, name="workbench", daemon=True)
         self._thread.start()
@@ -217,7 +218,7 @@ class Runner:
             try:
                 self._turn()
             except Exception as error:
-                if not self.closing:  # or it only says that the workbench was closed during this turn
+                if not self.closing:  # otherwise the error only says that the workbench was closed meanwhile
                     self.fail(error)
         self._shut_down()
 

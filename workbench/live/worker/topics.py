@@ -1,7 +1,5 @@
 """Topics: plain data that a page can ask for. A key is a topic's name, then optionally a space and JSON arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, TypeVar
 

@@ -1,9 +1,10 @@
-"""Signs that a task teaches something else than its author meant. Each rule stays silent on a healthy run."""
+"""Signs that a task teaches something other than its author meant. Each rule stays silent on a healthy run."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,11 @@ LEAST_STEPS = 100
 _DROWNING = 20.0
 # An episode that ends for such a cause has not failed.
 _GOOD_END = re.compile("succe|goal|reached|solved", re.IGNORECASE)
-# Shares of the standing height: the trunk's height in a crawl, and the way per second that counts as walking.
+# The cost of failing is the mean over a few failures, which are looked for among the latest episodes.
+_SEARCHED_EPISODES, _AVERAGED_FAILURES = 256, 16
+# As multiples of the standing height: the trunk's height in a crawl, and the distance per second of a walk.
 _CRAWLING, _WALKING = 0.6, 1.0
-# The share of the walking from which a crawl is no stumble.
+# A low trunk counts as a crawl, and not as a stumble, from this share of the walking steps.
 _OFTEN = 0.1
 # A foot drags if it is down for this share of the walking, and its swings rise less than this share of that height.
 _DRAGGING, _LEAST_LIFT = 0.85, 0.05
@@ -68,22 +71,19 @@ def of_terms(counted: Statistics, weights: Mapping[str, float], env: int) -> Ite
 
 
 def of_falling(env: Env, tape: Tape, counted: Statistics) -> Iterator[Hint]:
-    """What staying is worth over PPO's horizon, against what the steps that failed have cost."""
-    causes, terms = env.buffers["termination/values"].labels[0] or (), getattr(env.cfg, "terminations", {})
-    spared = {BLOW_UP, "time_out", *filter(_GOOD_END.search, causes)}
-    spared |= {cause for cause, term in terms.items() if term is not None and term.time_out}
+    """Falling pays if staying up for PPO's horizon costs more than the step in which an episode fails."""
     if len(counted.at) < LEAST_STEPS:
         return
-    recent = takewhile(lambda episode: episode.step >= counted.at[0], islice(tape.episodes(), 256))
-    failures = [episode for episode in recent if episode.step <= counted.at[-1] and not spared & set(episode.causes)][
-        :16
-    ]
-    if failures:
-        staying = (
-            float(np.median(np.nansum([np.zeros(len(counted.at)), *counted.rewards.values()], axis=0))) * env.step_dt
-        )
+    cfg, causes = env.cfg, env.buffers["termination/values"].labels[0] or ()
+    harmless = {BLOW_UP, "time_out", *filter(_GOOD_END.search, causes)}
+    harmless |= {cause for cause, term in getattr(cfg, "terminations", {}).items() if term and term.time_out}
+    recent = takewhile(lambda episode: episode.step >= counted.at[0], islice(tape.episodes(), _SEARCHED_EPISODES))
+    failed = (episode for episode in recent if episode.step <= counted.at[-1] and harmless.isdisjoint(episode.causes))
+    if failures := list(islice(failed, _AVERAGED_FAILURES)):
+        per_second = np.nansum([np.zeros(len(counted.at)), *counted.rewards.values()], axis=0)
+        staying = float(np.median(per_second)) * env.step_dt
         falling = np.mean([float(tape.tensor(each.step, "reward/total")[each.env, 0]) for each in failures])
-        horizon = min(1.0 / max(1.0 - env.cfg.agent.algorithm.gamma, 1e-9), env.max_episode_length / 2.0)
+        horizon = min(1.0 / max(1.0 - cfg.agent.algorithm.gamma, 1e-9), env.max_episode_length / 2.0)
         if staying < 0.0 and staying * horizon < falling:
             evidence = (
                 f"A step earns {staying:.3g}, so staying for {horizon:.0f} more costs {-staying * horizon:.3g}. A step "
@@ -93,19 +93,20 @@ def of_falling(env: Env, tape: Tape, counted: Statistics) -> Iterator[Hint]:
 
 
 def _where_most(motion: Motion, values: np.ndarray) -> tuple[int, int]:
+    """The step and the env of the largest of `values`."""
     step, env = np.unravel_index(np.nan_to_num(values, nan=-np.inf).argmax(), values.shape)
     return int(motion.steps[step]), motion.envs[env]
 
 
-def _in_the_thick_of(motion: Motion, flags: np.ndarray) -> tuple[int, int]:
-    """The middle one of the flagged steps of the env that has most."""
+def _typical_step(motion: Motion, flags: np.ndarray) -> tuple[int, int]:
+    """A step and an env to show: the middle one of the flagged steps, in the env that has the most of them."""
     env = int(np.nan_to_num(flags).sum(axis=0).argmax())
     steps = motion.steps[flags[:, env] > 0]
     return int(steps[len(steps) // 2]), motion.envs[env]
 
 
 def of_gait(motion: Motion) -> Iterator[Hint]:
-    """Only the steps in which the robot gets along count."""
+    """Only the steps in which the robot walks count."""
     if motion.why_no_gait or len(motion.steps) < LEAST_STEPS:
         return
     standing = motion.anatomy["standing_height"]
@@ -117,7 +118,7 @@ def of_gait(motion: Motion) -> Iterator[Hint]:
             f"For {low.sum() / walking.sum():.0%} of its walking, its trunk is about "
             f"{np.median(motion.trunk_height[low]):.3f} m high. In its default pose that is {standing:.3f} m."
         )
-        yield Hint("crawls", motion.anatomy["asset"], evidence, *_in_the_thick_of(motion, low))
+        yield Hint("crawls", motion.anatomy["asset"], evidence, *_typical_step(motion, low))
     rows = motion.foot_rows(walking)
     dragged = [k for k, row in enumerate(rows) if row["duty factor"] > _DRAGGING]
     if dragged := [k for k in dragged if (rows[k]["clearance [m]"] or 0.0) < _LEAST_LIFT * standing]:
@@ -127,9 +128,8 @@ def of_gait(motion: Motion) -> Iterator[Hint]:
             f"At {speed:.2f} m/s, {row['foot']} is down {row['duty factor']:.0%} of the time, slides at "
             f"{row['slip [m/s]']:.2f} m/s, and rises {1000 * (row['clearance [m]'] or 0.0):.0f} mm."
         )
-        yield Hint(
-            "never lifts", _listed(names), evidence, *_in_the_thick_of(motion, walking & motion.feet.down[..., worst])
-        )
+        where = _typical_step(motion, walking & motion.feet.down[..., worst])
+        yield Hint("never lifts", _listed(names), evidence, *where)
 
 
 def of_joints(motion: Motion) -> Iterator[Hint]:
@@ -140,35 +140,33 @@ def of_joints(motion: Motion) -> Iterator[Hint]:
         evidence = (
             f"{row['joint']} reaches a speed of {row['peak speed']:.3g}, and its limit is {row['speed limit']:.3g}."
         )
-        yield Hint(
-            "too fast", _listed(fast), evidence, *_where_most(motion, motion.joint_loads["peak speed"][..., worst])
-        )
+        where = _where_most(motion, motion.joint_loads["peak speed"][..., worst])
+        yield Hint("too fast", _listed(fast), evidence, *where)
     for column, state in (("at a limit", "at an end of its range"), ("saturated", "at its largest effort")):
         shares = [row[column] or 0.0 for row in rows]
         if names := [row["joint"] for row, share in zip(rows, shares, strict=True) if share > _AT_A_LIMIT]:
             evidence = f"{rows[worst := int(np.argmax(shares))]['joint']} is {state} {shares[worst]:.0%} of the time."
-            yield Hint(
-                column, _listed(names), evidence, *_in_the_thick_of(motion, motion.joint_loads[column][..., worst])
-            )
+            yield Hint(column, _listed(names), evidence, *_typical_step(motion, motion.joint_loads[column][..., worst]))
 
 
-def _is_steered(env: Env, group: str, term: str) -> bool:
-    """Whether it observes a command that is being set by hand."""
-    cfg = getattr(env.cfg, "observations", {}).get(group)
-    command = getattr(cfg and cfg.terms.get(term), "params", {}).get("command_name")
+def _is_steered(env: Env, term_cfg: Any) -> bool:
+    """Whether an observation term reads a command that is being set by hand, which may well be constant."""
+    command = getattr(term_cfg, "params", {}).get("command_name")
     by_hand = env.buffers.entries.get(f"command/{command}/overridden")
     return by_hand is not None and bool(by_hand.tensor.any())
 
 
 def of_observations(env: Env, tape: Tape, envs: Sequence[int], first: int, last: int) -> Iterator[Hint]:
     """By term, for the groups that the actor sees. A direct task's group counts as one term."""
-    agent, groups = env.cfg.agent, observation_buffers(env.buffers)
+    cfg, groups = env.cfg, observation_buffers(env.buffers)
+    agent, group_cfgs = cfg.agent, getattr(cfg, "observations", {})
     for group in agent.obs_groups.get("actor", ["policy"]):
         if group not in groups or not tape.stores(name := groups[group].name):
             continue
         steps, values = tape.block(name, envs, first, last)
         terms = np.array([label.partition(".")[0] if "." in label else group for label in tape.labels(name)])
-        for term in (term for term in dict.fromkeys(terms.tolist()) if not _is_steered(env, group, term)):
+        term_cfgs = getattr(group_cfgs.get(group), "terms", {})
+        for term in (term for term in dict.fromkeys(terms.tolist()) if not _is_steered(env, term_cfgs.get(term))):
             own = values[..., terms == term]
             if (known := np.isfinite(own).all(axis=(1, 2))).sum() < LEAST_STEPS:
                 continue

@@ -36,7 +36,7 @@ def _rows(columns: Sequence[str], *values: Any) -> list[Row]:
 
 
 def _turned(poses: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Poses of (..., 7) turn vectors of (..., points, 3)."""
+    """Rotate vectors of (..., points, 3) by poses of (..., 7). A rotation that is not finite counts as none."""
     from scipy.spatial.transform import Rotation  # which is slow to import, and only feet need
 
     sound = np.where(np.isfinite(poses[..., 3:]).all(axis=-1, keepdims=True), poses[..., 3:], (0.0, 0.0, 0.0, 1.0))
@@ -46,7 +46,7 @@ def _turned(poses: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Feet:
-    """Arrays of (steps, envs, feet). `height` is that of the sole in the world, and `speed` is level."""
+    """Arrays of (steps, envs, feet). `height` is that of the sole in the world, and `speed` is horizontal."""
 
     down: np.ndarray
     height: np.ndarray
@@ -102,7 +102,7 @@ class Motion:
 
     @cached_property
     def speed(self) -> np.ndarray:
-        """The root's level speed, (steps, envs)."""
+        """The root's horizontal speed, (steps, envs)."""
         return np.linalg.norm(self._of_robot("root_com_vel_w")[..., :2], axis=2)
 
     @cached_property
@@ -117,19 +117,15 @@ class Motion:
     def lifts(self) -> np.ndarray:
         """Where a foot lands after a whole swing, how far it rose above the higher of the swing's ends. Else NaN."""
         down, height = self.feet.down, self.feet.height
-        lifts, left_at, top = (
-            np.full_like(height, np.nan),
-            np.full_like(height[0], np.nan),
-            np.full_like(height[0], -np.inf),
-        )
+        lifts = np.full_like(height, np.nan)
+        # For each foot: its height when it was last down, and the highest that it has been since.
+        left_at, top = np.full_like(height[0], np.nan), np.full_like(height[0], -np.inf)
         for step, goes_on in enumerate(self._continues):
             left_at[~goes_on] = np.nan
             landed = down[step] & np.isfinite(top)
             lifts[step][landed] = np.maximum(top - np.maximum(left_at, height[step]), 0.0)[landed]
-            left_at, top = (
-                np.where(down[step], height[step], left_at),
-                np.where(down[step], -np.inf, np.fmax(top, height[step])),
-            )
+            left_at = np.where(down[step], height[step], left_at)
+            top = np.where(down[step], -np.inf, np.fmax(top, height[step]))
         return lifts
 
     def foot_rows(self, counted: np.ndarray | None = None) -> list[Row]:
@@ -153,6 +149,7 @@ class Motion:
                 np.abs(positions - (low + high) / 2.0) / (high - low) >= 0.5 - _NEAR_THE_END
                 for positions in (self._of_robot("joint_pos"), np.array(self.anatomy["default_positions"]))
             )
+        # Adding 0 x a limit turns a flag into a number, and into NaN where that limit is missing.
         return {
             "peak speed": speed,
             "peak effort": effort,
@@ -164,9 +161,8 @@ class Motion:
     @cached_property
     def _jitter(self) -> dict[str, float]:
         """For each element of the action, the root mean square of its change from one step to the next."""
-        if not self._tape.stores("action/input"):
+        if not self._tape.stores(name := "action/input"):
             return {}
-        name = "action/input"
         with _nan_allowed():
             changes = np.diff(self.stored(name), axis=0)[self._continues[1:]]
             return dict(zip(self._tape.labels(name), np.sqrt(np.mean(changes**2, axis=0)).tolist(), strict=True))
@@ -203,11 +199,11 @@ class Motion:
             {"figure": name, "value": float(x) if np.isfinite(x) else None, "unit": unit} for name, x, unit in figures
         ]
 
-    def footfalls(self, title: str) -> Table:
+    def footfalls(self) -> Table:
         """A row for each step of the first env."""
         columns: dict[str, Any] = {"step": self.steps}
         if not self.why_no_gait and len(self.steps):
             for kind, values in (("down", self.feet.down.astype(int)), ("height", self.feet.height)):
                 columns |= {f"{kind}/{name}": values[:, 0, k] for k, name in enumerate(self.foot_names)}
             columns["trunk height"] = self.trunk_height[:, 0]
-        return by_columns(title, columns)
+        return by_columns(f"The feet of env {self.envs[0]}", columns)

@@ -48,7 +48,7 @@ def _gather(sources: wp.array[BundleEntry], lanes: int, row: wp.array2d[float]) 
 
 
 class StepCollector:
-    """The simulation and the terms are taken before the step's resets, the observations after."""
+    """Fills `row` in two parts: the simulation and the terms before the step's resets, the observations after."""
 
     def __init__(self, env: Env) -> None:
         self.env, self._attachment = env, Attachment(env)
@@ -63,6 +63,7 @@ class StepCollector:
         self._attachment.add(post_step=partial(self._stages, 0), post_observation=partial(self._stages, 1))
 
     def _fit(self) -> None:
+        """Lay the row out anew if the buffers to store have changed, as when a term or a signal is added."""
         env, entries, prefix = self.env, self.env.buffers.entries, self._attachment.prefix
         names = [*_OF_ENV, *(f"{asset}/{field}" for asset in env.scene.assets for field in _OF_ASSETS)]
         names += [name for name in entries if name.startswith("command/") and name.endswith("/published")]
@@ -88,13 +89,16 @@ class StepCollector:
     def _run(self, which: int) -> None:
         before = self._buffers
         self._fit()
-        # A term that changes the terms halfway through a step leaves a new row, of which this fills what it still can.
+        # If a term has edited the env halfway through this step, the row is new, and its first part is filled again.
         for sources in self._sources[which if before is self._buffers else 0 : which + 1]:
             if sources.buffers:
                 wp.launch(_gather, sources.dim, [sources.array, sources.lanes, self.row.array])
 
     def store(self, segments: list[Segment], step: int, room: int, **opening: Any) -> None:
-        """Add the step just taken to the last segment, or with `opening` or where it does not fit, to a new one."""
+        """Add the step just taken to the last segment.
+
+        A new segment, with `room` for that many steps, is begun if the step does not fit or `opening` gives its fields.
+        """
         last = segments[-1] if segments else None
         if opening or last is None or last.count == len(last.rows) or last.tracks is not self.tracks:
             with torch.inference_mode(False):  # which a trainer may be in

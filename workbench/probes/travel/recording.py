@@ -112,6 +112,7 @@ class Recording(Tape):
         return node
 
     def _bytes(self, name: str, offset: int, length: int) -> bytes:
+        """Reads count against `_allowance`, the file's size, so that a small file cannot ask for much memory."""
         dataset = self._dataset(name, "u1", 1)
         self._allowance -= length
         if min(offset, length, self._allowance) < 0 or offset + length > len(dataset):

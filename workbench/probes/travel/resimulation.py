@@ -20,6 +20,7 @@ from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 from workbench.utils.report import Report, Row
 
+# The steps in one of a re-simulation's own segments.
 _ROOM = 50
 
 

@@ -38,6 +38,7 @@ class Timeline(Tape, EnvListener):
         if max_bytes is None:
             max_bytes = min(device.free_memory // 10, 2**32) if device.is_cuda else 2**28
         self._max_bytes = checks.integer("max_bytes", max_bytes, at_least=1, at_most=2**62)
+        # If the step under way opens a new segment: the snapshot, the modes and the edits that it starts with.
         self._opening: dict[str, Any] = {}
         with self.internals.scope():
             self._collector = StepCollector(env)

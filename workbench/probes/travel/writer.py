@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from workbench.envs.base import Env
-from workbench.managers.command import hidden_commands
+from workbench.probes.travel.geometry import env_geometry
 from workbench.probes.travel.packing import pack, snapshot_to_plain
 from workbench.probes.travel.tape import SIGNALS, TERM_TRACKS, Segment, Track
 from workbench.sim.anatomy import anatomy_of
-from workbench.sim.geometry import scene_geometry
-from workbench.tasks.registry import goal_direction, name_of
+from workbench.tasks.registry import name_of
 from workbench.utils.errors import WorkbenchError
 from workbench.utils.files import cause_of, make_folder_for, require_new, require_room
 from workbench.utils.version import VERSION as WORKBENCH_VERSION
@@ -26,7 +25,7 @@ FORMAT, VERSION = "warp-workbench recording", 2
 # Signals may be added at any time and a dataset may not, so they share this one.
 SIGNAL_COLUMNS = "signals"
 _CHUNK_BYTES = 2**14
-# HDF5 can crash the process once a write has failed, so room is tried for first: for the data and this much more.
+# HDF5 can crash the process once a write has failed. So the disk must first have room for the data and this much more.
 _SPARE_BYTES = 2**22
 
 
@@ -69,18 +68,16 @@ class Writer:
             file.create_dataset(f"steps/{name}", (0, *row), "<f4", maxshape=(None, env.num_envs, None), chunks=chunks)
         file.swmr_mode = True
         versions = {name: version(name) for name in ("warp-lang", "mujoco-core", "mujoco-warp", "torch", "h5py")}
-        about: dict[str, Any] = {
+        about = {
             "task": name_of(env.cfg),
             "num_envs": env.num_envs,
             "device": env.device,
             "step_dt": env.step_dt,
+            "versions": {"warp-workbench": WORKBENCH_VERSION, **versions},
+            "geometry": env_geometry(env),
+            "anatomy": anatomy_of(env.scene),
         }
-        about["versions"] = {"warp-workbench": WORKBENCH_VERSION, **versions}
-        geometry = scene_geometry(env.scene) | {
-            "goal_direction": goal_direction(env.cfg),
-            "hidden_commands": hidden_commands(env),
-        }
-        self._commit(about | {"geometry": geometry, "anatomy": anatomy_of(env.scene)})
+        self._commit(about)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
