@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
+from workbench.envs.base import Env
 from workbench.live import tables
-from workbench.live.session import agent_settings
 from workbench.live.session.live_session import Session
 from workbench.live.session.settings import Setting
 from workbench.live.session.steering import Steering
@@ -23,6 +23,11 @@ from workbench.utils.errors import ConfigError, lookup
 
 COMMANDS: dict[str, Callable[..., Any]] = {}
 _PUSH_SPEED = 1.5  # m/s, or rad/s for a joint
+# What can be downloaded besides the tables: the file's name, and a function from the env to its text.
+FILES: dict[str, tuple[str, Callable[[Env], str]]] = {
+    "config": ("config.yaml", lambda env: config_text(env.cfg)),
+    "graph": ("step.dot", lambda env: explore_graph(env).to_dot()),
+}
 
 
 def _command(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -192,8 +197,7 @@ def train(runner: Runner, iterations: int | None = None) -> None:
 @_command
 def set_agent(runner: Runner, path: str, text: str) -> None:
     """Change one of the settings for the next training run. `text` is YAML, as after --set."""
-    runner.session.refuse_if_driven("The settings for training cannot be changed")
-    agent_settings.assign(runner.session.env, path, text)
+    runner.session.set_agent(path, text)
 
 
 @_command
@@ -230,9 +234,8 @@ def save_recording(runner: Runner) -> dict[str, str]:
 @_command
 def download(runner: Runner, name: str, row: int = 0) -> dict[str, str]:
     """A file for the browser to save: the config, the graph, or one of the tables."""
-    if name == "config":
-        return {"file": "config.yaml", "text": config_text(runner.session.env.cfg)}
-    if name == "graph":
-        return {"file": "step.dot", "text": explore_graph(runner.session.env).to_dot()}
+    if isinstance(name, str) and name in FILES:
+        file, text_of = FILES[name]
+        return {"file": file, "text": text_of(runner.session.env)}
     text = tables.table(runner, name, row).csv_text()
     return {"file": f"{name.replace('/', '_')}.csv", "text": text}

@@ -43,9 +43,12 @@ def found_hints(runner: Runner) -> list[hints.Hint]:
 
 
 def _state(runner: Runner, every: int) -> object:
-    viewer = runner.viewer
+    """Changes when the figures are due again: after `every` steps while playing, and else with any step on show."""
+    viewer, tape = runner.viewer, runner.viewer.tape
     last = steps_on_show(viewer)[1]
-    return (last // every if runner.playing else last), runner.playing, viewer.selected_env, viewer.tape.segments[:1]
+    # After a restore, another step has the same number. It lies in another segment.
+    position = last // every if runner.playing else (last, tape.find(last))
+    return position, viewer.selected_env, tape.segments[:1]
 
 
 @topic("hints")
@@ -56,7 +59,7 @@ def hints_on_show(runner: Runner) -> dict[str, Any]:
         enough = min(len(session.tape), len(session.statistics(at_the_cursor=True).at)) >= hints.LEAST_STEPS
         return {"hints": [vars(hint) for hint in found_hints(runner)], "enough": enough, "needs": hints.LEAST_STEPS}
 
-    return session.cached("hints", (_state(runner, _HINTS_EVERY), session.edits), read)
+    return session.cached("hints", (_state(runner, _HINTS_EVERY), session.edits, session.agent), read)
 
 
 @topic("motion")

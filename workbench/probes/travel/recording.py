@@ -54,7 +54,7 @@ class Recording(Tape):
     """`task` is the registered task that it was made from, or None; `config` holds that task's values at the start."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path, self._closed = Path(path).expanduser(), False
         self._file = self._open()
         try:
             with self._reading():
@@ -85,6 +85,9 @@ class Recording(Tape):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        """Turns whatever a malformed file makes h5py or our own code raise into one clear message."""
+        if self._closed:
+            raise ConfigError(f"The recording '{self.path}' is closed. Open it again to read its steps.")
         try:
             yield
         except ConfigError as error:
@@ -109,6 +112,7 @@ class Recording(Tape):
         return node
 
     def _bytes(self, name: str, offset: int, length: int) -> bytes:
+        """Reads count against `_allowance`, the file's size, so that a small file cannot ask for much memory."""
         dataset = self._dataset(name, "u1", 1)
         self._allowance -= length
         if min(offset, length, self._allowance) < 0 or offset + length > len(dataset):
@@ -223,6 +227,7 @@ class Recording(Tape):
 
     def close(self) -> None:
         """Close the file."""
+        self._closed = True
         self._file.close()
 
     def __enter__(self) -> Self:
