@@ -129,8 +129,8 @@ def test_a_profiles_total_is_of_the_mode_asked_for_in_whatever_order_the_modes_w
     costs = wb.profile(make("Cartpole", max_modes={"termination": "eager"}), ["captured", "stable"])
     whole = [t for t in costs.timings if t.term is None]
     assert costs.total("captured") == sum(t.ms["eager" if t.owner == "termination" else "captured"] for t in whole)
-    with pytest.raises(wb.ConfigError, match="'eager' was not timed"):
-        costs.total("eager")
+    with pytest.warns(wb.WorkbenchWarning, match="'eager' was not timed"):
+        assert costs.total("eager") == costs.total("captured")
 
 
 @pytest.mark.parametrize("terminations", [True, False])

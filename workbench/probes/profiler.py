@@ -1,6 +1,7 @@
 """What each stage and term of a step costs. It is measured outside the normal step, which carries no timers."""
 
 import time
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from dataclasses import dataclass, replace
 from workbench.envs.base import Env
 from workbench.runtime.capture.program import Stage
 from workbench.runtime.modes import Mode, ModeLike, parse_mode
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import WorkbenchWarning
 from workbench.utils.report import Report, Row
 
 _TRIES = 4
@@ -58,7 +59,8 @@ class Profile(Report):
     def total(self, mode: str) -> float:
         """The sum over the stages, with every manager in `mode` or as near as it gets, and the scene captured."""
         if (mode := parse_mode(mode).value) not in self.modes:
-            raise ConfigError(f"The mode '{mode}' was not timed. This profile has: {', '.join(self.modes)}.")
+            problem = f"The mode '{mode}' was not timed, so this total is of the highest of: {', '.join(self.modes)}."
+            warnings.warn(problem, WorkbenchWarning, stacklevel=2)
 
         def cost(timing: Timing) -> float:
             wanted = "captured" if timing.owner == "scene" else mode

@@ -51,7 +51,6 @@ _RESERVED = {
     "program",
     "log",
     "telemetry",
-    "inspector",
     "policy",
 }
 
