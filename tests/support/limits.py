@@ -35,10 +35,10 @@ def capped():
 
 
 @contextmanager
-def capped_by_the_system():
+def capped_by_the_system(more_bytes=BYTES):
     """Memory past the cap is a MemoryError. Tracing it instead would make a long parse ten times as slow."""
     before = resource.getrlimit(resource.RLIMIT_DATA)
-    resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + int(BYTES), before[1]))
+    resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + more_bytes, before[1]))
     try:
         with _in_time():
             yield

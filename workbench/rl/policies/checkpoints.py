@@ -2,6 +2,7 @@
 
 import io
 import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,9 @@ def read_tensors(path: str | Path) -> Any:
     except OSError as error:
         raise ConfigError(f"Cannot read '{path}': {error.strerror}.") from None
     try:
+        # Torch does not look at the checksums, and would take a damaged weight for a good one.
+        if zipfile.is_zipfile(io.BytesIO(data)) and (damaged := zipfile.ZipFile(io.BytesIO(data)).testzip()):
+            raise zipfile.BadZipFile(damaged)
         return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
     except Exception:  # torch raises a different kind for each way in which a file can be wrong
         raise ConfigError(f"'{path}' is damaged, is no checkpoint, or holds pickled code, which is not run.") from None
@@ -67,6 +71,9 @@ def _of_rsl_rl(path: Path, content: Any) -> Checkpoint:
     stated = rsl_rl_files.stated_settings(path.expanduser())
     try:
         if isinstance(content, dict) and (state := rsl_rl_files.actor_state(content)):
+            if broken := [name for name, values in state.items() if not values.isfinite().all()]:
+                raise ValueError(f"its '{broken[0]}' is not finite, as after a training that has diverged")
+            state = {name: values.float() for name, values in state.items()}
             unstated = tuple(name for name in ("activation", "clip", "groups") if name not in stated)
             policy = rsl_rl_files.policy_from_state(state, **stated)
             return Checkpoint(policy, int(content.get("iter") or 0), unstated=unstated)

@@ -141,7 +141,7 @@ def claim(folder: Path, runs: Sequence[Run], num_envs: int | None, resume: bool)
         return num_envs
     try:
         plan = json.loads(file.read_bytes())
-        version, before, envs = plan["version"], plan["runs"], plan["num_envs"]
+        version, before, envs = plan["version"], plan["runs"], checks.integer("num_envs", plan["num_envs"], 1)
         changed = [(path, value) for path, value in plan["settings"].items() if settings.get(path) != value]
     except FileNotFoundError:
         raise ConfigError(f"There is no sweep in '{folder}' to resume.") from None

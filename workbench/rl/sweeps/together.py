@@ -147,7 +147,7 @@ class Together:
         resuming.restore_env(self._env, state["env"])
         if max(ahead):  # schedules go by the step counter
             self._env.common_step_counter += max(ahead) * self._rollout_steps
-        self._rewards.running = state["episodes"].to(self._env.device)
+        self._rewards.running = state["episodes"].to(self._rewards.running).view_as(self._rewards.running)
         for member in self.members:
             with member.drawing():
                 member.learner.restore_own(state["learners"][member.run.name])
@@ -155,7 +155,8 @@ class Together:
     def resume(self, file: Path) -> None:
         """Without a state that fits, the networks go on and the envs start anew."""
         try:
-            self._restore(file)
+            with resuming.refusing_damage(file):
+                self._restore(file)
         except ConfigError as error:
             print(f"The networks go on, but the envs start anew. {error}", flush=True)
             self._env.reset()

@@ -168,6 +168,9 @@ def load_weights(algorithm: Any, saved: dict[str, Any], keep_rate: bool = True) 
         raise ValueError("it was trained with another optimizer")
     theirs |= own | {"lr": float((theirs if keep_rate else own)["lr"]), "params": theirs["params"]}
     algorithm.load(saved, dict.fromkeys(("actor", "critic", "student", "optimizer"), True), strict=True)
+    for weights, moments in algorithm.optimizer.state.items():
+        if any(name != "step" and getattr(moment, "shape", None) != weights.shape for name, moment in moments.items()):
+            raise ValueError("its optimiser's state is of other weights")
 
 
 def set_memories(algorithm: Any, memories: list[Any]) -> None:

@@ -126,6 +126,6 @@ class Learner:
             if checkpoint.config is None:
                 saved = algorithms.with_wider_critic(self.algorithm, saved)
             algorithms.load_weights(self.algorithm, saved, keep_rate=same_rate)
-        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise ConfigError(f"{name} does not fit this task's networks: {' '.join(str(error).split())}") from None
         self.iteration, self._last_good = checkpoint.iteration, self._copy_weights(checkpoint.iteration)

@@ -1,6 +1,8 @@
 """What a run goes on from: its config, laid over today's task, and the state of its envs."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint, read_
 from workbench.tasks import overrides
 from workbench.tasks.registry import env_cfg, name_of
 from workbench.utils.config import frozen
-from workbench.utils.errors import ConfigError, WorkbenchWarning
+from workbench.utils.errors import ConfigError, WorkbenchWarning, describe
 from workbench.utils.files import require_version
 
 STATE_FILE, _FORMAT, _VERSION = "resume.pt", "warp-workbench training state", 1
@@ -29,6 +31,17 @@ class Start:
     checkpoint: Checkpoint
     states: list[dict[str, Any]]
     why_not: str = ""
+
+
+@contextmanager
+def refusing_damage(file: Path) -> Iterator[None]:
+    """For code that takes apart what was read from `file`. A part that is missing or of the wrong kind is named."""
+    try:
+        yield
+    except ConfigError:
+        raise
+    except (AttributeError, ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise ConfigError(f"'{file}' is damaged. {describe(error)}") from error
 
 
 def save_states(folder: Path, iteration: int, states: list[dict[str, Any]]) -> None:
@@ -49,9 +62,10 @@ def read_start(path: Path) -> Start:
     except ConfigError as error:
         raise ConfigError(f"{error} Without it, the run goes on with new episodes.") from None
     require_version(file, content.get("version"), _VERSION)
-    if content["iteration"] > checkpoint.iteration:
-        return Start(path, checkpoint, [], f"'{file}' is of the later iteration {content['iteration']}.")
-    return Start(path, checkpoint, content["ranks"])
+    with refusing_damage(file):
+        if content["iteration"] > checkpoint.iteration:
+            return Start(path, checkpoint, [], f"'{file}' is of the later iteration {content['iteration']}.")
+        return Start(path, checkpoint, list(content["ranks"]))
 
 
 def _merged(before: Any, ours: Any, now: Any) -> Any:

@@ -115,9 +115,9 @@ class Trainer(Learner):
     def _restore(self, states: list[dict[str, Any]]) -> None:
         if len(states) != ranks.count():
             raise ConfigError(f"The number of ranks was {len(states)}.")
-        state, device = states[ranks.own()], self.env.device
+        state = states[ranks.own()]
         resuming.restore_env(self.env.env, state["env"])
-        self._episodes.running = state["episodes"].to(device)
+        self._episodes.running = state["episodes"].to(self._episodes.running).view_as(self._episodes.running)
         self.restore_own(state)
 
     def resume(self, start: resuming.Start) -> str:
@@ -127,11 +127,13 @@ class Trainer(Learner):
         try:
             if not start.states:
                 raise ConfigError(start.why_not)
-            self._restore(start.states)
+            with resuming.refusing_damage(start.path.with_name(resuming.STATE_FILE)):
+                self._restore(start.states)
+                is_behind = start.states[0]["iteration"] < self.iteration
         except ConfigError as error:
-            why_not = str(error)
+            why_not, is_behind = str(error), True
             self.recover()
         # Schedules go by the step counter. States that are older than the checkpoint have an earlier count.
-        if why_not or start.states[0]["iteration"] < self.iteration:
+        if is_behind:
             env.common_step_counter = self.iteration * self.agent.num_steps_per_env
         return why_not

@@ -10,6 +10,7 @@ from workbench.sim.model.enums import GEOM
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.parts import Part
 from workbench.sim.model.structure import colliders
+from workbench.utils.errors import ConfigError
 
 # The corners of a box whose half edges are 1.
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -31,7 +32,9 @@ def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
         if model.geom_bodyid[geom] and model.geom_type[geom] != GEOM.PLANE:
             box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * CORNERS
             points.append(data.geom_xpos[geom] + box @ data.geom_xmat[geom].reshape(3, 3).T)
-    return np.hstack([data.xpos[1:], np.roll(data.xquat[1:], -1, axis=1)]), np.concatenate(points)
+    if not np.isfinite(enclosing := np.concatenate(points)).all():
+        raise ConfigError(f"'{part.file.name}' has a position, a size or a scale that is not a finite number.")
+    return np.hstack([data.xpos[1:], np.roll(data.xquat[1:], -1, axis=1)]), enclosing
 
 
 def pose_within_limits(part: Part) -> dict[str, float]:

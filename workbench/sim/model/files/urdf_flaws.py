@@ -23,7 +23,9 @@ def check_numbers(root: ET.Element, name: str) -> None:
     for tag, parts in (("link", ("inertial//", "collision//")), ("joint", ("origin", "axis", "limit"))):
         seen = set()
         for owner in root.iterfind(tag):
-            if (label := owner.get("name")) in seen:
+            if not (label := owner.get("name")):
+                raise ConfigError(f"'{name}' has a {tag} without a name.")
+            if label in seen:
                 raise ConfigError(f"'{name}' has two {tag}s named '{label}'.")
             seen.add(label)
             for limit in owner.iterfind("limit[@lower][@upper]"):
