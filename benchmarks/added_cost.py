@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+import plain_go1
 import torch
 
 import workbench as wb
@@ -33,14 +34,12 @@ def _with(task: str, **sensors: Any) -> wb.ManagerBasedEnvCfg:
 
 def _feet() -> Rows:
     """The first row has no frames, and measures the calves in place of the feet."""
-    task = "Velocity-Flat-Go1"
-    bare, calves = wb.task_cfg(task), wb.SceneEntityCfg("contacts", body_names=".*_calf")
-    feet = list(bare.scene.assets["robot"].frames)
-    bare.scene.assets["robot"].frames = {}
-    bare.scene.sensors = {"contacts": wb.ContactSensorCfg(body_names=["trunk", ".*_calf"], history_length=3)}
-    bare.rewards["feet_air_time"].params["sensor_cfg"] = calves
-    filtered = wb.ContactSensorCfg(body_names=feet, filter="terrain")
-    sensed = _with(task, foot_contacts=filtered, imu=wb.ImuCfg(body_names="trunk"))
+    bare, sensed = plain_go1.cfg(), plain_go1.cfg()
+    feet = sensed.scene.assets["robot"].frames = wb.task_cfg("Velocity-Flat-Go1").scene.assets["robot"].frames
+    sensed.scene.sensors["contacts"].include_frames = True
+    sensed.scene.sensors["foot_contacts"] = wb.ContactSensorCfg(body_names=list(feet), filter="terrain")
+    sensed.scene.sensors["imu"] = wb.ImuCfg(body_names="trunk")
+    sensed.rewards["feet_air_time"].params["sensor_cfg"] = wb.SceneEntityCfg("foot_contacts")
     return {"None": bare, "Frames, an IMU and filtered foot contacts": sensed}
 
 

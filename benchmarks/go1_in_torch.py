@@ -1,4 +1,4 @@
-"""The flat Go1 with every term as a user's own torch code: compare.py benchmarks/go1_in_torch.py:cfg
+"""The plain Go1 with every term as a user's own torch code: compare.py benchmarks/go1_in_torch.py:cfg
 
 Release 1 cannot compile terms, so there this gives the task as it is, with its hand-written kernels.
 """
@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import plain_go1
 import torch
 
 import workbench as wb
@@ -14,6 +15,8 @@ import workbench as wb
 
 def own(func: Callable[..., Any]) -> Callable[..., Any]:
     """A library term behind a function of this file, so that it is watched and guarded like any user's."""
+    if isinstance(func, type):
+        return type(func.__name__, (func,), {"__module__": __name__})
 
     @functools.wraps(func)
     def term(*args: Any, **params: Any) -> Any:
@@ -39,7 +42,7 @@ class JointTargets(wb.ActionTerm):
 
 
 def cfg() -> Any:
-    task = wb.task_cfg("Velocity-Flat-Go1")
+    task = plain_go1.cfg()
     if not hasattr(wb.ManagerBasedEnv, "explain"):
         return task
     for terms in (task.observations["policy"].terms, task.rewards, task.terminations, task.events):
@@ -47,5 +50,5 @@ def cfg() -> Any:
             term.func = own(term.func)
     task.actions["joint_pos"].class_type = JointTargets
     command = task.commands["base_velocity"]
-    command.class_type = type("OwnCommand", (command.class_type,), {"__module__": __name__})
+    command.class_type = own(command.class_type)
     return task
