@@ -40,7 +40,7 @@ def test_the_wheel_serves_the_3d_view_and_a_shipped_policy_and_has_the_notebooks
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     where = "import workbench_widgets as w, workbench.cli.lab as lab; print(w.__file__, *lab._notebooks(), sep=chr(10))"
     found = subprocess.run([sys.executable, "-c", where], capture_output=True, text=True, check=True, **outside).stdout
-    assert [Path(line).is_relative_to(site) for line in found.splitlines()] == [True] * 11
+    assert [Path(line).is_relative_to(site) for line in found.splitlines()] == [True] * 12
     with (
         server("workbench", "serve", "--num-envs", "4", "--port", "0", "--no-browser", **outside) as (url, _),
         chromium() as page,

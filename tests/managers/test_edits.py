@@ -267,7 +267,7 @@ def test_each_edit_is_announced_once_and_a_schedule_announces_none(make):
     step(env, 2)
     assert (env.reward_manager.get_term_cfg("alive").weight, heard) == (5.0, [])
     env.set_reward_weight("alive", 2.0)
-    Editor(env).edit(Setting("reward", "alive", "weight"), 3.0)
+    Editor(env, []).edit(Setting("reward", "alive", "weight"), 3.0)
     # This event writes to the simulation as it is added, which is part of the same edit.
     heavier = {"mass_distribution_params": (2.0, 2.0), "operation": "scale"}
     env.event_manager.add_term("mass", Event(func=mdp.randomize_rigid_body_mass, mode="startup", params=heavier))
