@@ -153,7 +153,10 @@ def test_the_motion_on_show_follows_a_step_that_was_taken_again_after_a_restore(
 
 
 def test_release_1s_franka_is_too_fast(device):
-    with wb.Workbench("Reach-Franka", policy="release-1", num_envs=4, device=device) as bench:
+    cfg = wb.task_cfg("Reach-Franka")
+    drive = cfg.scene.assets["robot"].actuators["arm"]
+    drive.stiffness, drive.damping = 400.0, 40.0  # as in release 1
+    with wb.Workbench(cfg, policy="release-1", num_envs=4, device=device) as bench:
         bench.step(120)
         (hint,) = hints(bench).values()
         assert hint["hint"] == "too fast" and "its limit is 2.61" in hint["evidence"]

@@ -28,6 +28,8 @@ def arm_cfg(stiffness=400.0, damping=40.0, dt=0.005, **actions):
 
 def franka_cfg(**actions):
     reach = wb.task_cfg("Reach-Franka")
+    drive = reach.scene.assets["robot"].actuators["arm"]
+    drive.stiffness, drive.damping = 400.0, 40.0
     return wb.ManagerBasedEnvCfg(decimation=4, episode_length_s=1e3, sim=reach.sim, scene=reach.scene, actions=actions)
 
 
