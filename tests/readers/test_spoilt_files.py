@@ -10,12 +10,12 @@ import pytest
 import torch
 import trimesh
 from PIL import Image
+from spoiling import in_bytes, in_json, in_tensors, in_xml, in_yaml
 
 import workbench as wb
 
 from support.limits import capped_by_the_system
 from support.paths import DATA
-from support.spoiling import in_bytes, in_json, in_tensors, in_xml, in_yaml
 
 MJCF = """<mujoco>
   <compiler angle="radian" meshdir="."/><option timestep="0.004" iterations="20" gravity="0 0 -9"/>
