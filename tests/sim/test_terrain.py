@@ -108,6 +108,26 @@ def test_a_ball_sunk_into_a_seam_of_the_ground_is_pushed_up_and_not_sideways_by_
     assert (speed[:, 2] > 8.0 * speed[:, :2].norm(dim=1)).all()
 
 
+def test_a_rigid_foot_deep_in_the_ground_is_kept_within_what_float32_can_solve_and_moves_as_in_mujoco(
+    make, device, tmp_path
+):
+    foot = '<geom size="0.03" mass="1" priority="1" solimp="0.015 1 0.02" condim="6"/>'
+    (path := tmp_path / "foot.xml").write_text(
+        f"<mujoco><worldbody><body><freejoint/>{foot}</body></worldbody></mujoco>"
+    )
+    speeds = {}
+    for engine in ("c", "warp"):
+        cfg = on_terrain(box_cfg(dt=0.002), engine, kinds=("stairs_up",), num_rows=1, num_cols=1)
+        cfg.sim.impratio, cfg.scene.assets["robot"] = 10.0, wb.ArticulationCfg(source=str(path))
+        env = make(cfg) if engine == "warp" else wb.make(cfg, num_envs=1, device="cpu")
+        env.scene["robot"].write_root_pose_to_sim_index([0, 0, env.scene.env_origins[0, 2].item() + 0.005, 0, 0, 0, 1])
+        step(env)
+        speeds[engine] = env.scene["robot"].data.root_lin_vel_w.torch[0, 2].item()
+    # At the file's impedance, which MuJoCo takes as 0.9999, it would be a hundred times as stiff.
+    assert env.buffers["solver/efc.D"].tensor.max() < 300.0
+    assert speeds["warp"] == pytest.approx(speeds["c"], rel=0.03) and speeds["c"] > 0.1
+
+
 def test_a_riser_stops_a_ball(make, engine):
     cfg = on_terrain(box_cfg(gravity=-9.81, dt=0.002), engine, kinds=("stairs_up",), num_rows=1, num_cols=1)
     start = wb.InitialStateCfg(pos=(1.1, 0.0, 0.03), lin_vel=(0.5, 0.0, 0.0))

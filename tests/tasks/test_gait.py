@@ -18,42 +18,53 @@ def go1(make):
     return env
 
 
-def set_feet(env, heights, air, last_stance=(1.0,) * 4):
+def set_feet(env, heights, air):
     """In the order front left, front right, rear left, rear right. A foot with no time in the air is down."""
     poses = env.buffers["robot/body_link_pose_w"].tensor.clone()
     poses[0, -4:, 2] = torch.tensor(heights)
     put(env, "robot/body_link_pose_w", poses)
     put(env, "foot_contacts/current_air_time", [air])
     put(env, "foot_contacts/current_contact_time", [[0.0 if time else 0.1 for time in air]])
-    put(env, "foot_contacts/last_contact_time", [last_stance])
 
 
 def parameters(env, name):
     return env.reward_manager.terms[name].params
 
 
+def new_term(env, func, params):
+    return func(wb.RewardTermCfg(func=func, weight=1.0, params=params), env)
+
+
+def walked(env, func, params, feet):
+    """The term's values while each foot goes through its line of `feet`: a step down is '_', and one in the air '^'."""
+    term, air, values = new_term(env, func, params), [0.0] * 4, []
+    for now in zip(*feet, strict=True):
+        air = [time + env.step_dt if sign == "^" else 0.0 for time, sign in zip(air, now, strict=True)]
+        set_feet(env, (0,) * 4, air)
+        values.append(term(env, **params).item())
+    return values
+
+
 @pytest.mark.parametrize(
     ("rises", "air", "last_stance", "expected"),
     [
-        ((0.05, 0, 0, 0.05), (0.125, 0, 0, 0.125), 1.0, 1.0),  # a trot, at the top of the arc
-        ((0.025, 0, 0, 0.025), (0.25 / 6, 0, 0, 0.25 * 5 / 6), 1.0, 1.0),  # on the way up, and on the way down
-        ((0, 0.025, 0.075, 0), (0, 0.125, 0.125, 0), 1.0, 0.5),  # the other pair, one too low and one too high
-        ((0.05, 0, 0.05, 0), (0.125, 0, 0.125, 0), 1.0, 0.25),  # a pace
-        ((0.05,) * 4, (0.125,) * 4, 1.0, 0.0),  # a jump
-        ((0.05, 0, 0, 0.05), (0.3, 0, 0, 0.3), 1.0, 0.0),  # feet that are held up
-        ((0.05, 0, 0, 0.05), (0.125, 0, 0, 0.125), 0.05, 0.25),  # feet that only tapped the ground
-        ((0,) * 4, (0,) * 4, 1.0, 0.0),
+        ((0.05, 0, 0, 0.05), (0.125, 0, 0, 0.125), 0.3, 1.0),  # a trot, at the top of the arc
+        ((0.025, 0, 0, 0.025), (0.25 / 6, 0, 0, 0.25 * 5 / 6), 0.3, 1.0),  # on the way up, and on the way down
+        ((0, 0.025, 0.075, 0), (0, 0.125, 0.125, 0), 0.3, 0.5),  # the other pair, one too low and one too high
+        ((0.05, 0, 0.05, 0), (0.125, 0, 0.125, 0), 0.3, 0.25),  # a pace
+        ((0.05,) * 4, (0.125,) * 4, 0.3, 0.0),  # a jump
+        ((0.05, 0, 0, 0.05), (0.3, 0, 0, 0.3), 0.3, 0.0),  # feet that are held up
+        ((0.05, 0, 0, 0.05), (0.125, 0, 0, 0.125), 0.06, 0.3),  # feet that only tapped the ground
+        ((0,) * 4, (0,) * 4, 0.3, 0.0),
     ],
 )
 def test_stepping_pays_for_feet_that_take_turns_on_any_ground(go1, rises, air, last_stance, expected):
     params = parameters(go1, "stepping") | {"lift": 0.05, "swing_time": 0.25, "stance_time": 0.2}
-    term, ground = (
-        gait.stepping(wb.RewardTermCfg(func=gait.stepping, weight=1.0, params=params), go1),
-        (0.3, 0.2, 0.1, 0),
-    )
+    term, ground = new_term(go1, gait.stepping, params), (0.3, 0.2, 0.1, 0)
     set_feet(go1, ground, (0,) * 4)
-    term(go1, **params)
-    set_feet(go1, [a + b for a, b in zip(ground, rises, strict=True)], air, (last_stance,) * 4)
+    for _ in range(round(last_stance / go1.step_dt)):
+        term(go1, **params)
+    set_feet(go1, [a + b for a, b in zip(ground, rises, strict=True)], air)
     assert term(go1, **params).item() == pytest.approx(expected, abs=1e-5)
     term.reset(torch.tensor([0], device=go1.device))
     assert term(go1, **params).item() == 0.0
@@ -63,22 +74,27 @@ def test_stepping_pays_for_feet_that_take_turns_on_any_ground(go1, rises, air, l
     assert term(go1, **params).item() == air.count(0) / 4
 
 
-def test_hurrying_counts_the_short_strides_that_have_just_ended(go1):
-    params = parameters(go1, "hurrying") | {"stride_time": 0.4}
-    set_feet(go1, (0,) * 4, (0,) * 4, last_stance=(0.1, 0.2, 0.5, 0.1))
-    put(go1, "foot_contacts/last_air_time", [(0.1,) * 4])
-    put(go1, "foot_contacts/current_contact_time", [(0.01, 0.01, 0.01, 0.1)])
-    assert gait.hurrying(go1, **params).item() == pytest.approx((0.5 + 0.25) / go1.step_dt, rel=1e-4)
+def test_hurrying_counts_the_short_strides_that_have_just_ended_and_takes_no_bounce_for_one(go1):
+    params = parameters(go1, "hurrying") | {"stride_time": 10 * go1.step_dt}
+    feet = ("_________^^^_", "^^^^___^^^^^_", "__^^__^__^^__", "_____________")
+    fines = [value * go1.step_dt for value in walked(go1, gait.hurrying, params, feet)]
+    # The second foot's first stride has no stance, and its next one takes 8 steps of the 10.
+    assert fines == pytest.approx([0, 0, 0, 0, 0.6, 0, 0, 0, 0, 0, 0, 0, 0.2], abs=1e-5)
 
 
-def test_limping_is_the_spread_of_the_swings_and_of_the_stances_while_the_robot_should_move(go1):
-    feet = parameters(go1, "hurrying")["sensor_cfg"]
-    set_feet(go1, (0,) * 4, (0,) * 4, last_stance=(0.3, 0.4, 7.0, 0.4))
-    put(go1, "foot_contacts/last_air_time", [(0.2, 0.35, 0.2, 0.2)])
-    assert gait.limping(go1, "base_velocity", feet).item() == pytest.approx(0.7 + 0.15)
+def test_limping_is_the_spread_of_the_swings_while_the_robot_should_move(go1):
+    params = {"command_name": "base_velocity", "sensor_cfg": parameters(go1, "hurrying")["sensor_cfg"]}
+    feet = ("^^^^__^_", "^^^^^^^_", "_^^^^___", "__^^^^^_")
+    assert walked(go1, gait.limping, params, feet)[-1] == pytest.approx(3 * go1.step_dt)
     go1.command_manager.set_override("base_velocity", (0.0, 0.0, 0.0))
     go1.step(torch.zeros(1, 12))
-    assert gait.limping(go1, "base_velocity", feet).item() == 0.0
+    assert walked(go1, gait.limping, params, feet)[-1] == 0.0
+
+
+def test_flying_is_the_share_that_is_missing_of_half_of_the_feet(go1):
+    for air, expected in (((0, 0, 0, 0), 0), ((0, 1, 1, 0), 0), ((1, 1, 1, 0), 0.5), ((1, 1, 1, 1), 1)):
+        set_feet(go1, (0,) * 4, air)
+        assert gait.flying(go1, **parameters(go1, "flying")).item() == expected
 
 
 def test_crouching_measures_from_the_feet_that_are_down(go1):

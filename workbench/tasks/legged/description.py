@@ -32,6 +32,8 @@ class Legged:
     quiet_joints: str = ".*"
     # The feet that step together, in turn with the others. By default the first and, of four, the last.
     in_step: tuple[str, ...] = ()
+    # Of training on flat ground. By default as many as most robots of its kind need.
+    iterations: int | None = None
     sim: SimCfg = field(
         default_factory=lambda: SimCfg(dt=0.005, impratio=IMPRATIO, max_contacts=32, max_constraints=192)
     )

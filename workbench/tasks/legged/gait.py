@@ -20,6 +20,8 @@ _STANDING = 0.1
 _OUT_OF_REACH = 1e3
 # A swing or a stance counts as no longer than this, so that having stood still weighs little [s].
 _LONGEST = 1.0
+# A hard foot bounces. If it is down again within this time, its stance goes on [s].
+_BOUNCE = 0.05
 
 
 def _times(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
@@ -34,7 +36,31 @@ def _is_moving(env: Env, command_name: str) -> Tensor:
     return command_of(env, command_name, 3)[:, :3].norm(dim=1) > _STANDING
 
 
-class stepping(ManagerTermBase):
+class _Strides(ManagerTermBase):
+    """Times the feet's swings and stances. The sensor's own times would take each bounce for a step."""
+
+    def __init__(self, cfg: Any, env: Env) -> None:
+        super().__init__(cfg, env)
+        # The lengths of each foot's present or last stance, and of its last whole swing.
+        self._stance, self._swing, self._in_air = (
+            torch.zeros_like(_times(env, cfg.params["sensor_cfg"], "current_air_time")) for _ in range(3)
+        )
+
+    def _advance(self, env: Env, sensor_cfg: SceneEntityCfg) -> tuple[Tensor, Tensor]:
+        """Returns which feet have just ended a swing, and the length of the stride that they have ended with it."""
+        down = _times(env, sensor_cfg, "current_contact_time") > 0.0
+        landed, stride = down & (self._in_air > _BOUNCE), self._stance + self._in_air
+        self._swing[:] = torch.where(landed, self._in_air, self._swing)
+        self._in_air[:] = _times(env, sensor_cfg, "current_air_time")
+        self._stance[:] = torch.where(landed, 0.0, self._stance) + env.step_dt * down
+        return landed, stride
+
+    def reset(self, env_ids: Any = None) -> None:
+        for times in (self._stance, self._swing, self._in_air):
+            times[env_ids] = 0.0
+
+
+class stepping(_Strides):
     """Up to 1 while the feet in `group` stand and the others swing, or the other way round.
 
     A swing earns in full on an arc that rises by `lift` and is back after `swing_time`, so that the foot lands softly.
@@ -60,8 +86,8 @@ class stepping(ManagerTermBase):
     ) -> Tensor:
         down, height = _times(env, sensor_cfg, "current_contact_time") > 0.0, _heights(env, asset_cfg)
         self._left_at[:] = torch.where(down, height, self._left_at)
-        rested = (_times(env, sensor_cfg, "last_contact_time") / stance_time).clamp(max=1.0)
-        phase = _times(env, sensor_cfg, "current_air_time") / swing_time
+        self._advance(env, sensor_cfg)
+        rested, phase = (self._stance / stance_time).clamp(max=1.0), self._in_air / swing_time
         on_arc = (1.0 - ((height - self._left_at) / lift - torch.sin(torch.pi * phase)).abs()).clamp(min=0.0)
         stance, swing = down.float(), on_arc * rested * (~down & (phase <= 1.0))
         feet = list(enumerate(sensor_cfg.selected(env.scene, "body")))
@@ -70,7 +96,14 @@ class stepping(ManagerTermBase):
         return torch.where(_is_moving(env, command_name), torch.maximum(*turns), stance.mean(dim=1))
 
     def reset(self, env_ids: Any = None) -> None:
+        super().reset(env_ids)
         self._left_at[env_ids] = _OUT_OF_REACH
+
+
+def flying(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
+    """1 while no foot is down, and 0 while at least half of them are."""
+    down = (_times(env, sensor_cfg, "current_contact_time") > 0.0).float()
+    return (1.0 - 2.0 * down.mean(dim=1)).clamp(min=0.0)
 
 
 @live_settings(height=positive)
@@ -88,16 +121,19 @@ def feet_state(env: Env, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) 
     return torch.cat([*times, data_of(env, asset_cfg).root_link_pos_w.torch[:, 2:] - _heights(env, asset_cfg)], dim=1)
 
 
-@live_settings(stride_time=positive)
-def hurrying(env: Env, stride_time: float, sensor_cfg: SceneEntityCfg) -> Tensor:
+class hurrying(_Strides):
     """On average, how many more strides a second the feet take than they would at `stride_time` each."""
-    landed = env.scene[sensor_cfg.name].compute_first_contact(env.step_dt).torch[:, sensor_cfg.body_ids]
-    stride = _times(env, sensor_cfg, "last_contact_time") + _times(env, sensor_cfg, "last_air_time")
-    return ((1.0 - stride / stride_time).clamp(min=0.0) * landed).sum(dim=1) / env.step_dt
+
+    @live_settings(stride_time=positive)
+    def __call__(self, env: Env, stride_time: float, sensor_cfg: SceneEntityCfg) -> Tensor:
+        landed, stride = self._advance(env, sensor_cfg)
+        return ((1.0 - stride / stride_time).clamp(min=0.0) * landed).sum(dim=1) / env.step_dt
 
 
-def limping(env: Env, command_name: str, sensor_cfg: SceneEntityCfg) -> Tensor:
-    """By how many seconds the feet's last swings differ, plus the same for their stances. 0 while told to stand."""
-    phases = (_times(env, sensor_cfg, f"last_{phase}_time").clamp(max=_LONGEST) for phase in ("air", "contact"))
-    swings, stances = (times.amax(dim=1) - times.amin(dim=1) for times in phases)
-    return (swings + stances) * _is_moving(env, command_name)
+class limping(_Strides):
+    """By how many seconds the feet's last swings differ. 0 while the robot is told to stand."""
+
+    def __call__(self, env: Env, command_name: str, sensor_cfg: SceneEntityCfg) -> Tensor:
+        self._advance(env, sensor_cfg)
+        swings = self._swing.clamp(max=_LONGEST)
+        return (swings.amax(dim=1) - swings.amin(dim=1)) * _is_moving(env, command_name)

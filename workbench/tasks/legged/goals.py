@@ -11,7 +11,7 @@ from workbench.tasks.terms import bodies
 from workbench.terms.entity import SceneEntityCfg
 
 
-def tracking_measures(planar: float, yaw: float, falls: float) -> dict[str, MeasureCfg | None]:
+def tracking_measures(planar: float | None, yaw: float | None, falls: float) -> dict[str, MeasureCfg | None]:
     """The arguments are the goals."""
     return {
         "planar_error": measure(measures.planar_error, "m/s", {"command_name": COMMAND}, at_most=planar),
@@ -45,3 +45,12 @@ def measures_of(legged: Legged) -> dict[str, MeasureCfg | None]:
         ),
         "other_contact": walking(measures.any_contact, "share", touches, at_most=0.001),
     }
+
+
+def rough_measures(legged: Legged) -> dict[str, MeasureCfg | None]:
+    """The job is to get across. The gait has the goals of flat ground, except that a shin may brush against a step."""
+    own = measures_of(legged) | tracking_measures(None, None, 0.15)
+    own["terrain_level"] = measure(measures.terrain_level, "of the rows", after_episodes=5, at_least=0.5)
+    if touching := own.get("other_contact"):
+        touching.at_most = 0.02
+    return own

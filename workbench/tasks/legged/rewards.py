@@ -9,8 +9,8 @@ from workbench.tasks.terms import joints, reward
 from workbench.terms.cfg import RewardTermCfg
 from workbench.terms.entity import SceneEntityCfg
 
-# Exploration starts with this deviation of the joint targets, and their changes are fined in this unit [rad].
-TARGET_NOISE = 0.25
+# Changes of the joint targets are fined in this unit [rad].
+_TARGET_STEP = 0.25
 
 
 def _rounded(value: float) -> float:
@@ -39,7 +39,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "ang_vel_xy_l2": reward(mdp.ang_vel_xy_l2, -0.05),
         "dof_torques_l2": reward(mdp.joint_torques_l2, -_rounded(0.2 / effort**2), asset_cfg=driven),
         "dof_acc_l2": reward(mdp.joint_acc_l2, -2.5e-7, asset_cfg=driven),
-        "action_rate_l2": reward(mdp.action_rate_l2, -_rounded(0.01 * (legged.action_scale / TARGET_NOISE) ** 2)),
+        "action_rate_l2": reward(mdp.action_rate_l2, -_rounded(0.01 * (legged.action_scale / _TARGET_STEP) ** 2)),
         "feet_air_time": reward(mdp.feet_air_time, 1.0, threshold=_rounded(0.5 * swing_time), **landing),
         "flat_orientation_l2": reward(mdp.flat_orientation_l2, -5.0),
         "dof_pos_limits": reward(mdp.joint_pos_limits, -1.0, asset_cfg=driven),
@@ -48,6 +48,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "terminating": reward(mdp.is_terminated, -200.0),
         "stepping": reward(gait.stepping, 5.0, command_name=COMMAND, **feet, **steps),
         "hurrying": reward(gait.hurrying, -0.1, stride_time=_rounded(1.75 * swing_time), sensor_cfg=feet["sensor_cfg"]),
+        "flying": reward(gait.flying, -3.0, sensor_cfg=feet["sensor_cfg"]),
         "crouching": reward(gait.crouching, -20.0, height=height, **feet),
         "other_contacts": reward(
             mdp.undesired_contacts, -0.5, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
@@ -55,11 +56,14 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     }
     if legged.is_biped:
         terms |= {
-            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 3.0, **tracking),
-            "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 2.0, **tracking),
+            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 5.0, **tracking),
+            "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 3.0, **tracking),
             "dof_acc_l2": reward(mdp.joint_acc_l2, -1e-7, asset_cfg=driven),
             "feet_air_time": reward(mdp.feet_air_time_positive_biped, 1.0, threshold=swing_time, **landing),
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
-            "limping": reward(gait.limping, -5.0, **landing),
+            "stepping": reward(gait.stepping, 10.0, command_name=COMMAND, **feet, **steps),
+            "limping": reward(gait.limping, -3.0, **landing),
+            # Without it, the fines of the first flailing cost as much as a fall.
+            "alive": reward(mdp.is_alive, 2.0),
         }
     return terms

@@ -1,5 +1,6 @@
 """The robots of the velocity tasks."""
 
+from dataclasses import replace
 from typing import Any
 
 from workbench.sim.cfg.assets import ActuatorCfg, ArticulationCfg, FrameCfg, ImplicitActuatorCfg, InitialStateCfg
@@ -21,7 +22,7 @@ def _pd(joints: str, stiffness: float, damping: float, **more: float) -> Actuato
     return ImplicitActuatorCfg(joint_names_expr=joints, stiffness=stiffness, damping=damping).replace(**more)
 
 
-def _feet(name: str, shin: str, places: dict[str, Vec3], geoms: str | int = -1) -> dict[str, FrameCfg]:
+def _feet(name: str, shin: str, places: dict[str, Vec3], geoms: Any = -1) -> dict[str, FrameCfg]:
     """A frame for each leg in `places`, which fills in the two names. By default it owns its shin's last shape."""
     return {name.format(leg): FrameCfg(body=shin.format(leg), pos=pos, geoms=geoms) for leg, pos in places.items()}
 
@@ -31,7 +32,14 @@ def _soles(body: str, pos: Vec3) -> dict[str, FrameCfg]:
 
 
 def _unitree(
-    name: str, trunk: str, mass: float, height: float, foot: Vec3, stiffness: float = 25.0, damping: float = 0.5
+    name: str,
+    trunk: str,
+    mass: float,
+    height: float,
+    foot: Vec3,
+    stiffness: float = 25.0,
+    damping: float = 0.5,
+    foot_shapes: tuple[int, ...] = (-1,),
 ) -> Legged:
     pose = {
         ".L_hip_joint": 0.1,
@@ -44,7 +52,7 @@ def _unitree(
         _robot(Menagerie(f"unitree_{name}", f"{name}.xml"), 0.36, pose, legs=_pd(".*", stiffness, damping)),
         trunk,
         shins=".*_calf",
-        feet=_feet("{}_foot", "{}_calf", dict.fromkeys(("FL", "FR", "RL", "RR"), foot)),
+        feet=_feet("{}_foot", "{}_calf", dict.fromkeys(("FL", "FR", "RL", "RR"), foot), list(foot_shapes)),
         mass=mass,
         standing_height=height,
     )
@@ -75,7 +83,8 @@ def _anymal(
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
 
 LEGGED = {
-    "A1": _unitree("a1", "trunk", 12.5, 0.254, (0.0, 0.0, -0.2)),
+    # The A1's last capsule ends inside its soft foot, and touches the ground there when the foot gives way.
+    "A1": _unitree("a1", "trunk", 12.5, 0.254, (0.0, 0.0, -0.2), foot_shapes=(-2, -1)),
     "AnymalB": _anymal(
         Menagerie("anybotics_anymal_b", "anymal_b.xml"), 33.3, 0.43, 150.0, (0.1, -0.02, -0.298), "++ +- -+ --"
     ),
@@ -130,7 +139,7 @@ LEGGED = {
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
     ),
-    "Go1": _unitree("go1", "trunk", 12.7, 0.27, (0.0, 0.0, -0.213)),
+    "Go1": replace(_unitree("go1", "trunk", 12.7, 0.27, (0.0, 0.0, -0.213)), iterations=150),
     "Go2": _unitree("go2", "base", 15.2, 0.272, (-0.002, 0.0, -0.213), 35.0, 1.0),
     "H1": Legged(
         _robot(

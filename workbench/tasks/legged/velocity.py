@@ -4,19 +4,16 @@ import math
 from typing import Any
 
 from workbench import mdp, terrains
-from workbench.envs.agent import PpoCfg
 from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.mdp.common import Range
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import ContactSensorCfg, HeightScanSensorCfg, JointWrenchSensorCfg, SensorBaseCfg
 from workbench.sim.cfg.terrain import TerrainCfg
-from workbench.tasks import measures
 from workbench.tasks.legged import gait
 from workbench.tasks.legged.description import COMMAND, Legged
-from workbench.tasks.legged.goals import measures_of
-from workbench.tasks.legged.rewards import TARGET_NOISE, rewards_of
-from workbench.tasks.measures import measure
-from workbench.tasks.terms import at, bodies, end_on, joints, observe, ppo, time_out
+from workbench.tasks.legged.goals import measures_of, rough_measures
+from workbench.tasks.legged.rewards import rewards_of
+from workbench.tasks.terms import at, bodies, end_on, joints, observe, ppo, time_out, weight_after
 from workbench.terms.cfg import (
     CurriculumTermCfg,
     ObservationGroupCfg,
@@ -26,6 +23,9 @@ from workbench.terms.cfg import (
 from workbench.terms.entity import SceneEntityCfg
 
 Terms = dict[str, ObservationTermCfg | None]
+_STEPS_PER_ITERATION = 24
+# A quadruped's run of over 150 iterations goes on to a higher fine for sliding. From the start it would keep it still.
+_SHORT_RUN, _WALKS_AFTER, _LATER_SLIDE = 150, 0.6, -3.0
 
 
 def _observations(legged: Legged) -> Terms:
@@ -54,9 +54,15 @@ def groups_of(legged: Legged, seen: Terms, privileged: Terms) -> dict[str, Obser
     }
 
 
-def _agent(legged: Legged, iterations: int, hidden: tuple[int, ...]) -> PpoCfg:
-    std = TARGET_NOISE / legged.action_scale
-    return ppo(iterations, 24, hidden, std=std, entropy_coef=0.005, gamma=0.98, desired_kl=0.02)
+def _plan_training(cfg: ManagerBasedEnvCfg, legged: Legged, iterations: int, hidden: tuple[int, ...]) -> None:
+    # The same noise in a joint target moves the foot of a longer leg further [rad].
+    noise = min(0.13 / math.sqrt(legged.standing_height), 0.25)
+    std = round(noise / legged.action_scale, 2)
+    entropy, kl = (0.002, 0.04) if legged.is_biped else (0.005, 0.02)
+    cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, std=std, entropy_coef=entropy, gamma=0.98, desired_kl=kl)
+    if not legged.is_biped and iterations > _SHORT_RUN:
+        steps = round(_WALKS_AFTER * iterations) * _STEPS_PER_ITERATION
+        cfg.curriculum["feet_slide"] = weight_after(steps, "feet_slide", _LATER_SLIDE)
 
 
 def velocity_command() -> mdp.UniformVelocityCommandCfg:
@@ -88,7 +94,6 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
         episode_length_s=20.0,
         sim=legged.sim,
         scene=SceneCfg(env_spacing=2.5, assets={"robot": robot}, sensors=sensors),
-        agent=_agent(legged, 600 if legged.is_biped else 150, (128, 128, 128)),
         measures=measures_of(legged),
         commands={COMMAND: velocity_command()},
         actions={"joint_pos": mdp.JointPositionActionCfg(joint_names=legged.joints, scale=legged.action_scale)},
@@ -141,6 +146,7 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     if legged.is_biped:
         # A biped can lie on its arms or knees with its trunk clear of the ground.
         cfg.terminations["fell_over"] = end_on(mdp.bad_orientation, limit_angle=1.0)
+    _plan_training(cfg, legged, legged.iterations or (500 if legged.is_biped else 250), (128, 128, 128))
     return cfg.replace()  # a copy, which shares nothing with `legged`
 
 
@@ -178,9 +184,8 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
         term: Any = cfg.rewards[name]
         term.weight *= share
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
-    cfg.scene.terrain, cfg.agent = terrain, _agent(legged, 1000, (256, 128, 128))
-    cfg.measures["falls"] = measure(measures.failed, "share", over="last", at_most=0.15)
-    cfg.measures["terrain_level"] = measure(measures.terrain_level, "of the rows", after_episodes=5, at_least=0.5)
+    cfg.scene.terrain, cfg.measures = terrain, rough_measures(legged)
+    _plan_training(cfg, legged, 1000 if legged.is_biped else 600, (256, 128, 128))
     cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
     cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.shins)
     terms = _observations(legged)
@@ -194,5 +199,5 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
         command = cfg.commands[COMMAND] = velocity_command()
         command.ranges.lin_vel_x, command.ranges.lin_vel_y = (0.0, 1.0), (0.0, 0.0)
     cfg.terminations["out_of_bounds"] = TerminationTermCfg(func=mdp.terrain_out_of_bounds, time_out=True)
-    cfg.curriculum["terrain_levels"] = CurriculumTermCfg(func=mdp.terrain_levels_vel)
+    cfg.curriculum = {"terrain_levels": CurriculumTermCfg(func=mdp.terrain_levels_vel), **cfg.curriculum}
     return cfg.replace()

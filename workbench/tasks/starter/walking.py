@@ -71,6 +71,7 @@ def teach_to_walk(cfg: ManagerBasedEnvCfg, part: Part, about: Description, legs:
     cfg.scene.assets, cfg.agent, cfg.measures = flat.scene.assets, flat.agent, flat.measures
     cfg.scene.sensors = {name: flat.scene.sensors[name] for name in ("foot_contacts", "other_contacts")}
     cfg.rewards |= {_REWARDS.get(name, name): term for name, term in flat.rewards.items()}
+    cfg.curriculum = flat.curriculum
     cfg.events = flat.events | {"reset_joints": cfg.events["reset_joints"]}
     own: Any = cfg.observations["policy"]
     for name, term in flat.observations["policy"].terms.items():

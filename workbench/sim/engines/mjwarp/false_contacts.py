@@ -3,12 +3,16 @@
 The terrain is made of boxes and prisms that stand side by side. A soft foot can sink in so far that one of them pushes
 it sideways while its neighbour pushes back, and MuJoCo Warp then flings the robot away. So such a contact is turned
 into the one with the surface above it. The same goes for a contact that is deeper than that surface allows.
+
+It also softens contacts that are all but rigid. A shape has up to four with a height field, and in float32 their
+stiffness can swamp the robot's inertia, so that the solver gives NaN (issue 1415 of MuJoCo Warp).
 """
 
 from typing import Any
 
 import warp as wp
 
+from workbench.sim.engines.mjwarp.internals import vec5
 from workbench.sim.model.enums import GEOM
 from workbench.sim.terrain.surface import Surface, ground_height, slope_and_height
 
@@ -19,6 +23,8 @@ _SIDEWAYS = 0.5
 _TOLERANCE = 0.015
 # How far to either side of a face the ground is looked at [m].
 _BESIDE = 0.002
+# From this share of the width in a contact's `solimp` on, its impedance is no more than `_HARDEST`.
+_DEEP, _HARDEST = 0.9, 0.99
 
 
 @wp.func
@@ -51,6 +57,7 @@ def _correct(
     positions: wp.array[wp.vec3],
     distances: wp.array[float],
     contact_frames: wp.array[wp.mat33],
+    impedances: wp.array[vec5],
 ) -> None:
     contact = wp.tid()
     if contact >= count[0]:
@@ -58,6 +65,11 @@ def _correct(
     shape = wp.min(geoms[contact])
     if wp.max(geoms[contact]) < first_terrain_geom or shape < 0:
         return
+    solimp = impedances[contact]
+    if -distances[contact] > _DEEP * solimp[2]:
+        solimp[0] = wp.min(solimp[0], _HARDEST)
+        solimp[1] = wp.min(solimp[1], _HARDEST)
+        impedances[contact] = solimp
     # A contact's normal points from its first shape to its second.
     sign = wp.where(geoms[contact][1] == shape, 1.0, -1.0)
     push = sign * contact_frames[contact][0]
@@ -98,4 +110,4 @@ def _correct(
 def correct_contacts(m: Any, d: Any, ground: Surface, first_terrain_geom: int, frames: wp.array) -> None:
     shapes = [m.geom_type, m.geom_aabb, d.geom_xpos, d.geom_xquat]
     contacts = [d.nacon, d.contact.worldid, d.contact.geom, d.contact.pos, d.contact.dist, d.contact.frame]
-    wp.launch(_correct, d.naconmax, [ground, first_terrain_geom, frames, *shapes, *contacts])
+    wp.launch(_correct, d.naconmax, [ground, first_terrain_geom, frames, *shapes, *contacts, d.contact.solimp])
