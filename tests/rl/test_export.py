@@ -181,7 +181,7 @@ def test_an_export_refuses_or_warns_of_what_would_deploy_wrongly(tmp_path, capsy
         assert main(["export", *options, "-o", str(tmp_path / "out")]) == 2
         return capsys.readouterr().err
 
-    assert "No policy is shipped for this task" in refusal("Velocity-Flat-Go2")
+    assert "No policy is shipped for this task" in refusal("Velocity-Flat-Go2-Onboard")
     assert "not random actions" in refusal("Cartpole", "--policy=random")
     run = wb.train(small(), 1, log_dir=tmp_path / "run", num_envs=4, device="cpu")
     with warnings.catch_warnings(action="always"):

@@ -18,7 +18,9 @@ RELEASE_1 = {
 
 @pytest.mark.parametrize("task", shipped_tasks())
 def test_a_shipped_policy_meets_every_goal_that_it_is_not_marked_as_missing(task, device):
-    report = wb.evaluate(task, episodes=10, baseline=None, device=device)
+    cfg = wb.task_cfg(task)
+    cfg.measures.pop("terrain_level", None)  # which takes six episodes in each env
+    report = wb.evaluate(cfg, "shipped", episodes=10, baseline=None, device=device)
     missed = {row["measure"].partition("/")[0] for row in report.rows() if row["met"] is False}
     assert missed == set(SHORTFALLS.get(task, ())), report
     assert RELEASE_1.get(task.removesuffix("-Direct"), bool)(report), report

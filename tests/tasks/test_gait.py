@@ -6,6 +6,7 @@ import torch
 import workbench as wb
 from workbench.tasks.legged import gait
 from workbench.tasks.manipulation.arms import speeding
+from workbench.tasks.manipulation.lift import raising
 
 from support.scripted_scene import put
 
@@ -112,3 +113,13 @@ def test_speeding_counts_each_joint_against_its_own_limit(make):
     env = make("Reach-Franka", num_envs=1, modes="stable")
     put(env, "robot/joint_vel", [[-3 * 2.175, 0.69 * 2.175, 0, 0, 2.61, 0, 0, 9, 9]])
     assert speeding(env, **parameters(env, "speeding")).item() == pytest.approx(2.3 + 0.3, abs=1e-5)
+
+
+def test_raising_pays_for_the_first_centimetres_of_a_cube_that_both_fingers_hold(make):
+    env = make("Lift-Franka", num_envs=3, modes="stable")
+    poses = env.scene["object"].data.root_link_pose_w.torch.clone()
+    poses[:, 2] = 0.024 + torch.tensor([0.01, 0.2, 0.2])
+    env.scene["object"].write_root_pose_to_sim_index(poses)
+    forces = env.scene["fingers"].data.force_matrix_w.torch
+    forces[:], forces[2, 0] = 5.0, 0.0
+    assert raising(env, **parameters(env, "raising")).tolist() == pytest.approx([1 / 3, 1.0, 0.0], abs=1e-4)

@@ -197,7 +197,7 @@ def reorient_cfg() -> ReorientEnvCfg:
         episode_length_s=10.0,
         sim=SimCfg(max_contacts=48, max_constraints=160),
         scene=SceneCfg(env_spacing=0.75, terrain=None, assets={"robot": hand, "cube": cube}),
-        agent=ppo(1500, 16, (512, 256, 128), std=0.6, entropy_coef=0.002, gamma=0.98, desired_kl=0.016),
+        agent=ppo(1200, 16, (512, 256, 128), std=0.6, entropy_coef=0.002, gamma=0.98, desired_kl=0.016),
         action_dim=_JOINTS,
         observation_dim=_OBSERVATIONS,
         reward_weights=dict(_WEIGHTS),

@@ -56,12 +56,14 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     }
     if legged.is_biped:
         terms |= {
-            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 5.0, **tracking),
+            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 4.0, **tracking),
             "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 3.0, **tracking),
             "dof_acc_l2": reward(mdp.joint_acc_l2, -1e-7, asset_cfg=driven),
             "feet_air_time": reward(mdp.feet_air_time_positive_biped, 1.0, threshold=swing_time, **landing),
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
-            "stepping": reward(gait.stepping, 10.0, command_name=COMMAND, **feet, **steps),
+            "terminating": reward(mdp.is_terminated, -400.0),
+            # At 10, Cassie would rather step on the spot than follow its command.
+            "stepping": reward(gait.stepping, 6.0, command_name=COMMAND, **feet, **steps),
             "limping": reward(gait.limping, -3.0, **landing),
             # Without it, the fines of the first flailing cost as much as a fall.
             "alive": reward(mdp.is_alive, 2.0),

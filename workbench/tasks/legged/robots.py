@@ -158,6 +158,7 @@ LEGGED = {
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder_.*|elbow)|torso",
+        iterations=400,
     ),
 }
 

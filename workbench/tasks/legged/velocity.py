@@ -58,8 +58,8 @@ def _plan_training(cfg: ManagerBasedEnvCfg, legged: Legged, iterations: int, hid
     # The same noise in a joint target moves the foot of a longer leg further [rad].
     noise = min(0.13 / math.sqrt(legged.standing_height), 0.25)
     std = round(noise / legged.action_scale, 2)
-    entropy, kl = (0.002, 0.04) if legged.is_biped else (0.005, 0.02)
-    cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, std=std, entropy_coef=entropy, gamma=0.98, desired_kl=kl)
+    algorithm: dict[str, Any] = {"entropy_coef": 0.002 if legged.is_biped else 0.005, "gamma": 0.98, "desired_kl": 0.02}
+    cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, std=std, **algorithm)
     if not legged.is_biped and iterations > _SHORT_RUN:
         steps = round(_WALKS_AFTER * iterations) * _STEPS_PER_ITERATION
         cfg.curriculum["feet_slide"] = weight_after(steps, "feet_slide", _LATER_SLIDE)

@@ -5,7 +5,7 @@ from torch import Tensor
 from workbench import mdp
 from workbench.envs.cfg import ManagerBasedEnvCfg
 from workbench.mdp.actions.ik_controller import DifferentialIKControllerCfg
-from workbench.mdp.common import Env, data_of
+from workbench.mdp.common import Env, data_of, positive
 from workbench.sim.cfg.assets import ImplicitActuatorCfg, InitialStateCfg, RigidObjectCfg
 from workbench.sim.cfg.scene import SceneCfg
 from workbench.sim.cfg.sensors import ContactSensorCfg, FrameTransformerCfg, SensorBaseCfg
@@ -14,6 +14,7 @@ from workbench.tasks.manipulation.arms import ARMS, TOOL
 from workbench.tasks.measures import measure, object_at_goal
 from workbench.tasks.terms import at, end_on, observe, ppo, reward, time_out, weight_after
 from workbench.terms.cfg import ObservationGroupCfg
+from workbench.terms.decorators import live_settings
 from workbench.terms.entity import SceneEntityCfg
 
 COMMAND, ARM, FINGERS = "object_pose", "joint[1-7]", "finger_joint."
@@ -24,6 +25,14 @@ _LATER = {"action_rate": -0.05, "joint_vel": -0.02, "speeding": -8.0}
 def grasping(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     """1 while each body of the sensor presses on the first thing in its filter with over 1 N."""
     return (data_of(env, sensor_cfg).force_matrix_w.torch[:, :, 0].norm(dim=2) > 1.0).all(dim=1).float()
+
+
+@live_settings(height=positive)
+def raising(env: Env, height: float, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) -> Tensor:
+    """The share of `height` by which a grasped object is above its start. Without it, the arm may only hold on."""
+    data = data_of(env, asset_cfg)
+    risen = data.root_pos_w.torch[:, 2] - env.scene.env_origins[:, 2] - data.default_root_pose.torch[:, 2]
+    return grasping(env, sensor_cfg) * (risen / height).clamp(0.0, 1.0)
 
 
 def _scene() -> SceneCfg:
@@ -68,7 +77,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
     return ManagerBasedEnvCfg(
         decimation=2,
         episode_length_s=5.0,
-        sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=288),
+        sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=448),
         scene=_scene(),
         agent=ppo(450, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98, desired_kl=0.02),
         measures={
@@ -85,7 +94,8 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         observations={"policy": ObservationGroupCfg(terms=dict(observed))},
         rewards={
             "reaching_object": reward(mdp.object_ee_distance, 2.0, std=0.15),
-            "grasping": reward(grasping, 1.0, sensor_cfg=SceneEntityCfg("fingers")),
+            "grasping": reward(grasping, 0.5, sensor_cfg=SceneEntityCfg("fingers")),
+            "raising": reward(raising, 6.0, height=0.03, sensor_cfg=SceneEntityCfg("fingers"), asset_cfg=cube),
             "lifting_object": reward(mdp.object_is_lifted, 4.0, minimal_height=0.04),
             "object_goal_tracking": reward(mdp.object_goal_distance, 16.0, std=0.3, **lifted),
             "object_goal_tracking_fine_grained": reward(mdp.object_goal_distance, 10.0, std=0.05, **lifted),
