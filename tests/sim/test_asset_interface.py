@@ -98,6 +98,23 @@ def test_a_writer_refuses_a_mask_as_indices_and_limits_of_a_wrong_shape(shared):
     robot.write_joint_position_limit_to_sim_index((-1.0, 1.0), joint_ids=[])
 
 
+def test_a_joint_state_with_bad_velocities_leaves_the_positions_as_they_were(make):
+    robot = make("Cartpole", 2).scene["robot"]
+    before = robot.data.joint_pos.torch.clone()
+    with pytest.raises(wb.ConfigError, match="velocity"):
+        robot.write_joint_state_to_sim_index(before + 1.0, torch.zeros(2, 5))
+    assert torch.equal(robot.data.joint_pos.torch, before)
+
+
+def test_a_joint_without_limits_is_never_near_them(make):
+    env = make("Cartpole", 1)
+    robot = env.scene["robot"]
+    (_, end), (_, endless) = robot.data.soft_joint_pos_limits.torch[0].tolist()
+    robot.write_joint_position_to_sim_index([[0.95 * end, 7.0]])
+    assert endless == float("inf")
+    close(wb.mdp.joint_pos_limits_penalty_ratio(env, 0.9, {".*": 1.0}), [0.5], atol=1e-5)
+
+
 def test_inertias_are_written_as_nine_numbers_and_reach_the_model(make):
     scene = make(box_cfg(), modes="stable").scene
     scene["robot"].set_inertias_index(0.3 * torch.eye(3).view(1, 1, 9), env_ids=[1])

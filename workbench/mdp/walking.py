@@ -122,9 +122,8 @@ def joint_pos_limits_penalty_ratio(
 ) -> Tensor:
     """How far the joints are into the last part of their range, by relative gear. Counts all joints of the asset."""
     robot = env.scene[asset_cfg.name]
-    reach = math.scale_transform(
-        robot.data.joint_pos.torch, *robot.data.soft_joint_pos_limits.torch.unbind(dim=-1)
-    ).abs()
+    low, high = robot.data.soft_joint_pos_limits.torch.unbind(dim=-1)
+    reach = torch.where((high - low).isfinite(), math.scale_transform(robot.data.joint_pos.torch, low, high).abs(), 0.0)
     gears = torch.tensor(relative_gears(robot, gear_ratio), device=env.device)
     return ((reach - threshold).clamp(min=0.0) / (1.0 - threshold) * gears).sum(dim=1)
 

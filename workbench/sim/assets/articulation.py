@@ -9,7 +9,7 @@ import torch
 import warp as wp
 
 from workbench.runtime.buffers.masks import EnvMask, as_tensor
-from workbench.runtime.context import announcing
+from workbench.runtime.context import announcing, scoped
 from workbench.sim.assets import writes
 from workbench.sim.assets.actuators import Actuators
 from workbench.sim.assets.rigid_object import RigidObject
@@ -214,10 +214,14 @@ class Articulation(RigidObject):
         """Set the masked added efforts, from values for all. It can be captured."""
         self._by_mask("joint_effort_target", "target", target, joint_mask, env_mask)
 
+    @scoped
     def write_joint_state_to_sim_index(
         self, position: Any, velocity: Any, joint_ids: Any = None, env_ids: Any = None
     ) -> None:
         """Set joint positions and velocities, from values for the listed envs and joints."""
+        writes.check_by_index(
+            self.runtime.buffers, self._buffers["joint_vel"], "velocity", velocity, env_ids, joint_ids
+        )
         self.write_joint_position_to_sim_index(position, joint_ids, env_ids)
         self.write_joint_velocity_to_sim_index(velocity, joint_ids, env_ids)
 

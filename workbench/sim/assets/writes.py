@@ -121,6 +121,15 @@ def _floats(buffer: Buffer) -> wp.array:
     return buffer.array if buffer.array.dtype == wp.float32 else buffer.array.view(wp.float32)
 
 
+def _indexed(
+    buffers: Registry, out: wp.array, name: str, values: Any, env_ids: Any, joint_ids: Any
+) -> tuple[wp.array, wp.array | None, wp.array | None]:
+    rows = row_ids(env_ids, out.shape[0], out.device)
+    columns = column_ids(buffers, "joint_ids", joint_ids, out.shape[1])
+    shape = (out.shape[0] if rows is None else rows.size, out.shape[1] if columns is None else columns.size)
+    return as_floats(name, values, shape, out.device), rows, columns
+
+
 def write_by_index(
     buffers: Registry, target: Buffer, name: str, values: Any, env_ids: Any, joint_ids: Any = None
 ) -> None:
@@ -131,11 +140,15 @@ def write_by_index(
         target.tensor[index] = float_tensor(name, values, (len(index[0]), len(index[1])), out.device)
         target.written()
         return
-    rows = row_ids(env_ids, out.shape[0], out.device)
-    columns = column_ids(buffers, "joint_ids", joint_ids, out.shape[1])
-    shape = (out.shape[0] if rows is None else rows.size, out.shape[1] if columns is None else columns.size)
-    wp.launch(_scatter, shape, [as_floats(name, values, shape, out.device), rows, columns, None, None, out])
+    given, rows, columns = _indexed(buffers, out, name, values, env_ids, joint_ids)
+    wp.launch(_scatter, given.shape, [given, rows, columns, None, None, out])
     target.written()
+
+
+def check_by_index(buffers: Registry, target: Buffer, name: str, values: Any, env_ids: Any, joint_ids: Any) -> None:
+    """Raise what `write_by_index` would, and write nothing."""
+    if activity.current.trace is None:  # a trace writes nothing anyway
+        _indexed(buffers, _floats(target), name, values, env_ids, joint_ids)
 
 
 def write_parameter(target: Buffer, name: str, values: Any, env_ids: Any, ids: Any, columns: Sequence[int]) -> None:
