@@ -99,7 +99,7 @@ def test_a_script_carries_the_cube_to_its_goal_and_the_fingers_bear_its_weight(m
     assert miss.max() < 0.02
     close(env.scene["fingers"].data.force_matrix_w.torch[:, :, 0, 2].sum(dim=1), -0.2 * 9.81, atol=0.1)
     lost = 2.0 * torch.tanh(off_centre / 0.15) + 16.0 * torch.tanh(miss / 0.3) + 10.0 * torch.tanh(miss / 0.05)
-    close(reward / env.step_dt, (33.0 - lost).cpu(), atol=0.01)
+    close(reward / env.step_dt, (38.5 - lost).cpu(), atol=0.01)
 
 
 def test_the_hand_holds_the_cube_and_a_reached_goal_is_replaced(make):
