@@ -108,9 +108,7 @@ def test_a_ball_sunk_into_a_seam_of_the_ground_is_pushed_up_and_not_sideways_by_
     assert (speed[:, 2] > 8.0 * speed[:, :2].norm(dim=1)).all()
 
 
-def test_a_rigid_foot_deep_in_the_ground_is_kept_within_what_float32_can_solve_and_moves_as_in_mujoco(
-    make, device, tmp_path
-):
+def test_a_rigid_foot_deep_in_the_ground_is_kept_within_what_float32_can_solve_and_moves_as_in_mujoco(make, tmp_path):
     foot = '<geom size="0.03" mass="1" priority="1" solimp="0.015 1 0.02" condim="6"/>'
     (path := tmp_path / "foot.xml").write_text(
         f"<mujoco><worldbody><body><freejoint/>{foot}</body></worldbody></mujoco>"

@@ -16,7 +16,7 @@ from workbench.rl.rsl_rl import RslRlEnv
 from workbench.rl.sweeps.plan import Run
 from workbench.rl.sweeps.rewards import SharedRewards, shared_cfg
 from workbench.rl.training import resuming
-from workbench.rl.training.learner import BlowUpError, Learner, require_actions
+from workbench.rl.training.learner import BlowUpError, Learner, collecting, require_actions
 from workbench.rl.training.loop import deferred_interrupt
 from workbench.rl.training.run_folder import RunFolder
 from workbench.tasks.registry import make
@@ -87,7 +87,7 @@ class Together:
 
     def iterate(self) -> None:
         training = [member for member in self.members if member.is_training]
-        with torch.inference_mode():
+        with collecting():
             self._collect(training)
         for member, cause in zip(self.members, self._rewards.blow_ups(), strict=True):
             if cause and member in training and not self._reset_bad_envs:

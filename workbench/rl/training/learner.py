@@ -1,5 +1,7 @@
 """One algorithm with its networks: updating it, undoing a bad update, and saving and loading it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -15,6 +17,26 @@ from workbench.rl.policies.policy import Policy
 from workbench.rl.training import algorithms
 from workbench.tasks.overrides import editable, functions_in
 from workbench.utils.errors import ConfigError, WorkbenchError
+
+# The networks are small, so more of torch's threads than this cost more in waking and waiting than they save.
+_ROLLOUT_THREADS, _UPDATE_THREADS = 1, 4
+
+
+@contextmanager
+def _torch_threads(at_most: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(before, at_most))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def collecting() -> Iterator[None]:
+    """Torch's settings for a rollout."""
+    with torch.inference_mode(), _torch_threads(_ROLLOUT_THREADS):
+        yield
 
 
 class BlowUpError(WorkbenchError):
@@ -55,7 +77,7 @@ class Learner:
 
     def begin_update(self) -> None:
         """Learn from the stored rollout. A GPU may still be at it when this returns."""
-        with torch.enable_grad():
+        with torch.enable_grad(), _torch_threads(_UPDATE_THREADS):
             self._losses, _ = self.algorithm.update()
         self._updated = self._copy_weights(self.iteration + 1)
 

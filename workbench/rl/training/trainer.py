@@ -1,7 +1,5 @@
 """Training on an env, an iteration at a time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -13,21 +11,8 @@ from workbench.rl.policies.checkpoints import Checkpoint
 from workbench.rl.rsl_rl import RslRlEnv
 from workbench.rl.training import ranks, resuming
 from workbench.rl.training.episodes import Episodes
-from workbench.rl.training.learner import BlowUpError, Learner, require_actions
+from workbench.rl.training.learner import BlowUpError, Learner, collecting, require_actions
 from workbench.utils.errors import ConfigError
-
-# The networks are small, so more of torch's threads than this cost more in waking and waiting than they save.
-_ROLLOUT_THREADS, _UPDATE_THREADS = 1, 4
-
-
-@contextmanager
-def _torch_threads(at_most: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(before, at_most))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Trainer(Learner):
@@ -85,14 +70,13 @@ class Trainer(Learner):
         After a blow-up it raises instead, and has learnt nothing from the rollout.
         """
         self._rollout_start = (self.iteration, self.env.env.common_step_counter)
-        with torch.inference_mode(), _torch_threads(_ROLLOUT_THREADS):
+        with collecting():
             self._collect()
         self.env.env.blow_up_scan.synchronize()
         found = self._findings.first_harmful
         if ranks.on_any_rank(found is not None, self.env.device):
             raise BlowUpError(str(found or "An env of another rank blew up."), found)
-        with _torch_threads(_UPDATE_THREADS):
-            self.begin_update()
+        self.begin_update()
         totals = self._episodes.end_rollout()  # while a captured update is still running
         names = sorted(totals)
         sums = torch.stack([totals[name] for name in names])

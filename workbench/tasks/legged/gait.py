@@ -28,6 +28,10 @@ def _times(env: Env, sensor_cfg: SceneEntityCfg, field: str) -> Tensor:
     return getattr(data_of(env, sensor_cfg), field).torch[:, sensor_cfg.body_ids]
 
 
+def _down(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
+    return _times(env, sensor_cfg, "current_contact_time") > 0.0
+
+
 def _heights(env: Env, asset_cfg: SceneEntityCfg) -> Tensor:
     return data_of(env, asset_cfg).body_link_pos_w.torch[:, asset_cfg.body_ids, 2]
 
@@ -48,7 +52,7 @@ class _Strides(ManagerTermBase):
 
     def _advance(self, env: Env, sensor_cfg: SceneEntityCfg) -> tuple[Tensor, Tensor]:
         """Returns which feet have just ended a swing, and the length of the stride that they have ended with it."""
-        down = _times(env, sensor_cfg, "current_contact_time") > 0.0
+        down = _down(env, sensor_cfg)
         landed, stride = down & (self._in_air > _BOUNCE), self._stance + self._in_air
         self._swing[:] = torch.where(landed, self._in_air, self._swing)
         self._in_air[:] = _times(env, sensor_cfg, "current_air_time")
@@ -84,7 +88,7 @@ class stepping(_Strides):
         stance_time: float,
         lift: float,
     ) -> Tensor:
-        down, height = _times(env, sensor_cfg, "current_contact_time") > 0.0, _heights(env, asset_cfg)
+        down, height = _down(env, sensor_cfg), _heights(env, asset_cfg)
         self._left_at[:] = torch.where(down, height, self._left_at)
         self._advance(env, sensor_cfg)
         rested, phase = (self._stance / stance_time).clamp(max=1.0), self._in_air / swing_time
@@ -102,14 +106,14 @@ class stepping(_Strides):
 
 def flying(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     """1 while no foot is down, and 0 while at least half of them are."""
-    down = (_times(env, sensor_cfg, "current_contact_time") > 0.0).float()
+    down = _down(env, sensor_cfg).float()
     return (1.0 - 2.0 * down.mean(dim=1)).clamp(min=0.0)
 
 
 @live_settings(height=positive)
 def crouching(env: Env, height: float, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) -> Tensor:
     """The square of the share of `height` that the root lacks, above the feet that are down. 0 if none is."""
-    down = (_times(env, sensor_cfg, "current_contact_time") > 0.0).float()
+    down = _down(env, sensor_cfg).float()
     above = data_of(env, asset_cfg).root_link_pos_w.torch[:, 2:] - _heights(env, asset_cfg)
     lacking = ((1.0 - above / height) * down).sum(dim=1) / down.sum(dim=1).clamp(min=1.0)
     return lacking.clamp(min=0.0).square()

@@ -24,7 +24,8 @@ from workbench.terms.entity import SceneEntityCfg
 
 Terms = dict[str, ObservationTermCfg | None]
 _STEPS_PER_ITERATION = 24
-# A quadruped's run of over 150 iterations goes on to a higher fine for sliding. From the start it would keep it still.
+# In a run longer than `_SHORT_RUN` iterations, a quadruped's fine for sliding rises after this share of the run.
+# So high a fine from the start would keep the robot still.
 _SHORT_RUN, _WALKS_AFTER, _LATER_SLIDE = 150, 0.6, -3.0
 
 
