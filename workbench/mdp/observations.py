@@ -6,6 +6,7 @@ from torch import Tensor
 
 from workbench import math
 from workbench.mdp.common import QUATERNION, XYZ, BodyVectors, Env, Floats, Table, Vectors, data_of, joint_values
+from workbench.runtime.all_cores import on_all_cores
 from workbench.terms.decorators import io_descriptor, warp_form
 from workbench.terms.entity import ROBOT, SceneEntityCfg
 
@@ -111,6 +112,7 @@ def mjcf_sensor_values(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
 _MISSED_DROP = 10.0
 
 
+@on_all_cores(grain=500)
 @wp.kernel
 def _height_scan(pos_w: Vectors, ray_hits_w: BodyVectors, offset: Floats, out: Table) -> None:
     i, k = wp.tid()

@@ -9,7 +9,7 @@ import psutil
 import torch
 import warp as wp
 
-from workbench.runtime import activity, precompiled_headers
+from workbench.runtime import activity, all_cores, precompiled_headers
 from workbench.runtime.buffers import snapshots
 from workbench.runtime.buffers.buffer import ROLES
 from workbench.runtime.buffers.registry import Registry
@@ -31,13 +31,14 @@ class Runtime:
     `epoch` rises whenever the step program has to be captured again, and `cause` gives the latest reason.
     `structure` rises with `epoch`, unless only a mode was switched. `uses` counts the calls from outside.
     `steps` counts the env's steps on the host, and `sandboxed` the sandboxes that are open.
+    `threads` is the number of CPU threads that may share a step.
     """
 
     def __init__(self, num_envs: int, device: Any, seed: int, modes: Modes) -> None:
         self.num_envs = checks.integer("num_envs", num_envs, at_least=1)
         self.device = resolve_device(device)
         precompiled_headers.keep_in_kernel_cache()
-        self.modes = modes
+        self.modes, self.threads = modes, 1
         self.buffers = Registry(self.device, self.num_envs)
         self.version = self.epoch = self.structure = self.uses = self.sandboxed = self.steps = self._silenced = 0
         self.listeners: list[EnvListener] = []
@@ -64,6 +65,7 @@ class Runtime:
             with ExitStack() as stack:
                 if self._torch_stream is None:
                     stack.enter_context(wp.ScopedDevice(self.device))
+                    all_cores.use_threads(self.threads)
                 else:
                     caller = torch.cuda.current_stream(self._torch_stream.device)
                     self._torch_stream.wait_stream(caller)

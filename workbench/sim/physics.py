@@ -23,6 +23,7 @@ from workbench.sim.state.inertia import Inertia
 from workbench.sim.state.kinematics import Kinematics
 from workbench.sim.state.readings import Readings
 from workbench.sim.terrain.ground import Terrain
+from workbench.utils.cores import usable_cores
 from workbench.utils.errors import ConfigError
 
 
@@ -73,6 +74,7 @@ class Physics:
         return self.engine.cfg
 
     def new_engine(self, cfg: SimCfg, name: str | None = None) -> Engine:
+        self.runtime.threads = cfg.threads or usable_cores()
         on_gpu, name = self.runtime.device.is_cuda, name or cfg.engine
         if name == "c" and on_gpu:
             raise ConfigError("The engine 'c' runs only on the CPU. Set device='cpu', or sim.engine='auto'.")

@@ -8,6 +8,7 @@ import torch
 import warp as wp
 
 from workbench.managers.observation.layout import Span
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.rng import Draw, Random, normal, peek, uniform
 from workbench.terms.cfg import (
     ConstantNoiseCfg,
@@ -77,6 +78,7 @@ def _sample(settings: wp.array2d[float], column: int, at: int, key: wp.uint32, i
     return uniform(key, index, settings[column, at + 1], settings[column, at + 2])
 
 
+@on_all_cores(grain=300)
 @wp.kernel
 def process(
     raw: wp.array2d[float],

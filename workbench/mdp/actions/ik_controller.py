@@ -6,6 +6,7 @@ import warp as wp
 
 from workbench.mdp.actions.task_space import POSITION, TURN, per_axis, pose_error
 from workbench.mdp.common import QUATERNION, Floats, Ids, Poses, Table
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.dynamics import matrices as mx
 from workbench.sim.dynamics.matrices import Matrix, Vector
 from workbench.utils import checks
@@ -114,6 +115,7 @@ def _away_from_limits(settings: Floats, position: float, limits: wp.vec2) -> flo
     return settings[_AVOIDANCE_GAIN] * (1.0 - wp.max(room, 0.0)) * (0.5 * (limits[0] + limits[1]) - position)
 
 
+@on_all_cores(grain=30)
 @wp.kernel
 def step_towards_goal(
     settings: Floats,

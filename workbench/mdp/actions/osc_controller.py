@@ -5,6 +5,7 @@ import warp as wp
 from workbench.mdp.actions import osc_settings as at
 from workbench.mdp.actions.task_space import commanded_pose, pose_error
 from workbench.mdp.common import Floats, Ids, Poses, Table, Vectors
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.dynamics import matrices as mx
 from workbench.sim.dynamics.jacobian import Tool, rotated, tool_pose, tool_velocity
 from workbench.sim.dynamics.matrices import Matrix, Vector
@@ -194,6 +195,7 @@ def _add_posture(settings: Floats, arm: Arm, env: int, inverse: Matrix, efforts:
     return mx.least_squares(gram, projected, 0.0)
 
 
+@on_all_cores(grain=5)
 @wp.kernel
 def set_efforts(tree: Tree, tool: Tool, task: Task, arm: Arm, targets: Table) -> None:
     env = wp.tid()

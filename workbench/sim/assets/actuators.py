@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import EnvMask
 from workbench.runtime.context import Runtime, announcing
@@ -65,6 +66,7 @@ def _delayed(line: _DelayLine, env: int, joint: int, newest: wp.vec4) -> wp.vec4
     return line.targets[env, joint, wp.min(lags[0] + extra, lags[1])]
 
 
+@on_all_cores(grain=150)
 @wp.kernel
 def _drive(
     joints: _Joints,

@@ -6,6 +6,7 @@ Tier 1 has targets and gains for each joint. A servo may pull on several joints,
 import numpy as np
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import Runtime
 from workbench.sim.engines import numbers as nb
@@ -101,6 +102,7 @@ def _publish_joints(
     nb.put_exact(actfrcrange, env, 2 * ids[j] + 1, wp.where(unchanged, exact[j, 1], limit))
 
 
+@on_all_cores(grain=400)
 @wp.kernel
 def _steer(table: _Table, targets: wp.array2d[wp.vec2], gainprm: Numbers, biasprm: Numbers, ctrl: Numbers) -> None:
     env, row = wp.tid()

@@ -7,6 +7,7 @@ import warp as wp
 
 from workbench import warp_math as wm
 from workbench.runtime import activity
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.buffers.masks import resolve_mask, zero_rows
 from workbench.runtime.context import Runtime, announcing, scoped
@@ -101,6 +102,7 @@ def _take_wrench(
     return wrench
 
 
+@on_all_cores(grain=200)
 @wp.kernel
 def apply_wrenches(
     permanent: wp.array3d[wp.vec3],

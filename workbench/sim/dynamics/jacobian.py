@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.dynamics.tree import JointTree, Tree, base_pose, in_base, motion
 from workbench.utils.errors import ConfigError
 
@@ -49,6 +50,7 @@ def tool_velocity(tree: Tree, tool: Tool, env: int) -> wp.spatial_vector:
     return rotated(wp.quat_inverse(base_pose(tree, env).q), velocity)
 
 
+@on_all_cores(grain=100)
 @wp.kernel
 def _update(
     tree: Tree,

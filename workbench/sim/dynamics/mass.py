@@ -3,6 +3,7 @@
 import numpy as np
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.dynamics import tendons
 from workbench.sim.dynamics.tree import JointTree, Tree, motion
 
@@ -22,6 +23,7 @@ class _Bodies:
     rotors: wp.array2d[float]
 
 
+@on_all_cores(grain=50)
 @wp.kernel
 def _update(tree: Tree, bodies: _Bodies, matrix: wp.array3d[float], holding: wp.array2d[float]) -> None:
     env, k = wp.tid()

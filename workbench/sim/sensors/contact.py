@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 
 from workbench.runtime import activity
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.buffers.buffer import Buffer
 from workbench.runtime.context import scoped
 from workbench.sim.cfg.sensors import ContactSensorCfg
@@ -24,6 +25,7 @@ _TIMES = ("current_air_time", "current_contact_time", "last_air_time", "last_con
 _SLACK = 1.001
 
 
+@on_all_cores(grain=200)
 @wp.kernel
 def _record(
     due: wp.array[wp.bool],

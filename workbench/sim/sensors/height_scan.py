@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 
 from workbench import warp_math as wm
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.cfg import values
 from workbench.sim.cfg.sensors import HeightScanSensorCfg
 from workbench.sim.model.parts import Part
@@ -18,6 +19,7 @@ from workbench.utils.errors import ConfigError
 _MAX_POINTS = 10_000
 
 
+@on_all_cores(grain=100)
 @wp.kernel
 def _scan(
     due: wp.array[wp.bool],

@@ -10,6 +10,7 @@ import mujoco
 import numpy as np
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.context import Runtime
 from workbench.sim.engines import numbers as nb
 from workbench.sim.engines.engine import STATE, Engine
@@ -69,6 +70,7 @@ def _exchange_free_velocity(
         nb.put_vector(qvel, env, at + 3, wp.quat_rotate_inv(turn, _vector(row, dof + 3)))
 
 
+@on_all_cores(grain=300)
 @wp.kernel
 def _exchange(
     pull: bool,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.context import Runtime
 from workbench.sim.composition import body_columns, places_of
 from workbench.sim.engines.numbers import Numbers, numbers
@@ -30,6 +31,7 @@ class _Bodies:
     turn: wp.array2d[wp.vec4]
 
 
+@on_all_cores(grain=10)
 @wp.kernel
 def _walk(bodies: _Bodies, joints: Joints, state: State) -> None:
     env, walk = wp.tid()

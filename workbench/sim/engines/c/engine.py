@@ -8,6 +8,7 @@ import numpy as np
 import warp as wp
 from mujoco.batch import Batch, SimulationError
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import compose
 from workbench.sim.engines.c.contacts import add_contact_sensors, address_table, sum_forces
@@ -17,7 +18,6 @@ from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTP
 from workbench.sim.model.fields import Derived
 from workbench.sim.model.messages import no_log
 from workbench.sim.model.parts import Part
-from workbench.utils.cores import usable_cores
 from workbench.utils.errors import WorkbenchError
 
 _WARNING = mujoco.mjtWarning
@@ -30,23 +30,17 @@ _LARGEST = 1e9
 @wp.kernel
 def _conclude(
     sound: wp.array[wp.bool],
-    sensed: wp.array2d[wp.float64],
-    addresses: wp.array2d[int],
-    kept: float,
-    weight: float,
     warnings: wp.array3d[int],
     qpos: wp.array2d[wp.float64],
     qvel: wp.array2d[wp.float64],
-    forces: wp.array3d[wp.vec3],
     flags: wp.array[int],
     any_flags: wp.array[int],
 ) -> None:
     env = wp.tid()
     # MuJoCo has put an env that blew up back to its start. That must show as what it is.
-    failed = (
-        not sound[env] or warnings[env, _BAD_QPOS, 1] + warnings[env, _BAD_QVEL, 1] + warnings[env, _BAD_QACC, 1] > 0
-    )
-    if failed:
+    if warnings[env, _BAD_QPOS, 1] + warnings[env, _BAD_QVEL, 1] + warnings[env, _BAD_QACC, 1] > 0:
+        sound[env] = False
+    if not sound[env]:
         for k in range(qpos.shape[1]):
             qpos[env, k] = wp.float64(wp.nan)
         for k in range(qvel.shape[1]):
@@ -55,13 +49,25 @@ def _conclude(
     note_overflow(flags, any_flags, env, found | wp.where(warnings[env, _CONSTRAINT_FULL, 1] > 0, CONSTRAINTS, 0))
     for kind in range(warnings.shape[1]):
         warnings[env, kind, 1] = 0
-    for touch in range(forces.shape[1]):
-        total = wp.vec3()
-        normal = wp.vec3()
-        if not failed and addresses[touch, 0] >= 0:
-            total, normal = sum_forces(sensed[env], addresses[touch])
-        forces[env, touch, 0] = wp.where(kept > 0.0, forces[env, touch, 0], wp.vec3()) + weight * total
-        forces[env, touch, 1] = wp.where(kept > 0.0, forces[env, touch, 1], wp.vec3()) + weight * normal
+
+
+@on_all_cores(grain=400)
+@wp.kernel
+def _add_forces(
+    sound: wp.array[wp.bool],
+    sensed: wp.array2d[wp.float64],
+    addresses: wp.array2d[int],
+    kept: bool,
+    weight: float,
+    forces: wp.array3d[wp.vec3],
+) -> None:
+    env, touch = wp.tid()
+    total = wp.vec3()
+    normal = wp.vec3()
+    if sound[env] and addresses[touch, 0] >= 0:
+        total, normal = sum_forces(sensed[env], addresses[touch])
+    forces[env, touch, 0] = wp.where(kept, forces[env, touch, 0], wp.vec3()) + weight * total
+    forces[env, touch, 1] = wp.where(kept, forces[env, touch, 1], wp.vec3()) + weight * normal
 
 
 def _view(host: np.ndarray) -> wp.array:
@@ -106,7 +112,7 @@ class CEngine(Engine):
         _bound_all_variants(self.model, setting.parts)
         setting.runtime.require_memory(8 * (self.model.nsensordata + 60 * self.model.nbody + 3 * self.model.ngeom))
         keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
-        threads = min(cfg.threads or usable_cores(), self.envs)
+        threads = min(setting.runtime.threads, self.envs)
         self._batch = batch = Batch(self.model, self.envs, threads, persistent=keeps_state)
         bound = (*STATE, *OUTPUTS, *(WRENCH_OUTPUTS if wrenches else ()), "sensordata")
         host = {name: batch.bind(name) for name in bound} | {name: batch.expand(name) for name in PARAMETERS}
@@ -122,12 +128,13 @@ class CEngine(Engine):
     def step(self, last: bool, then: Callable[[], None]) -> None:
         setting, arrays = self.setting, self.arrays
         calls = self.cfg.substeps if setting.sensing.touches else 1  # contacts are read after each substep
-        inputs = [self._sound, arrays.get("sensordata"), self._addresses]
-        outputs = [self._warnings, arrays["qpos"], arrays["qvel"], setting.forces]
-        outputs += [setting.overflow.flags.array, setting.overflow.any.array]
+        sensed = [self._sound, arrays.get("sensordata"), self._addresses]
+        overflow = [setting.overflow.flags.array, setting.overflow.any.array]
         for call in range(calls):
             self._call.launch(self.cfg.substeps // calls)
-            wp.launch(_conclude, self.envs, [*inputs, float(call), 1.0 / calls, *outputs])
+            wp.launch(_conclude, self.envs, [self._sound, self._warnings, arrays["qpos"], arrays["qvel"], *overflow])
+            if setting.sensing.touches:
+                wp.launch(_add_forces, setting.forces.shape[:2], [*sensed, call > 0, 1.0 / calls, setting.forces])
         then()
 
     def _advance(self, substeps: int) -> None:

@@ -9,6 +9,7 @@ import warp as wp
 
 from workbench import math
 from workbench import warp_math as wm
+from workbench.runtime.all_cores import on_all_cores
 from workbench.runtime.rng import Random, draw, uniform
 from workbench.sim.model.frames import checked_pose
 from workbench.sim.model.parts import Part
@@ -70,6 +71,7 @@ def _follow(
     mount.turns_of_rays[env] = wp.where(alignment == _BASE, turn, wp.quat_identity())
 
 
+@on_all_cores(grain=50)
 @wp.kernel
 def _cast(
     due: wp.array[wp.bool],

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.sensors.rays.targets import TERRAIN_LABEL
 from workbench.sim.sensors.rays.tracing import ASSET_LABEL, BODY_LABEL, BUNDLE, NOTHING, Hit, View, normal_at, trace
 
@@ -88,6 +89,7 @@ def _label(view: View, hit: Hit, column: int) -> int:
     return wp.where(hit.shape == NOTHING, 0, TERRAIN_LABEL)
 
 
+@on_all_cores(grain=50)
 @wp.kernel
 def render(
     due: wp.array[wp.bool],

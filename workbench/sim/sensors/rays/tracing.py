@@ -5,6 +5,7 @@ Positions are measured from the sensor, in the world's axes, so that float32 sta
 
 import warp as wp
 
+from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.sensors.rays import solids
 from workbench.sim.sensors.rays.solids import BOX, CAPSULE, CYLINDER, MESH, NEVER, PLANE, SPHERE
 
@@ -130,6 +131,7 @@ def place(
     view.mesh_ids[env, shape] = mesh
 
 
+@on_all_cores(grain=100)
 @wp.kernel
 def cull(
     due: wp.array[wp.bool],
