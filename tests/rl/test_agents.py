@@ -118,6 +118,7 @@ def test_a_student_with_other_observations_learns_its_teachers_actions(make):
     [
         ("hidden=[]", "agent.hidden must list the widths"),
         ("hidden=[1e9]", "Each width in agent.hidden"),
+        ("max_envs=0", "agent.max_envs must be"),
         ("algorithm.gamma=1.5", "gamma must be from 0 to 1"),
         ("algorithm.learning_rate=0", "learning_rate must be"),
         ("algorithm.lr=0.1", "learning_rate"),

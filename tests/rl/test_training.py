@@ -68,6 +68,12 @@ def test_a_users_script_is_kept_as_source_and_the_command_is_not(tmp_path, monke
     assert ("# the program\n" in task_sources(wb.task_cfg("Cartpole")).values()) == kept
 
 
+@pytest.mark.parametrize(("asked", "taken"), [(None, 6), (9, 9)])
+def test_max_envs_limits_only_the_default_number_of_envs(tmp_path, asked, taken, device):
+    run = wb.train(small(max_envs=6), 1, log_dir=tmp_path / "run", num_envs=asked, device=device)
+    assert yaml.safe_load((run / "run.yaml").read_text())["num_envs"] == taken
+
+
 def test_statistics_are_means_over_the_episodes_that_ended(make):
     cfg = wb.task_cfg("Cartpole")
     cfg.episode_length_s, cfg.rewards = 3 / 60, {"alive": cfg.rewards["alive"]}

@@ -42,7 +42,7 @@ def _task_options() -> argparse.ArgumentParser:
 def _env_options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False, parents=[_task_options()])
     add = options.add_argument
-    add("--num-envs", type=int, metavar="N", help="default: 4096 on a GPU; on a CPU 64, or up to 512 to train")
+    add("--num-envs", type=int, metavar="N", help="default: up to 4096 on a GPU; on a CPU 64, or up to 512 to train")
     add("--device", help=_DEVICE_HELP)
     add("--seed", type=int)
     return options

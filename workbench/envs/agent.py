@@ -94,6 +94,8 @@ class PpoCfg(Config):
 
     max_iterations: int = 1000
     num_steps_per_env: int = 24
+    # A run that is given no number of envs takes the device's usual number, but no more than this.
+    max_envs: int | None = None
     hidden: tuple[int, ...] = (128, 128, 128)
     actor: ModelCfg = ModelCfg()
     critic: ModelCfg = ModelCfg()
@@ -157,7 +159,7 @@ def _groups(name: str, value: Any) -> None:
 
 
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
-    **dict.fromkeys(("max_iterations", "save_interval", "num_mini_batches", "gradient_length"), _count()),
+    **dict.fromkeys(("max_iterations", "max_envs", "save_interval", "num_mini_batches", "gradient_length"), _count()),
     **dict.fromkeys(("num_steps_per_env", "num_learning_epochs"), _count(_MAX_STEPS)),
     **dict.fromkeys(("learning_rate", "desired_kl", "clip_param", "max_grad_norm"), _positive),
     **dict.fromkeys(("clip_actions", "init_std"), _positive),

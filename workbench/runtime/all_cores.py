@@ -91,4 +91,4 @@ def _load(module: Any, *args: Any, **kwargs: Any) -> None:
 
 
 _warps_entry_point, codegen.codegen_module = codegen.codegen_module, _entry_point
-_warps_load, context.ModuleExec.__init__ = context.ModuleExec.__init__, _load  # type: ignore[method-assign]
+_warps_load, context.ModuleExec.__init__ = context.ModuleExec.__init__, _load

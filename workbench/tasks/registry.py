@@ -65,7 +65,7 @@ BUILT_IN = {
         for name, robot in LEGGED.items()
     },
     **{
-        f"Velocity-Rough-{name}": Task(partial(rough_cfg, LEGGED[name], rough), 199 + 3 * _JOINTS[name], _JOINTS[name])
+        f"Velocity-Rough-{name}": Task(partial(rough_cfg, *rough), 199 + 3 * _JOINTS[name], _JOINTS[name])
         for name, rough in ROUGH.items()
     },
     "Reach-Franka": Task(partial(reach_cfg, ARMS["Franka"]), 32, 7),

@@ -35,7 +35,7 @@ _OURS = {
     r"isaaclab\.helpers": r"index_fill_|resolve_matching_names(_values)?",
     r"sim\.scene": r"Scene\.(__getitem__|__iter__|__len__|env_origins)",
     r"sim\.sensors\..*": r".*\.(find_bodies|compute_first_\w+)",
-    r"envs\.base": r"Env\.(unwrapped|extras|action_dim|(physics|step)_dt|decimation|.*episode_length.*)",
+    r"envs\.base\..*": r"(Env|Settings)\.(unwrapped|extras|action_dim|(physics|step)_dt|decimation|.*episode_length.*)",
     r"envs\.manager_based|terms\.log": r"ManagerBasedEnv\.cfg|_Traced\w+\..*",
     r"managers\..*": r".*\.(active_terms|find_terms|get_term|get_command|(prev_)?action|action_term_dim|columns"
     r"|dones|terminated|time_outs)",

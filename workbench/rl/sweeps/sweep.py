@@ -67,7 +67,7 @@ def run_sweep(
     post, device = Post(), ranks.own_device(device)
     if ranks.own() == 0:
         num_envs = plan.claim(
-            folder, runs, cfg.scene.num_envs or (None if resume else num_envs_to_train(device)), resume
+            folder, runs, cfg.scene.num_envs or (None if resume else num_envs_to_train(cfg.agent, device)), resume
         )
     folder, num_envs = post.exchange((folder, num_envs))[0]
     for run in runs:

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from workbench.envs.agent import check_agent
+from workbench.envs.agent import PpoCfg, check_agent
 from workbench.probes.nan_watch import NanWatch
 from workbench.rl.policies.checkpoints import load_checkpoint
 from workbench.rl.training import loop, ranks, resuming
@@ -24,10 +24,12 @@ from workbench.utils.files import unused_name
 _MOST_ENVS_ON_A_CPU = 512
 
 
-def num_envs_to_train(device: str) -> int:
+def num_envs_to_train(agent: PpoCfg, device: str) -> int:
     """The default. On a CPU it grows with the cores, which a small batch could not keep busy."""
-    usual = default_num_envs(device)
-    return usual if device != "cpu" else min(usual * max(usable_cores() // ranks.count() // 2, 1), _MOST_ENVS_ON_A_CPU)
+    count = default_num_envs(device)
+    if device == "cpu":
+        count = min(count * max(usable_cores() // ranks.count() // 2, 1), _MOST_ENVS_ON_A_CPU)
+    return min(count, agent.max_envs or count)
 
 
 def check_early(agent: Any) -> None:
@@ -79,7 +81,7 @@ def start_run(
             raise ConfigError(f"'{path}' has {done} iterations already. Ask for more with --iterations.")
         seed = checks.integer("The seed", cfg.seed if seed is None else seed) + ranks.own()
         if num_envs is None and cfg.scene.num_envs is None:
-            num_envs = num_envs_to_train(device)
+            num_envs = num_envs_to_train(cfg.agent, device)
         with (
             make(cfg, num_envs=num_envs, device=device, seed=seed, modes=modes) as env,
             closing(NanWatch(env, reset_bad=True)) if reset_bad_envs else nullcontext() as watch,

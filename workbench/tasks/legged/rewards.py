@@ -51,7 +51,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "flying": reward(gait.flying, -3.0, sensor_cfg=feet["sensor_cfg"]),
         "crouching": reward(gait.crouching, -20.0, height=height, **feet),
         "other_contacts": reward(
-            mdp.undesired_contacts, -0.5, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
+            mdp.undesired_contacts, -legged.contact_fine, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
         ),
     }
     if legged.is_biped:
@@ -62,10 +62,10 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
             "feet_air_time": reward(mdp.feet_air_time_positive_biped, 1.0, threshold=swing_time, **landing),
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
             "terminating": reward(mdp.is_terminated, -400.0),
-            # At 10, Cassie would rather step on the spot than follow its command.
-            "stepping": reward(gait.stepping, 6.0, command_name=COMMAND, **feet, **steps),
+            "stepping": reward(gait.stepping, 8.0, command_name=COMMAND, **feet, **steps),
             "limping": reward(gait.limping, -3.0, **landing),
-            # Without it, the fines of the first flailing cost as much as a fall.
-            "alive": reward(mdp.is_alive, 2.0),
+            # A biped's first errors are so large that the narrow rewards above are flat. These also pay for staying up.
+            "track_lin_vel_xy_wide": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 3.0, std=1.0, command_name=COMMAND),
+            "track_ang_vel_z_wide": reward(mdp.track_ang_vel_z_world_exp, 3.0, std=1.2, command_name=COMMAND),
         }
     return terms

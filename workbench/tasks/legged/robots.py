@@ -18,7 +18,7 @@ def _robot(source: Any, height: float, pose: dict[str, float] | None, **actuator
     return ArticulationCfg(source=source, init_state=state, actuators=actuators, soft_joint_pos_limit_factor=0.9)
 
 
-def _pd(joints: str, stiffness: float, damping: float, **more: float) -> ActuatorCfg:
+def _pd(joints: str, stiffness: Any, damping: Any, **more: float) -> ActuatorCfg:
     return ImplicitActuatorCfg(joint_names_expr=joints, stiffness=stiffness, damping=damping).replace(**more)
 
 
@@ -126,9 +126,14 @@ LEGGED = {
             Menagerie("unitree_g1", "g1.xml"),
             0.79,
             {".*_hip_pitch_joint": -0.2, ".*_knee_joint": 0.42, ".*_ankle_pitch_joint": -0.23},
-            legs=_pd(".*_(hip_.*|knee)_joint|waist_.*", 150.0, 5.0),
+            # Its pelvis is light, and shakes unless the joints around it are softer and more damped than the others.
+            legs=_pd(
+                ".*_(hip_.*|knee)_joint|waist_.*",
+                {".*_(hip_pitch|knee)_joint": 150.0, ".*_hip_roll_joint|waist_.*": 100.0, ".*_hip_yaw_joint": 75.0},
+                {".*_(hip_.*|knee)_joint": 5.0, "waist_.*": 15.0},
+            ),
             feet=_pd(".*_ankle_.*", 40.0, 2.0),
-            arms=_pd(".*_(shoulder|elbow|wrist)_.*", 40.0, 2.0),
+            arms=_pd(".*_(shoulder|elbow|wrist)_.*", 40.0, 10.0),
         ),
         trunk="torso_link",
         shins=".*_ankle_roll_link",
@@ -163,7 +168,8 @@ LEGGED = {
 }
 
 ROUGH = {
-    **dict.fromkeys(("AnymalC", "G1", "H1"), mixed_terrain()),
-    "Go1": TerrainCfg(terrain_type="generator", max_init_level=5),
-    "Go2": mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06)),
+    **{name: (LEGGED[name], mixed_terrain()) for name in ("AnymalC", "G1", "H1")},
+    # At the usual fine, it stamps so hard that a foot sinks in up to the shin.
+    "Go1": (replace(LEGGED["Go1"], contact_fine=5.0), TerrainCfg(terrain_type="generator", max_init_level=5)),
+    "Go2": (LEGGED["Go2"], mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06))),
 }

@@ -24,6 +24,8 @@ from workbench.terms.entity import SceneEntityCfg
 
 Terms = dict[str, ObservationTermCfg | None]
 _STEPS_PER_ITERATION = 24
+# Bipeds, and all robots on rough ground, need many updates more than they need large batches.
+_FEWER_ENVS = 2048
 # In a run longer than `_SHORT_RUN` iterations, a quadruped's fine for sliding rises after this share of the run.
 # So high a fine from the start would keep the robot still.
 _SHORT_RUN, _WALKS_AFTER, _LATER_SLIDE = 150, 0.6, -3.0
@@ -61,6 +63,7 @@ def _plan_training(cfg: ManagerBasedEnvCfg, legged: Legged, iterations: int, hid
     std = round(noise / legged.action_scale, 2)
     algorithm: dict[str, Any] = {"entropy_coef": 0.002 if legged.is_biped else 0.005, "gamma": 0.98, "desired_kl": 0.02}
     cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, std=std, **algorithm)
+    cfg.agent.max_envs = _FEWER_ENVS if legged.is_biped else None
     if not legged.is_biped and iterations > _SHORT_RUN:
         steps = round(_WALKS_AFTER * iterations) * _STEPS_PER_ITERATION
         cfg.curriculum["feet_slide"] = weight_after(steps, "feet_slide", _LATER_SLIDE)
@@ -147,6 +150,8 @@ def flat_cfg(legged: Legged) -> ManagerBasedEnvCfg:
     if legged.is_biped:
         # A biped can lie on its arms or knees with its trunk clear of the ground.
         cfg.terminations["fell_over"] = end_on(mdp.bad_orientation, limit_angle=1.0)
+        # It also has to learn to stand still, which a quadruped does by itself.
+        cfg.commands[COMMAND] = velocity_command().replace(rel_standing_envs=0.15)
     _plan_training(cfg, legged, legged.iterations or (500 if legged.is_biped else 250), (128, 128, 128))
     return cfg.replace()  # a copy, which shares nothing with `legged`
 
@@ -187,6 +192,7 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
     cfg.scene.terrain, cfg.measures = terrain, rough_measures(legged)
     _plan_training(cfg, legged, 1000 if legged.is_biped else 600, (256, 128, 128))
+    cfg.agent.max_envs = _FEWER_ENVS
     cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
     cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.shins)
     terms = _observations(legged)
@@ -197,7 +203,7 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
     cfg.observations = groups_of(legged, terms, {"feet_wrench": wrench})
     if legged.is_biped:
         # A biped takes stairs forwards.
-        command = cfg.commands[COMMAND] = velocity_command()
+        command: Any = cfg.commands[COMMAND]
         command.ranges.lin_vel_x, command.ranges.lin_vel_y = (0.0, 1.0), (0.0, 0.0)
     cfg.terminations["out_of_bounds"] = TerminationTermCfg(func=mdp.terrain_out_of_bounds, time_out=True)
     cfg.curriculum = {"terrain_levels": CurriculumTermCfg(func=mdp.terrain_levels_vel), **cfg.curriculum}

@@ -79,7 +79,7 @@ def lift_cfg(ik: bool) -> ManagerBasedEnvCfg:
         episode_length_s=5.0,
         sim=SimCfg(dt=0.01, max_contacts=64, max_constraints=448),
         scene=_scene(),
-        agent=ppo(450, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98, desired_kl=0.02),
+        agent=ppo(450 if ik else 600, 24, (256, 128, 64), std=0.6, entropy_coef=0.005, gamma=0.98, desired_kl=0.02),
         measures={
             "at_goal": measure(object_at_goal, "share", near, over="last", at_least=0.85),
             "joint_speed": ARMS["Franka"].speed_measure(),

@@ -1,8 +1,7 @@
 """What manager-based and direct envs share: the step program, its modes and its counters."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +9,9 @@ import numpy as np
 import torch
 import warp as wp
 
-from workbench.envs.blow_ups.scan import BlowUpScan, checked_limits
-from workbench.envs.cfg import BlowUpLimitsCfg, EnvCfg
+from workbench.envs.base.settings import Settings, check_settings
+from workbench.envs.blow_ups.scan import BlowUpScan
+from workbench.envs.cfg import EnvCfg
 from workbench.envs.class_style import in_dict_style
 from workbench.envs.episodes import EpisodeCounters
 from workbench.envs.explain import Explanation, explain
@@ -28,35 +28,21 @@ from workbench.runtime.capture.program import CAPTURE_ITSELF, Graph, Stage
 from workbench.runtime.context import Runtime
 from workbench.runtime.lock import LOCK
 from workbench.runtime.modes import ModeLike, Modes, ModeSpec, ModeState, modes_from_environment, parse_mode
-from workbench.sim.cfg.scene import SceneCfg
-from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.scene import Scene, default_num_envs
 from workbench.terms.log import EpisodeLog, own_copy
 from workbench.utils import checks
-from workbench.utils.config import check_structure, frozen, frozen_with, same
 from workbench.utils.errors import ConfigError, describe
 from workbench.utils.garbage import collector_paused
 from workbench.utils.text import html_table
 
 StepResult = tuple[dict[str, Any], torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]
-# The fields of an env's own config that can change while it runs.
-_EDITABLE = ("decimation", "episode_length_s", "blow_up_limits")
 
 
-def _checked_decimation(count: Any) -> int:
-    return checks.integer("decimation", count, at_least=1, at_most=1000)
-
-
-def _checked_episode_length(seconds: Any) -> float:
-    return checks.number("episode_length_s", seconds, above=0.0)
-
-
-class Env:
+class Env(Settings):
     """Many copies of one task, stepped together. What `step` and `reset` return is the caller's to keep."""
 
     available_modes: tuple[str, ...] = ("stable", "eager", "captured")
     buffers: Registry
-    scene: Scene
     log: EpisodeLog
     # Set by each kind of env: where the action goes, and where the step's results are.
     _input: Buffer
@@ -68,25 +54,14 @@ class Env:
         self, cfg: EnvCfg, owners: Modes, device: Any, modes: ModeSpec | None, max_modes: ModeSpec | None
     ) -> None:
         cfg = in_dict_style(cfg)
-        for name, kind in (("sim", SimCfg), ("scene", SceneCfg)):
-            if not isinstance(getattr(cfg, name), kind):
-                raise ConfigError(f"cfg.{name} must be a {kind.__name__}, got {getattr(cfg, name)!r}.")
-        check_structure(cfg.scene, "cfg.scene")
-        _checked_decimation(cfg.decimation)
-        _checked_episode_length(cfg.episode_length_s)
-        checked_limits(cfg.blow_up_limits)
+        check_settings(cfg)
         owners.limit({} if max_modes is None else max_modes)
         owners.request(modes_from_environment() if modes is None else modes)
         count = default_num_envs(device) if cfg.scene.num_envs is None else cfg.scene.num_envs
-        self._cfg: Any = frozen(cfg.replace(scene=cfg.scene.replace(num_envs=count)))
+        super().__init__(cfg.replace(scene=cfg.scene.replace(num_envs=count)))
         self._runtime = runtime = Runtime(count, device, cfg.seed, owners)
         self.num_envs, self.device = runtime.num_envs, str(runtime.device)
         self.buffers, self.random = runtime.buffers, runtime.random
-        # Rises with each read of the decimation or the episode length. A term whose constructor reads one is made
-        # anew when they change.
-        self.timing_reads = 0
-        # What the user has set, without what curricula have changed since: by owner, then by term or field.
-        self.user_settings: dict[str, dict[str, Any]] = {"env": {name: getattr(self._cfg, name) for name in _EDITABLE}}
         self.internals = EnvInternals(self, runtime)
         with runtime.scope(), collector_paused():
             self.scene = Scene(self._cfg.scene, self._cfg.sim, runtime=runtime)
@@ -124,47 +99,10 @@ class Env:
     def _observations(self, final: bool = False) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _follow_timing(self) -> None:
-        """Called after the decimation or the episode length changed."""
-
     def _forget_step_numbers(self) -> None:
         """Called when the step counter goes back, so that nothing waits for a step that is now far ahead."""
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """An edit that, if it raises, leaves the env as it was."""
-        return self._runtime.transaction(self)
-
-    def _load_cfg(self, cfg: Any) -> None:
-        """Put a snapshot's config in force."""
-        for field in _EDITABLE:
-            self._change(field, getattr(cfg, field))
-
-    # Settings and counters.
-
-    @property
-    def cfg(self) -> Any:
-        """The config in force, read-only."""
-        if hasattr(self, "scene") and not same(self.scene.physics.cfg, self._cfg.sim):  # scene.rebuild changed it
-            self._cfg = frozen(self._cfg.replace(sim=self.scene.physics.cfg))
-        return self._cfg
-
-    @property
-    def cfg_without_curricula(self) -> Any:
-        """The config in force, without the changes that curricula have made."""
-        return frozen_with(self.cfg, **self.user_settings["env"])
-
-    def keep_user_setting(self, owner: str, name: str, value: Any) -> None:
-        """Keep a term's config or a field as the user's own, unless a term is making the edit. None removes it."""
-        if not self._runtime.in_stage:
-            entries = {**self.user_settings.get(owner, {}), name: value}
-            self.user_settings = {
-                **self.user_settings,
-                owner: {key: item for key, item in entries.items() if item is not None},
-            }
-
-    @property
-    def compute_final_obs(self) -> bool:
-        return bool(self._cfg.compute_final_obs)
+    # Sizes and counters.
 
     @property
     def unwrapped(self) -> Self:
@@ -175,64 +113,6 @@ class Env:
     def action_dim(self) -> int:
         """The width of one env's action."""
         return self._input.array.shape[1]
-
-    @property
-    def physics_dt(self) -> float:
-        """Simulated seconds per physics step."""
-        return float(self._cfg.sim.dt)
-
-    @property
-    def step_dt(self) -> float:
-        """Simulated seconds per env step."""
-        return self.physics_dt * self.decimation
-
-    @property
-    def decimation(self) -> int:
-        """Physics steps per env step. It can be assigned."""
-        self.timing_reads += 1
-        return self._cfg.decimation
-
-    @decimation.setter
-    def decimation(self, count: int) -> None:
-        self._change("decimation", _checked_decimation(count))
-
-    @property
-    def max_episode_length_s(self) -> float:
-        """The episode's length in seconds. It can be assigned."""
-        self.timing_reads += 1
-        return float(self._cfg.episode_length_s)
-
-    @max_episode_length_s.setter
-    def max_episode_length_s(self, seconds: float) -> None:
-        self._change("episode_length_s", _checked_episode_length(seconds))
-
-    @property
-    def max_episode_length(self) -> int:
-        """The episode's length in steps."""
-        return min(max(math.ceil(self.max_episode_length_s / self.step_dt - 1e-6), 1), checks.INT32_MAX)
-
-    @property
-    def blow_up_limits(self) -> BlowUpLimitsCfg:
-        """The sizes past which a value counts as a blow-up. It can be assigned a changed copy."""
-        return self._cfg.blow_up_limits
-
-    @blow_up_limits.setter
-    def blow_up_limits(self, limits: BlowUpLimitsCfg) -> None:
-        checked_limits(limits)
-        self._change("blow_up_limits", frozen(limits))
-
-    @scoped
-    def _change(self, field: str, value: Any) -> None:
-        if not same(value, getattr(self._cfg, field)):
-            is_timing = field != "blow_up_limits"
-            with self.transaction():
-                self._cfg = frozen(self._cfg.replace(**{field: value}))
-                self.keep_user_setting("env", field, value)
-                self.buffers.layout += 1
-                if is_timing:
-                    self._follow_timing()
-            self._runtime.invalidate(f"{field} changed")
-            self._runtime.announce(f"{field} = {value:g}" if is_timing else self._runtime.cause, "task", subject=field)
 
     def set_reward_weight(self, name: str, weight: float) -> None:
         """In force from the next step on, without a recapture."""
