@@ -32,7 +32,7 @@ CASES = {
     "go1": Case("Velocity-Flat-Go1", "cuda", 150, "planar_error", "under 0.15 m/s in 45 s, at 0.16 s an iteration"),
     "ant": Case("Ant", "cuda", 60, "speed", "5 m/s in 20 s"),
     "ant-rsl-rl": Case("Ant", "cuda", 60, "speed", "the score of 'ant'", ("--set=agent.use_cuda_graphs=false",)),
-    "go1-cpu": Case("Velocity-Flat-Go1", "cpu", 250, "planar_error", "under 0.15 m/s in 300 s, on 16 cores"),
+    "go1-cpu": Case("Velocity-Flat-Go1", "cpu", 300, "planar_error", "under 0.15 m/s in 300 s, on 16 cores"),
 }
 
 

@@ -108,6 +108,26 @@ def test_a_ball_sunk_into_a_seam_of_the_ground_is_pushed_up_and_not_sideways_by_
     assert (speed[:, 2] > 8.0 * speed[:, :2].norm(dim=1)).all()
 
 
+def test_a_ball_on_the_edge_between_two_prisms_is_not_pinched_on_the_c_engine():
+    cfg = on_terrain(box_cfg(dt=0.002), "c", kinds=("slope_up",), num_rows=1, num_cols=1, max_slope=0.002)
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(0.03,))
+    with wb.make(cfg, num_envs=1, device="cpu") as env:
+        ground = float(env.scene.env_origins[0, 2])
+        env.scene["robot"].write_root_pose_to_sim_index([2.0, 0.05, ground - 0.01, 0, 0, 0, 1])
+        step(env)
+        speed = env.scene["robot"].data.root_lin_vel_w.torch[0]
+        assert speed[2] > 0.1 and speed[2] > 8.0 * speed[:2].norm()
+
+    # A height field that is not ours keeps MuJoCo's own contacts, which shows that there is something to correct.
+    model = mujoco.MjModel.from_xml_string(
+        '<mujoco><asset><hfield name="h" nrow="3" ncol="3" size="1 1 0.01 1"/></asset><worldbody>'
+        '<geom type="hfield" hfield="h"/><body pos="0 0.3 -0.01"><freejoint/><geom size="0.03"/></body>'
+        "</worldbody></mujoco>"
+    )
+    mujoco.mj_forward(model, data := mujoco.MjData(model))
+    assert data.ncon >= 2 and data.contact.frame[:, 2].max() < 0.1
+
+
 def test_a_rigid_foot_deep_in_the_ground_is_kept_within_what_float32_can_solve_and_moves_as_in_mujoco(make, tmp_path):
     foot = '<geom size="0.03" mass="1" priority="1" solimp="0.015 1 0.02" condim="6"/>'
     (path := tmp_path / "foot.xml").write_text(

@@ -12,6 +12,7 @@ from workbench.runtime.all_cores import on_all_cores
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.composition import compose
 from workbench.sim.engines.c.contacts import add_contact_sensors, address_table, sum_forces
+from workbench.sim.engines.c.false_contacts import correct_contacts
 from workbench.sim.engines.c.host_call import HostCall
 from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, note_overflow
 from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
@@ -110,6 +111,8 @@ class CEngine(Engine):
         scene.spec.memory = 2**25 + 4096 * contacts + 64 * constraints * (dofs + 100) + 64 * dofs**2
         self.model, self.overrides = scene.compile(), scene.overrides
         _bound_all_variants(self.model, setting.parts)
+        if setting.terrain.tiles and setting.terrain.tiles.fields:
+            correct_contacts()
         setting.runtime.require_memory(8 * (self.model.nsensordata + 60 * self.model.nbody + 3 * self.model.ngeom))
         keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
         threads = min(setting.runtime.threads, self.envs)
