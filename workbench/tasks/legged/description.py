@@ -30,12 +30,15 @@ class Legged:
     reset_scale: tuple[float, float] = (0.5, 1.5)
     # The joints that should stay near their defaults.
     quiet_joints: str = ".*"
-    # For each body but a foot that touches something.
-    contact_fine: float = 0.5
     # The feet that step together, in turn with the others. By default the first and, of four, the last.
     in_step: tuple[str, ...] = ()
-    # Of training on flat ground. By default as many as most robots of its kind need.
+    # Of training. By default as many as most robots of its kind need.
     iterations: int | None = None
+    # The rewards' weights and the arguments of `ppo` in which it differs from its kind.
+    weights: dict[str, float] = field(default_factory=dict)
+    ppo: dict[str, float] = field(default_factory=dict)
+    # If there are any, training goes on for another quarter of its iterations with these weights.
+    final_weights: dict[str, float] = field(default_factory=dict)
     sim: SimCfg = field(
         default_factory=lambda: SimCfg(dt=0.005, impratio=IMPRATIO, max_contacts=32, max_constraints=192)
     )

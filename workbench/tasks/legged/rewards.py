@@ -32,7 +32,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "stance_time": _rounded((1.25 if legged.is_biped else 0.8) * swing_time),
         "lift": _rounded(min(0.27 * height, 0.12)),
     }
-    terms: dict[str, RewardTermCfg | None] = {
+    terms = {
         "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 3.0, **tracking),
         "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_exp, 1.5, **tracking),
         "lin_vel_z_l2": reward(mdp.lin_vel_z_l2, -1.0),
@@ -51,7 +51,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "flying": reward(gait.flying, -3.0, sensor_cfg=feet["sensor_cfg"]),
         "crouching": reward(gait.crouching, -20.0, height=height, **feet),
         "other_contacts": reward(
-            mdp.undesired_contacts, -legged.contact_fine, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
+            mdp.undesired_contacts, -0.5, threshold=1.0, sensor_cfg=SceneEntityCfg("other_contacts")
         ),
     }
     if legged.is_biped:
@@ -68,4 +68,4 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
             "track_lin_vel_xy_wide": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 3.0, std=1.0, command_name=COMMAND),
             "track_ang_vel_z_wide": reward(mdp.track_ang_vel_z_world_exp, 3.0, std=1.2, command_name=COMMAND),
         }
-    return terms
+    return {name: term.replace(weight=legged.weights.get(name, term.weight)) for name, term in terms.items()}

@@ -81,6 +81,8 @@ def _anymal(
 
 
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
+# With more pay for steps and less for merely staying up, a biped starts to walk sooner. The H1 then walks less evenly.
+_EAGER = {"stepping": 10.0, "track_lin_vel_xy_exp": 5.0, "track_lin_vel_xy_wide": 1.0, "track_ang_vel_z_wide": 1.0}
 
 LEGGED = {
     # The A1's last capsule ends inside its soft foot, and touches the ground there when the foot gives way.
@@ -143,6 +145,9 @@ LEGGED = {
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
+        iterations=600,
+        weights=_EAGER,
+        ppo={"std": 0.36, "desired_kl": 0.04},
     ),
     "Go1": replace(_unitree("go1", "trunk", 12.7, 0.27, (0.0, 0.0, -0.213)), iterations=150),
     "Go2": _unitree("go2", "base", 15.2, 0.272, (-0.002, 0.0, -0.213), 35.0, 1.0),
@@ -163,13 +168,18 @@ LEGGED = {
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder_.*|elbow)|torso",
-        iterations=400,
     ),
 }
 
+
+def _rough(name: str, terrain: TerrainCfg | None = None, **own: Any) -> tuple[Legged, TerrainCfg]:
+    return replace(LEGGED[name], **{"iterations": None} | own), terrain or mixed_terrain()
+
+
 ROUGH = {
-    **{name: (LEGGED[name], mixed_terrain()) for name in ("AnymalC", "G1", "H1")},
-    # At the usual fine, it stamps so hard that a foot sinks in up to the shin.
-    "Go1": (replace(LEGGED["Go1"], contact_fine=5.0), TerrainCfg(terrain_type="generator", max_init_level=5)),
-    "Go2": (LEGGED["Go2"], mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06))),
+    "AnymalC": _rough("AnymalC", final_weights={"feet_slide": -5.0, "other_contacts": -5.0}),
+    "G1": _rough("G1", iterations=1250),
+    "H1": _rough("H1", weights=_EAGER, ppo={"desired_kl": 0.03}),
+    "Go1": _rough("Go1", TerrainCfg(terrain_type="generator", max_init_level=5), weights={"other_contacts": -5.0}),
+    "Go2": _rough("Go2", mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06))),
 }

@@ -60,13 +60,17 @@ def groups_of(legged: Legged, seen: Terms, privileged: Terms) -> dict[str, Obser
 def _plan_training(cfg: ManagerBasedEnvCfg, legged: Legged, iterations: int, hidden: tuple[int, ...]) -> None:
     # The same noise in a joint target moves the foot of a longer leg further [rad].
     noise = min(0.13 / math.sqrt(legged.standing_height), 0.25)
-    std = round(noise / legged.action_scale, 2)
-    algorithm: dict[str, Any] = {"entropy_coef": 0.002 if legged.is_biped else 0.005, "gamma": 0.98, "desired_kl": 0.02}
-    cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, std=std, **algorithm)
+    settings: dict[str, Any] = {"std": round(noise / legged.action_scale, 2), "gamma": 0.98, "desired_kl": 0.02}
+    settings["entropy_coef"] = 0.002 if legged.is_biped else 0.005
+    cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, **settings | legged.ppo)
     cfg.agent.max_envs = _FEWER_ENVS if legged.is_biped else None
     if not legged.is_biped and iterations > _SHORT_RUN:
         steps = round(_WALKS_AFTER * iterations) * _STEPS_PER_ITERATION
         cfg.curriculum["feet_slide"] = weight_after(steps, "feet_slide", _LATER_SLIDE)
+    if legged.final_weights:
+        cfg.agent.max_iterations += iterations // 4
+    for name, weight in legged.final_weights.items():
+        cfg.curriculum[f"final_{name}"] = weight_after(iterations * _STEPS_PER_ITERATION, name, weight)
 
 
 def velocity_command() -> mdp.UniformVelocityCommandCfg:
@@ -191,7 +195,7 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
         term.weight *= share
     cfg.sim.max_contacts, cfg.sim.max_constraints = 96, 512
     cfg.scene.terrain, cfg.measures = terrain, rough_measures(legged)
-    _plan_training(cfg, legged, 1000 if legged.is_biped else 600, (256, 128, 128))
+    _plan_training(cfg, legged, legged.iterations or (1000 if legged.is_biped else 600), (256, 128, 128))
     cfg.agent.max_envs = _FEWER_ENVS
     cfg.scene.sensors["scanner"] = HeightScanSensorCfg(body_names=legged.trunk)
     cfg.scene.sensors["feet"] = JointWrenchSensorCfg(body_names=legged.shins)
