@@ -1,9 +1,12 @@
 """The terms that shape the shipped tasks' motion, on scripted states."""
 
+import math
+
 import pytest
 import torch
 
 import workbench as wb
+from workbench.tasks import measures
 from workbench.tasks.legged import gait
 from workbench.tasks.manipulation.arms import speeding
 from workbench.tasks.manipulation.lift import raising
@@ -81,6 +84,33 @@ def test_hurrying_counts_the_short_strides_that_have_just_ended_and_takes_no_bou
     fines = [value * go1.step_dt for value in walked(go1, gait.hurrying, params, feet)]
     # The second foot's first stride has no stance, and its next one takes 8 steps of the 10.
     assert fines == pytest.approx([0, 0, 0, 0, 0.6, 0, 0, 0, 0, 0, 0, 0, 0.2], abs=1e-5)
+
+
+def test_buzzing_feet_earn_a_biped_little_and_are_fined(go1):
+    buzz, rewards = ("_^^" * 12, "^^_" * 12, "^^_" * 12, "_^^" * 12), wb.task_cfg("Velocity-Flat-G1").rewards
+    earned = {}
+    for name, func in (("stepping", gait.stepping), ("hurrying", gait.hurrying)):
+        params = parameters(go1, name) | {"bounce_time": rewards[name].params["bounce_time"]}
+        earned[name] = sum(walked(go1, func, params, buzz)[-6:]) / 6
+    assert earned["stepping"] < 0.1 and earned["hurrying"] > 50.0
+
+
+def test_the_g1s_tilt_is_that_of_its_torso_and_not_of_its_pelvis(make):
+    env = make("Velocity-Flat-G1", num_envs=1, modes="stable")
+    robot = env.scene["robot"]
+    angles = robot.data.default_joint_pos.torch.clone()
+    angles[:, robot.joint_names.index("waist_pitch_joint")] = -0.5
+    robot.write_joint_position_to_sim_index(angles)
+    trunk = parameters(env, "leaning")["asset_cfg"]
+    assert gait.leaning(env, trunk).item() == pytest.approx(math.sin(0.5) ** 2, abs=1e-4)
+    assert env.cfg.measures["tilt"].params["asset_cfg"].body_names == "torso_link"
+    assert measures.tilt(env, trunk).item() == pytest.approx(math.degrees(0.5), abs=0.01)
+    assert measures.tilt(env).item() < 0.1
+
+
+def test_the_step_rate_counts_the_feet_that_came_down_in_the_last_step(go1):
+    put(go1, "foot_contacts/current_contact_time", [[0.0, go1.physics_dt, go1.step_dt, go1.step_dt + go1.physics_dt]])
+    assert measures.step_rate(go1, parameters(go1, "flying")["sensor_cfg"]).item() == pytest.approx(2 / go1.step_dt)
 
 
 def test_limping_is_the_spread_of_the_swings_while_the_robot_should_move(go1):

@@ -127,13 +127,19 @@ def trunk_height(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
     return data_of(env, ROBOT).root_link_pos_w.torch[:, 2] - ground
 
 
-def tilt(env: Env) -> Tensor:
-    """In degrees."""
-    return (-data_of(env, ROBOT).projected_gravity_b.torch[:, 2]).clamp(-1.0, 1.0).acos().rad2deg()
+def tilt(env: Env, asset_cfg: SceneEntityCfg = ROBOT) -> Tensor:
+    """Of the first body that is selected, which by default is the root. In degrees."""
+    return (-mdp.body_projected_gravity_b(env, asset_cfg)[:, 2]).clamp(-1.0, 1.0).acos().rad2deg()
 
 
 def on_the_ground(env: Env, sensor_cfg: SceneEntityCfg) -> dict[str, Tensor]:
     return _by_body(env, sensor_cfg, _touching(env, sensor_cfg))
+
+
+def step_rate(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:
+    """Its mean is the number of touch-downs in a second, of all feet together."""
+    down_for = data_of(env, sensor_cfg).current_contact_time.torch[:, sensor_cfg.body_ids]
+    return ((down_for > 0.0) & (down_for < env.step_dt + 0.5 * env.physics_dt)).sum(dim=1) / env.step_dt
 
 
 def any_contact(env: Env, sensor_cfg: SceneEntityCfg) -> Tensor:

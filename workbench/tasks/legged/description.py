@@ -30,6 +30,8 @@ class Legged:
     reset_scale: tuple[float, float] = (0.5, 1.5)
     # The joints that should stay near their defaults.
     quiet_joints: str = ".*"
+    # Whether the trunk can lean while the root stays upright.
+    bends: bool = False
     # The feet that step together, in turn with the others. By default the first and, of four, the last.
     in_step: tuple[str, ...] = ()
     # Of training. By default as many as most robots of its kind need.

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from workbench import mdp
 from workbench.mdp.common import Env, command_of, data_of, positive
 from workbench.terms.base import ManagerTermBase
 from workbench.terms.decorators import live_settings
@@ -50,10 +51,10 @@ class _Strides(ManagerTermBase):
             torch.zeros_like(_times(env, cfg.params["sensor_cfg"], "current_air_time")) for _ in range(3)
         )
 
-    def _advance(self, env: Env, sensor_cfg: SceneEntityCfg) -> tuple[Tensor, Tensor]:
+    def _advance(self, env: Env, sensor_cfg: SceneEntityCfg, bounce_time: float) -> tuple[Tensor, Tensor]:
         """Returns which feet have just ended a swing, and the length of the stride that they have ended with it."""
         down = _down(env, sensor_cfg)
-        landed, stride = down & (self._in_air > _BOUNCE), self._stance + self._in_air
+        landed, stride = down & (self._in_air > bounce_time), self._stance + self._in_air
         self._swing[:] = torch.where(landed, self._in_air, self._swing)
         self._in_air[:] = _times(env, sensor_cfg, "current_air_time")
         self._stance[:] = torch.where(landed, 0.0, self._stance) + env.step_dt * down
@@ -87,10 +88,11 @@ class stepping(_Strides):
         swing_time: float,
         stance_time: float,
         lift: float,
+        bounce_time: float = _BOUNCE,
     ) -> Tensor:
         down, height = _down(env, sensor_cfg), _heights(env, asset_cfg)
         self._left_at[:] = torch.where(down, height, self._left_at)
-        self._advance(env, sensor_cfg)
+        self._advance(env, sensor_cfg, bounce_time)
         rested, phase = (self._stance / stance_time).clamp(max=1.0), self._in_air / swing_time
         on_arc = (1.0 - ((height - self._left_at) / lift - torch.sin(torch.pi * phase)).abs()).clamp(min=0.0)
         stance, swing = down.float(), on_arc * rested * (~down & (phase <= 1.0))
@@ -119,6 +121,11 @@ def crouching(env: Env, height: float, sensor_cfg: SceneEntityCfg, asset_cfg: Sc
     return lacking.clamp(min=0.0).square()
 
 
+def leaning(env: Env, asset_cfg: SceneEntityCfg) -> Tensor:
+    """The squared sine of a body's tilt."""
+    return mdp.body_projected_gravity_b(env, asset_cfg)[:, :2].square().sum(dim=1)
+
+
 def feet_state(env: Env, sensor_cfg: SceneEntityCfg, asset_cfg: SceneEntityCfg) -> Tensor:
     """How long each foot has been down and in the air, up to a second, and how far it is below the root."""
     times = [_times(env, sensor_cfg, f"current_{phase}_time").clamp(max=_LONGEST) for phase in ("contact", "air")]
@@ -129,8 +136,10 @@ class hurrying(_Strides):
     """On average, how many more strides a second the feet take than they would at `stride_time` each."""
 
     @live_settings(stride_time=positive)
-    def __call__(self, env: Env, stride_time: float, sensor_cfg: SceneEntityCfg) -> Tensor:
-        landed, stride = self._advance(env, sensor_cfg)
+    def __call__(
+        self, env: Env, stride_time: float, sensor_cfg: SceneEntityCfg, bounce_time: float = _BOUNCE
+    ) -> Tensor:
+        landed, stride = self._advance(env, sensor_cfg, bounce_time)
         return ((1.0 - stride / stride_time).clamp(min=0.0) * landed).sum(dim=1) / env.step_dt
 
 
@@ -138,6 +147,6 @@ class limping(_Strides):
     """By how many seconds the feet's last swings differ. 0 while the robot is told to stand."""
 
     def __call__(self, env: Env, command_name: str, sensor_cfg: SceneEntityCfg) -> Tensor:
-        self._advance(env, sensor_cfg)
+        self._advance(env, sensor_cfg, _BOUNCE)
         swings = self._swing.clamp(max=_LONGEST)
         return (swings.amax(dim=1) - swings.amin(dim=1)) * _is_moving(env, command_name)

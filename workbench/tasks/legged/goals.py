@@ -26,19 +26,22 @@ def measures_of(legged: Legged) -> dict[str, MeasureCfg | None]:
     gait = {
         "speed": walking(measures.speed_ahead, "m/s"),
         "foot_down": walking(measures.on_the_ground, "share", feet, at_least=0.45 if is_biped else 0.35, at_most=0.75),
+        "foot_lift": walking(measures.foot_lift, "m", feet, over="last", at_least=0.03),
     }
     if is_biped:
         return tracking_measures(0.2, 0.3, 0.05) | {
             **gait,
             "alternating_steps": walking(measures.alternation, "share", feet, over="last", at_least=0.9),
-            "tilt": walking(measures.tilt, "deg", at_most=15.0),
+            "step_rate": walking(measures.step_rate, "1/s", feet, at_most=5.0),
+            "tilt": walking(
+                measures.tilt, "deg", {"asset_cfg": bodies(legged.trunk)} if legged.bends else None, at_most=15.0
+            ),
             "drift": measure(measures.planar_speed, "m/s", commands={COMMAND: (0.0, 0.0, 0.0)}, at_most=0.1),
         }
     ground = {"ground": HeightScanSensorCfg(body_names=legged.trunk, size=(0.4, 0.2), resolution=0.2)}
     scan, touches = ({"sensor_cfg": SceneEntityCfg(sensor)} for sensor in ("ground", "other_contacts"))
     return tracking_measures(0.15, 0.2, 0.02) | {
         **gait,
-        "foot_lift": walking(measures.foot_lift, "m", feet, over="last", at_least=0.03),
         "slip": walking(measures.slip, "m/s", feet, at_most=0.2),
         "trunk_height": walking(
             measures.trunk_height, "m", scan, sensors=ground, at_least=round(0.85 * legged.standing_height, 3)

@@ -5,7 +5,7 @@ import math
 from workbench import mdp
 from workbench.tasks.legged import gait
 from workbench.tasks.legged.description import COMMAND, Legged
-from workbench.tasks.terms import joints, reward
+from workbench.tasks.terms import bodies, joints, reward
 from workbench.terms.cfg import RewardTermCfg
 from workbench.terms.entity import SceneEntityCfg
 
@@ -32,6 +32,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "stance_time": _rounded((1.25 if legged.is_biped else 0.8) * swing_time),
         "lift": _rounded(min(0.27 * height, 0.12)),
     }
+    strides = {"stride_time": _rounded(1.75 * swing_time), "sensor_cfg": feet["sensor_cfg"]}
     terms = {
         "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_exp, 3.0, **tracking),
         "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_exp, 1.5, **tracking),
@@ -47,7 +48,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         "joint_deviation": reward(mdp.joint_deviation_l1, -0.1, asset_cfg=joints(legged.quiet_joints)),
         "terminating": reward(mdp.is_terminated, -200.0),
         "stepping": reward(gait.stepping, 5.0, command_name=COMMAND, **feet, **steps),
-        "hurrying": reward(gait.hurrying, -0.1, stride_time=_rounded(1.75 * swing_time), sensor_cfg=feet["sensor_cfg"]),
+        "hurrying": reward(gait.hurrying, -0.1, **strides),
         "flying": reward(gait.flying, -3.0, sensor_cfg=feet["sensor_cfg"]),
         "crouching": reward(gait.crouching, -20.0, height=height, **feet),
         "other_contacts": reward(
@@ -59,13 +60,17 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
             "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 4.0, **tracking),
             "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 3.0, **tracking),
             "dof_acc_l2": reward(mdp.joint_acc_l2, -1e-7, asset_cfg=driven),
-            "feet_air_time": reward(mdp.feet_air_time_positive_biped, 1.0, threshold=swing_time, **landing),
+            "feet_air_time": reward(mdp.feet_air_time_positive_biped, 4.0, threshold=swing_time, **landing),
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
             "terminating": reward(mdp.is_terminated, -400.0),
-            "stepping": reward(gait.stepping, 8.0, command_name=COMMAND, **feet, **steps),
+            # If bounces were forgiven, a biped would learn to buzz along on steps as short as those.
+            "stepping": reward(gait.stepping, 8.0, command_name=COMMAND, bounce_time=0.0, **feet, **steps),
+            "hurrying": reward(gait.hurrying, -0.1, bounce_time=0.0, **strides),
             "limping": reward(gait.limping, -3.0, **landing),
             # A biped's first errors are so large that the narrow rewards above are flat. These also pay for staying up.
             "track_lin_vel_xy_wide": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 3.0, std=1.0, command_name=COMMAND),
             "track_ang_vel_z_wide": reward(mdp.track_ang_vel_z_world_exp, 3.0, std=1.2, command_name=COMMAND),
         }
+    if legged.bends:
+        terms["leaning"] = reward(gait.leaning, -10.0, asset_cfg=bodies(legged.trunk))
     return {name: term.replace(weight=legged.weights.get(name, term.weight)) for name, term in terms.items()}

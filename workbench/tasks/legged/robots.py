@@ -145,6 +145,7 @@ LEGGED = {
         action_scale=0.5,
         reset_scale=(1.0, 1.0),
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
+        bends=True,
         iterations=600,
         weights=_EAGER,
         ppo={"std": 0.36, "desired_kl": 0.04},
