@@ -38,7 +38,7 @@ class Legged:
     iterations: int | None = None
     # The rewards' weights and the arguments of `ppo` in which it differs from its kind.
     weights: dict[str, float] = field(default_factory=dict)
-    ppo: dict[str, float] = field(default_factory=dict)
+    ppo: dict[str, Any] = field(default_factory=dict)
     # If there are any, training goes on for another quarter of its iterations with these weights.
     final_weights: dict[str, float] = field(default_factory=dict)
     sim: SimCfg = field(

@@ -173,8 +173,10 @@ LEGGED = {
 }
 
 
-def _rough(name: str, terrain: TerrainCfg | None = None, **own: Any) -> tuple[Legged, TerrainCfg]:
-    return replace(LEGGED[name], **{"iterations": None} | own), terrain or mixed_terrain()
+def _rough(
+    name: str, terrain: TerrainCfg | None = None, iterations: int | None = None, **own: Any
+) -> tuple[Legged, TerrainCfg]:
+    return replace(LEGGED[name], iterations=iterations, **own), terrain or mixed_terrain()
 
 
 ROUGH = {
