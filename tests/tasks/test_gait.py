@@ -86,13 +86,17 @@ def test_hurrying_counts_the_short_strides_that_have_just_ended_and_takes_no_bou
     assert fines == pytest.approx([0, 0, 0, 0, 0.6, 0, 0, 0, 0, 0, 0, 0, 0.2], abs=1e-5)
 
 
-def test_buzzing_feet_earn_a_biped_little_and_are_fined(go1):
-    buzz, rewards = ("_^^" * 12, "^^_" * 12, "^^_" * 12, "_^^" * 12), wb.task_cfg("Velocity-Flat-G1").rewards
-    earned = {}
-    for name, func in (("stepping", gait.stepping), ("hurrying", gait.hurrying)):
-        params = parameters(go1, name) | {"bounce_time": rewards[name].params["bounce_time"]}
-        earned[name] = sum(walked(go1, func, params, buzz)[-6:]) / 6
-    assert earned["stepping"] < 0.1 and earned["hurrying"] > 50.0
+def test_a_biped_earns_less_on_buzzing_feet_and_is_fined_for_them(go1):
+    buzz, biped = ("_^" * 20, "^_" * 20, "^_" * 20, "_^" * 20), wb.task_cfg("Velocity-Flat-G1").rewards
+
+    def earned(name, *as_for_a_biped):
+        params = parameters(go1, name) | {key: biped[name].params[key] for key in as_for_a_biped}
+        return walked(go1, getattr(gait, name), params, buzz)[-1]
+
+    rested = go1.step_dt / parameters(go1, "stepping")["stance_time"]
+    assert earned("stepping", "bounce_time") == pytest.approx(rested * earned("stepping"))
+    assert earned("stepping", "bounce_time", "unrested") == pytest.approx((0.5 + 0.5 * rested) * earned("stepping"))
+    assert earned("stepping") > 0.5 and earned("hurrying") == 0.0 and earned("hurrying", "bounce_time") > 50.0
 
 
 def test_the_g1s_tilt_is_that_of_its_torso_and_not_of_its_pelvis(make):

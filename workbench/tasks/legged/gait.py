@@ -69,8 +69,8 @@ class stepping(_Strides):
     """Up to 1 while the feet in `group` stand and the others swing, or the other way round.
 
     A swing earns in full on an arc that rises by `lift` and is back after `swing_time`, so that the foot lands softly.
-    It earns less after a stance shorter than `stance_time`, so that the two groups have to take turns. While the robot
-    is told to stand, this is the share of its feet that are down.
+    It earns less after a stance shorter than `stance_time`, down to the share `unrested`, so that the two groups have
+    to take turns. While the robot is told to stand, this is the share of its feet that are down.
     """
 
     def __init__(self, cfg: Any, env: Env) -> None:
@@ -89,11 +89,13 @@ class stepping(_Strides):
         stance_time: float,
         lift: float,
         bounce_time: float = _BOUNCE,
+        unrested: float = 0.0,
     ) -> Tensor:
         down, height = _down(env, sensor_cfg), _heights(env, asset_cfg)
         self._left_at[:] = torch.where(down, height, self._left_at)
         self._advance(env, sensor_cfg, bounce_time)
         rested, phase = (self._stance / stance_time).clamp(max=1.0), self._in_air / swing_time
+        rested = unrested + (1.0 - unrested) * rested
         on_arc = (1.0 - ((height - self._left_at) / lift - torch.sin(torch.pi * phase)).abs()).clamp(min=0.0)
         stance, swing = down.float(), on_arc * rested * (~down & (phase <= 1.0))
         feet = list(enumerate(sensor_cfg.selected(env.scene, "body")))

@@ -64,7 +64,10 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
             "joint_deviation": reward(mdp.joint_deviation_l1, -0.3, asset_cfg=joints(legged.quiet_joints)),
             "terminating": reward(mdp.is_terminated, -400.0),
             # If bounces were forgiven, a biped would learn to buzz along on steps as short as those.
-            "stepping": reward(gait.stepping, 8.0, command_name=COMMAND, bounce_time=0.0, **feet, **steps),
+            # If its first short steps earned nothing, it would learn to stand still.
+            "stepping": reward(
+                gait.stepping, 8.0, command_name=COMMAND, bounce_time=0.0, unrested=0.5, **feet, **steps
+            ),
             "hurrying": reward(gait.hurrying, -0.1, bounce_time=0.0, **strides),
             "limping": reward(gait.limping, -3.0, **landing),
             # A biped's first errors are so large that the narrow rewards above are flat. These also pay for staying up.
