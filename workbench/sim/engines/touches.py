@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import warp as wp
+
 
 @dataclass(frozen=True)
 class Shapes:
@@ -21,3 +23,10 @@ class Touch:
 
     own: Shapes
     other: Shapes | None = None
+
+
+@wp.func
+def add_substep(sums: wp.array[wp.vec3], total: wp.vec3, normal: wp.vec3, substep: int, weight: float) -> None:
+    """Add to a touch's mean force and mean normal force. The first substep starts them anew."""
+    sums[0] = wp.where(substep > 0, sums[0], wp.vec3()) + weight * total
+    sums[1] = wp.where(substep > 0, sums[1], wp.vec3()) + weight * normal

@@ -16,6 +16,7 @@ from workbench.sim.engines.c.false_contacts import correct_contacts
 from workbench.sim.engines.c.host_call import HostCall
 from workbench.sim.engines.capacity import CONSTRAINTS, CONTACTS, capacities, note_overflow
 from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTPUTS, Engine, Setting
+from workbench.sim.engines.touches import add_substep
 from workbench.sim.model.fields import Derived
 from workbench.sim.model.messages import no_log
 from workbench.sim.model.parts import Part
@@ -58,7 +59,7 @@ def _add_forces(
     sound: wp.array[wp.bool],
     sensed: wp.array2d[wp.float64],
     addresses: wp.array2d[int],
-    kept: bool,
+    substep: int,
     weight: float,
     forces: wp.array3d[wp.vec3],
 ) -> None:
@@ -67,8 +68,7 @@ def _add_forces(
     normal = wp.vec3()
     if sound[env] and addresses[touch, 0] >= 0:
         total, normal = sum_forces(sensed[env], addresses[touch])
-    forces[env, touch, 0] = wp.where(kept, forces[env, touch, 0], wp.vec3()) + weight * total
-    forces[env, touch, 1] = wp.where(kept, forces[env, touch, 1], wp.vec3()) + weight * normal
+    add_substep(forces[env, touch], total, normal, substep, weight)
 
 
 def _view(host: np.ndarray) -> wp.array:
@@ -137,7 +137,7 @@ class CEngine(Engine):
             self._call.launch(self.cfg.substeps // calls)
             wp.launch(_conclude, self.envs, [self._sound, self._warnings, arrays["qpos"], arrays["qvel"], *overflow])
             if setting.sensing.touches:
-                wp.launch(_add_forces, setting.forces.shape[:2], [*sensed, call > 0, 1.0 / calls, setting.forces])
+                wp.launch(_add_forces, setting.forces.shape[:2], [*sensed, call, 1.0 / calls, setting.forces])
         then()
 
     def _advance(self, substeps: int) -> None:

@@ -7,7 +7,7 @@ import warp as wp
 
 from workbench.sim.engines.engine import Setting
 from workbench.sim.engines.mjwarp.internals import contact_force_fn, vec5
-from workbench.sim.engines.touches import GROUND, Shapes
+from workbench.sim.engines.touches import GROUND, Shapes, add_substep
 
 _OWN, _OTHER = 1, 2
 
@@ -30,7 +30,7 @@ def _sum_contacts(
     rows: wp.array[int],
     # [touch, 1 + geom]: the sides of the touch that the geom is on. Column 0 stands for a flex.
     sides: wp.array2d[int],
-    kept: float,
+    substep: int,
     weight: float,
     forces: wp.array3d[wp.vec3],
 ) -> None:
@@ -57,8 +57,7 @@ def _sum_contacts(
                 force = wp.spatial_top(local) * float(2 * side - 1)
                 total += force @ frame[contact]
                 normal += force[0] * frame[contact][0]
-    forces[env, touch, 0] = wp.where(kept > 0.0, forces[env, touch, 0], wp.vec3()) + weight * total
-    forces[env, touch, 1] = wp.where(kept > 0.0, forces[env, touch, 1], wp.vec3()) + weight * normal
+    add_substep(forces[env, touch], total, normal, substep, weight)
 
 
 class ContactSums:
@@ -82,4 +81,4 @@ class ContactSums:
 
     def add(self, substep: int, substeps: int) -> None:
         """Add a solved substep to the mean. The first starts it anew."""
-        wp.launch(_sum_contacts, self._forces.shape[:2], [*self._inputs, float(substep), 1.0 / substeps, self._forces])
+        wp.launch(_sum_contacts, self._forces.shape[:2], [*self._inputs, substep, 1.0 / substeps, self._forces])
