@@ -42,6 +42,18 @@ def device(request):
     return request.config.getoption("--device") or ("cuda:0" if torch.cuda.is_available() else "cpu")
 
 
+@pytest.fixture
+def on_cpu(device):
+    if device != "cpu":
+        pytest.skip("only the CPU repeats a run with contacts; benchmarks/replay_noise.py measures the GPU")
+
+
+@pytest.fixture
+def on_gpu(device):
+    if device == "cpu":
+        pytest.skip("it needs a GPU")
+
+
 @pytest.fixture(params=["stable", "eager", "captured"])
 def mode(request):
     return request.param

@@ -2,7 +2,6 @@
 
 import math
 import re
-import socket
 import warnings
 
 import pytest
@@ -12,9 +11,9 @@ pytest.importorskip("panel")
 import workbench as wb
 from workbench import mdp
 
-from support.browser import click, expect, named, number, server, show, type_into
+from support.browser import click, expect, named, number, show, type_into
 from support.dashboard import downloaded, downloaded_rows, short_cartpole, shows, term
-from support.helpers import Reward, script, scripted_reward
+from support.helpers import Reward, risky_cartpole, script
 from support.live import eventually
 
 MARKUP = "=<img src=x onerror=alert(1)>"
@@ -320,10 +319,8 @@ def test_training_runs_from_its_button_with_an_edit_marked_on_the_curves(tab, se
 
 
 def test_a_nan_and_an_exception_pause_the_run_and_say_why(tab, served):
-    cfg = wb.task_cfg("Cartpole")
-    cfg.rewards["risky"] = Reward(func=scripted_reward, weight=1.0, params={"name": "risky"})
     width = [1]
-    bench = served(cfg, 3, policy=lambda observations: observations["policy"][:, : width[0]])
+    bench = served(risky_cartpole(), 3, policy=lambda observations: observations["policy"][:, : width[0]])
     script(bench.env, "risky", [0.0, math.nan] + [0.0] * 6)
     click(tab, "Play")
     expect(tab.get_by_role("alert")).to_have_text("In step 4, 'risky' of reward/values was not finite in env 1.")
@@ -331,61 +328,3 @@ def test_a_nan_and_an_exception_pause_the_run_and_say_why(tab, served):
     width[0] = 2
     click(tab, "Play")
     expect(tab.get_by_role("alert").first).to_contain_text("The action must have shape (8, 1)")
-
-
-CLIPPED = """root => [...root.querySelectorAll('.card, .top > *, nav > *, .card > header > *, .chart, input, select')]
-  .filter(element => {
-    const box = element.getBoundingClientRect();
-    const outer = (element.parentElement.closest('.card') ?? root).getBoundingClientRect();
-    const below = !element.closest('.scroll, .curves, .latest') && box.bottom > outer.bottom + 1;
-    return box.right > outer.right + 1 || box.left < outer.left - 1 || below;
-  }).map(element => element.outerHTML.slice(0, 120))"""
-
-
-CUT_NAMES = """root => [...root.querySelectorAll('h2, .causes .term, .lists td:first-child')]
-  .filter(element => element.scrollWidth > element.clientWidth).map(element => element.textContent)"""
-
-
-def test_names_are_whole_at_the_width_of_a_notebook(tab, served):
-    served(steps=3)
-    tab.set_viewport_size({"width": 860, "height": 1400})  # the narrow layouts scroll
-    for view, last in (("Buffers", "elements"), ("Terminations", "causes"), ("Modes", "strip"), ("Graph", "kernels")):
-        show(tab, view)
-        expect(named(tab, last)).to_be_visible()
-        assert [tab.locator(".workbench").evaluate(check) for check in (CUT_NAMES, CLIPPED)] == [[], []], view
-    tab.set_viewport_size({"width": 1280, "height": 720})
-
-
-def test_forty_terms_fit_in_every_view_at_both_sizes(tab, served):
-    cfg = short_cartpole()
-    cfg.rewards |= {f"a_term_with_a_long_name_{k}": Reward(func=mdp.action_l2, weight=-0.01 * k) for k in range(35)}
-    served(cfg, 45).scrub(20)
-    for width, height in ((1920, 1080), (1280, 720)):
-        tab.set_viewport_size({"width": width, "height": height})
-        for view in ("Scene", "Modes", "Buffers", "Terminations", "Replay", "Graph", "Training", "Rewards"):
-            show(tab, view)
-            expect(tab.locator(".card").first).to_be_visible()
-            expect(tab.get_by_text("Waiting for the first frame")).to_have_count(0)
-            assert tab.locator(".workbench").evaluate(CLIPPED) == [], view
-    swatches = named(tab, "terms").locator(".swatch")
-    expect(swatches).to_have_count(40)
-    assert len(set(swatches.evaluate_all("all => all.map(swatch => swatch.style.background)"))) == 40
-
-
-@pytest.mark.parametrize("theme", ["dark", "default"])
-def test_a_panel_component_follows_the_theme_of_its_template(tab, tmp_path, theme):
-    (tmp_path / "app.py").write_text(
-        "import panel as pn\nimport workbench as wb\n"
-        "view = wb.Workbench('Cartpole', num_envs=2, device='cpu').panel('rewards')\n"
-        f"pn.template.BootstrapTemplate(main=[view], theme='{theme}').servable()\n"
-    )
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    options = ["--address=127.0.0.1", f"--port={port}", f"--allow-websocket-origin=127.0.0.1:{port}"]
-    tab.emulate_media(color_scheme="light" if theme == "dark" else "dark")
-    with server("panel", "serve", tmp_path / "app.py", *options) as (url, _):
-        tab.goto(url)
-        expect(named(tab, "terms")).to_be_visible()
-        expect(tab.locator(".workbench")).to_have_attribute("data-theme", "dark" if theme == "dark" else "light")
-        tab.goto("about:blank")
-    tab.emulate_media(color_scheme="light")

@@ -7,16 +7,12 @@ import pytest
 pytest.importorskip("panel")
 import workbench as wb
 
-from support.browser import click, drag, expect, named, show, type_into
+from support.browser import click, drag, expect, field, named, show, type_into
 from support.live import eventually
 
 
 def weight(bench, name):
     return bench.env.reward_manager.get_term_cfg(name).weight
-
-
-def field(tab, label):
-    return tab.get_by_label(label, exact=True)
 
 
 def test_arrow_keys_come_back_to_zero_and_the_range_fits_a_typed_or_undone_weight(tab, served):

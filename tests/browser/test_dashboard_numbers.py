@@ -12,6 +12,7 @@ from workbench import mdp
 from support.browser import click, expect, named, number, show, type_into
 from support.dashboard import downloaded_rows, short_cartpole, shows, term
 from support.helpers import Reward
+from support.live import eventually
 
 
 def test_the_csv_under_the_chart_of_one_env_holds_that_env(tab, served):
@@ -75,7 +76,7 @@ def test_watch_after_a_click_on_an_episode_plays_that_episode(tab, served, monke
         session, "scrub", lambda step, env=None, real=session.scrub: shown.append(step) or real(step, env)
     )
     click(tab, "Watch")
-    expect(tab.get_by_role("button", name="Stop")).to_be_visible()
+    eventually(lambda: 60 in shown)
     expect(tab.get_by_role("button", name="Watch")).to_be_visible()
     assert (shown[0], shown[-1], shown == sorted(shown), session.selected_env) == (31, 60, True, 2)
 

@@ -5,7 +5,7 @@ import pytest
 pytest.importorskip("jupyterlab")
 import nbformat
 
-from support.browser import click, drag, expect, named, type_into
+from support.browser import click, drag, expect, field, named, type_into
 from support.lab import evaluate, jupyterlab, run_cell
 from support.live import eventually
 
@@ -44,10 +44,6 @@ def controls(page):
     output = run_cell(page, 0, SET_UP)
     expect(named(output, "native-step")).to_have_text("0")
     return output
-
-
-def field(within, label):
-    return within.get_by_label(label, exact=True)
 
 
 def after_a_round_trip(controls):

@@ -1,14 +1,14 @@
 """In Chromium: watching, the Motion view with its hints, sweeping and comparing, and Bokeh figures."""
 
 import re
-import socket
 
 import pytest
 
 pytest.importorskip("panel")
 import workbench as wb
 
-from support.browser import click, expect, named, number, server, show
+from support.browser import click, expect, named, number, panel_app, show
+from support.dashboard import downloaded
 from support.training import small
 
 MARKUP = "<img src=x onerror=alert(1)> $$x$$"
@@ -38,9 +38,7 @@ def test_a_click_watches_an_element_and_signals_follow_the_scrubber(tab, served)
     expect(chart).to_have_attribute("data-scale", "log")
     chart.hover(position={"x": 68, "y": 60})
     expect(chart.locator(".tip")).to_have_text(re.compile(r"^step 1.*1\.5$"))  # the mean of 1 and 2
-    with tab.expect_download() as download:
-        tab.get_by_role("button", name="CSV").first.click()
-    assert download.value.path().read_text().splitlines()[:2] == [f"step,{MARKUP}", "1,1.0"]
+    assert downloaded(tab, tab.get_by_role("button", name="CSV").first).splitlines()[:2] == [f"step,{MARKUP}", "1,1.0"]
     tab.get_by_role("button", name="Remove").first.click()
     expect(tab.locator("[data-signal]")).to_have_count(1)
     assert tab.locator("img").count() == 0
@@ -111,10 +109,7 @@ def test_a_bokeh_figure_follows_the_run_in_a_panel_app(tab, tmp_path):
         "button.on_click(lambda _: bench.step(7))\n"
         "pn.Column(button, figure, bench.figure('terminations'), sizing_mode='stretch_width').servable()\n"
     )
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    options = ["--address=127.0.0.1", f"--port={port}", f"--allow-websocket-origin=127.0.0.1:{port}"]
-    with server("panel", "serve", tmp_path / "app.py", *options) as (url, _):
+    with panel_app(tmp_path / "app.py") as (url, _):
         tab.goto(url)
         alive = "Bokeh.documents[0].get_model_by_name('mine').renderers[0].data_source.data['weighted/alive']"
         for steps in (7, 14):

@@ -49,3 +49,17 @@ def test_a_mistake_is_refused_before_anything_is_measured(bench, capsys, monkeyp
     assert bench("Cartpole", *arguments) == 2
     printed = capsys.readouterr()
     assert (printed.out, message in printed.err) == ("", True)
+
+
+def test_bench_reports_each_mode_and_the_physics(bench, capsys, device):
+    assert bench("Cartpole", "--json", "--num-envs", 8) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["task"], result["device"], result["num_envs"], result["graphs"]) == ("Cartpole", device, 8, 1)
+    assert list(result["step_ms"]) == ["stable", "eager", "captured"]
+    assert list(result["switch_ms"]) == list(result["step_ms"])
+    assert min(result["physics_ms"], *result["step_ms"].values(), *result["switch_ms"].values()) > 0.0
+
+
+def test_a_sweep_reports_the_counts_before_one_that_does_not_fit(bench, capsys):
+    assert bench("Cartpole", "--sweep", "2,2000000000", "--json") == 2
+    assert [result["num_envs"] for result in json.loads(capsys.readouterr().out)] == [2]

@@ -6,36 +6,9 @@ import socket
 from contextlib import closing
 
 import pytest
+import torch
 
 from workbench.cli.main import main
-
-
-def test_bench_reports_each_mode_and_the_physics(capsys, device):
-    assert (
-        main(
-            [
-                "bench",
-                "Cartpole",
-                "--json",
-                "--num-envs",
-                "8",
-                "--device",
-                device,
-                "--blocks",
-                "2",
-                "--steps",
-                "4",
-                "--warmup",
-                "3",
-            ]
-        )
-        == 0
-    )
-    result = json.loads(capsys.readouterr().out)
-    assert (result["task"], result["device"], result["num_envs"], result["graphs"]) == ("Cartpole", device, 8, 1)
-    assert list(result["step_ms"]) == ["stable", "eager", "captured"]
-    assert list(result["switch_ms"]) == list(result["step_ms"])
-    assert min(result["physics_ms"], *result["step_ms"].values(), *result["switch_ms"].values()) > 0.0
 
 
 @pytest.mark.parametrize(
@@ -70,12 +43,6 @@ def test_no_command_writes_over_a_users_file(tmp_path, capsys):
         assert main([*command, "Cartpole"]) == 2
         assert str(mine) in capsys.readouterr().err
     assert mine.read_text() == "# mine\nseed: 3\n"
-
-
-def test_a_sweep_reports_the_counts_before_one_that_does_not_fit(capsys, device):
-    short = ["--blocks", "1", "--steps", "1", "--warmup", "0", "--device", device, "--json"]
-    assert main(["bench", "Cartpole", "--sweep", "2,2000000000", *short]) == 2
-    assert [result["num_envs"] for result in json.loads(capsys.readouterr().out)] == [2]
 
 
 def test_serve_names_a_busy_port_and_a_wrong_mode(capsys):
@@ -113,3 +80,9 @@ def test_explain_names_the_line_that_keeps_a_term_in_torch(tmp_path, capsys, dev
     terms = {term["term"]: term for term in json.loads(capsys.readouterr().out)["terms"]}
     assert (terms["mine"]["form"], terms["mine"]["source"]) == ("torch", f"{file}:4")
     assert terms["pole_pos"]["form"] == "compiled" and "wp.tid()" in terms["pole_pos"]["warp_code"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_cuda_without_a_gpu_is_named(capsys):
+    assert main(["parity", "Cartpole", "--device", "cuda"]) == 2
+    assert "The device 'cuda' is not available" in capsys.readouterr().err

@@ -7,7 +7,6 @@ import random
 import re
 import time
 import types
-import warnings
 
 import numpy as np
 import pytest
@@ -15,14 +14,11 @@ import torch
 
 import workbench as wb
 
-from support.helpers import Reward, random_actions, sliders_cfg, step
+from support.helpers import Reward, sliders_cfg, step
+from support.planted import row_of, run, speed
 
 GAIN = 2.0
 LIMITS = {"speed": [0.01, 0.02]}
-
-
-def speed(env):
-    return env.scene["robot"].data.joint_vel.torch
 
 
 def _scaled(values):
@@ -333,25 +329,6 @@ STAYING = {
     a_mean_over_the_envs: "depend on other envs",
     another_terms_weight: "get_term_cfg",
 }
-
-
-def run(make, case, mode):
-    """The term's values in each step, and the env. It has as many envs as joints."""
-    env, values = make(sliders_cfg(), num_envs=3, modes=mode), []
-    term, change = case(env)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*runs eager, not captured")
-        env.reward_manager.add_term("planted", Reward(func=term, weight=1.0))
-        for count, action in enumerate(random_actions(env, 20)):
-            if count in (5, 10, 15):
-                change(count // 5 - 1)
-            env.step(action)
-            values.append(env.reward_manager.get_term("planted").clone())
-    return torch.stack(values), env
-
-
-def row_of(env, term="planted"):
-    return next(row for row in env.explain().rows() if row["term"] == term)
 
 
 @pytest.mark.parametrize("mode", ["eager", "captured"])

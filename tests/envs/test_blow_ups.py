@@ -15,8 +15,6 @@ from support.helpers import counting, risky_cartpole, script, step
 from support.live import command, eventually, read
 from support.training import small
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-
 
 def spin(env, env_id, speed):
     env.scene["robot"].write_joint_velocity_to_sim_index(velocity=[[0.0, speed]], env_ids=[env_id])
@@ -136,9 +134,8 @@ def test_a_step_after_the_mend_clears_the_notice_and_the_next_fault_pauses_again
             script(bench.env, name, [0.0, 0.0])
 
 
-@needs_cuda
-def test_on_cuda_a_nan_stops_a_run_that_is_flat_out_within_a_few_steps_and_shows_its_own_step():
-    with wb.Workbench(risky_cartpole(), num_envs=4096, device="cuda:0") as bench:
+def test_on_cuda_a_nan_stops_a_run_that_is_flat_out_within_a_few_steps_and_shows_its_own_step(device, on_gpu):
+    with wb.Workbench(risky_cartpole(), num_envs=4096, device=device) as bench:
         command(bench, "speed", real_time=False)
         bench.play()
         eventually(lambda: bench.env.common_step_counter > 200)

@@ -20,9 +20,7 @@ TASKS = {
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_eager_captured_and_switching_rollouts_are_identical_bit_for_bit(make, device, task):
-    if device != "cpu":
-        pytest.skip("the solver's atomics make a GPU rollout differ from run to run")
+def test_eager_captured_and_switching_rollouts_are_identical_bit_for_bit(make, on_cpu, task):
     dice = random.Random(0)
     eager = make(TASKS[task](), modes={"default": "eager", "scene": "eager"})
     captured, switching = make(TASKS[task]()), make(TASKS[task]())

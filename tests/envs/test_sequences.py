@@ -1,6 +1,5 @@
 """Random sequences of everything that a user can do to an env, on a captured one and an eager one side by side."""
 
-import pytest
 import torch
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -19,9 +18,7 @@ def edit(manager, name, **params):
     manager.set_term_cfg(name, cfg.replace(params=cfg.params | params))
 
 
-def test_a_captured_env_equals_an_eager_one_through_any_sequence(make, device):
-    if device != "cpu":
-        pytest.skip("only the CPU repeats a run with contacts")
+def test_a_captured_env_equals_an_eager_one_through_any_sequence(make, on_cpu):
     envs = captured, eager = (
         make(busy_cfg(), ENVS),
         make(busy_cfg(), ENVS, modes={"default": "eager", "scene": "eager"}),
@@ -96,11 +93,3 @@ def test_a_captured_env_equals_an_eager_one_through_any_sequence(make, device):
     options = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
     run_state_machine_as_test(Sequences, settings=settings(max_examples=12, stateful_step_count=20, **options))
     assert (captured.capture_count > 5, eager.capture_count) == (True, 0)
-
-
-def test_a_reset_by_hand_leaves_the_mask_of_the_envs_that_the_last_step_ended(make):
-    env = make("Cartpole")
-    env.episode_length_buf = torch.tensor([env.max_episode_length, 0, 0, 0])
-    env.step(torch.zeros(4, 1))
-    env.reset([2])
-    assert env.buffers["scene/reset_mask"].numpy().tolist() == [True, False, False, False]

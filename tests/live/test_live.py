@@ -156,17 +156,17 @@ JUNK = st.sampled_from(
 )
 
 
-def test_a_command_with_a_bad_value_is_refused_by_name_and_changes_nothing(bench, exact):
+def test_a_command_with_a_bad_value_is_refused_and_changes_nothing(bench, exact):
     bench.step(5)
     bench.scrub(2)
     before = bench.env.snapshot()
-    good = {
+    usual = {
         "edit": {"manager": "termination", "term": "cart_out_of_bounds", "name": "bounds[1]", "value": -4},
-        "branch": {"steps": 1, "manager": "reward", "term": "alive", "name": "weight", "value": math.nan},
+        "branch": {"steps": 1, "manager": "reward", "term": "alive", "name": "weight", "value": 2.0},
         "mode": {"manager": "scene", "mode": "stable"},
         "steer": {"name": "go", "axis": 0, "value": 1},
         "select": {"env": 8},
-        "scrub": {"step": 6, "env": 8},
+        "scrub": {"step": 2, "env": 0},
         "jump": {"cause": "time_out"},
         "task": {"name": "evil.py:run"},
         "policy": {"name": "evil.pt"},
@@ -177,12 +177,12 @@ def test_a_command_with_a_bad_value_is_refused_by_name_and_changes_nothing(bench
     @settings(derandomize=True, max_examples=200, deadline=None, database=None)
     @given(st.data())
     def refused(data):
-        name = data.draw(st.sampled_from(list(good)))
-        key = data.draw(st.sampled_from([*good[name], "other"]))
+        name = data.draw(st.sampled_from(list(usual)))
+        key = data.draw(st.sampled_from([*usual[name], "other"]))
         value = data.draw(JUNK)
         assume((name, key, value) not in ALLOWED)
         with pytest.raises(wb.ConfigError):
-            command(bench, name, **good[name] | {key: value})
+            command(bench, name, **usual[name] | {key: value})
 
     refused()
     torch.testing.assert_close(bench.env.snapshot().buffers.tensors, before.buffers.tensors, **exact)
@@ -197,6 +197,7 @@ ALLOWED = [
     ("branch", "value", -1),
     ("branch", "value", 10**30),
     ("scrub", "step", None),
+    ("scrub", "env", None),
 ]
 
 

@@ -88,12 +88,17 @@ def test_a_nan_pauses_training_unless_bad_envs_are_reset(bench):
 
 
 def test_closing_a_paused_training_run_saves_it(device, tmp_path):
-    threads = threading.active_count()
+    before = set(threading.enumerate())
+
+    def own_threads():
+        return [thread for thread in set(threading.enumerate()) - before if thread.name.startswith("workbench")]
+
     with wb.Workbench("Cartpole", num_envs=8, device=device) as bench:
         bench.train(10_000, log_dir=tmp_path)
         bench.pause()
+        assert own_threads()
     assert len(list(tmp_path.glob("checkpoint_*.pt"))) == 1
-    eventually(lambda: threading.active_count() <= threads + 1)  # tqdm's or TensorBoard's may linger
+    eventually(lambda: not own_threads())
 
 
 def test_attach_follows_and_holds_a_loop_of_ones_own(make, exact):

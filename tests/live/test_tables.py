@@ -6,14 +6,12 @@ import re
 import pytest
 
 import workbench as wb
+from workbench.live.tables import NAMES
 
 from support.helpers import close
 from support.live import command, read
 
-TABLES = [
-    *("rewards", "reward_shares", "terminations", "termination_counts", "episode_lengths", "throughput", "timeline"),
-    *("branch", "parity", "profile", "robot/joint_pos", "robot/heading_w", "reward/episode_sums"),
-]
+TABLES = [*(name for name in NAMES if name != "training"), "robot/joint_pos", "robot/heading_w", "reward/episode_sums"]
 
 
 @pytest.mark.parametrize("task", ["Cartpole", "Cartpole-Direct"])

@@ -289,3 +289,28 @@ def test_the_latest_schedule_wins_when_the_step_counter_jumps_past_several(make,
     env.common_step_counter = 50
     step(env)
     assert env.cfg.rewards["r"].weight == 3.0
+
+
+def test_a_startup_event_runs_again_when_edited_and_is_undone_if_it_fails(make):
+    def heavier(factor):
+        params = {"mass_distribution_params": (factor, factor), "operation": "scale"}
+        return Event(func=mdp.randomize_rigid_body_mass, mode="startup", params=params)
+
+    def half_done(env, env_ids):
+        env.scene["robot"].data.body_mass.assign(9.0)
+        raise RuntimeError("halfway")
+
+    env = make(box_cfg(events={"mass": heavier(2.0)}))
+    env.event_manager.set_term_cfg("mass", heavier(5.0))
+    with pytest.raises(RuntimeError, match="halfway"):
+        env.event_manager.add_term("bad", Event(func=half_done, mode="startup"))
+    close(env.scene["robot"].data.body_mass, 5.0)
+    later = {
+        "manager": "event",
+        "term_name": "mass",
+        "param": "mass_distribution_params",
+        "value": (1.0, 1.0),
+        "num_steps": 1,
+    }
+    with pytest.raises(wb.ConfigError, match="only at start-up"):
+        env.curriculum_manager.add_term("later", wb.CurriculumTermCfg(func=mdp.modify_term_param, params=later))

@@ -7,7 +7,19 @@ import warp as wp
 import workbench as wb
 from workbench import mdp
 
-from support.helpers import Done, Event, Obs, box_cfg, close, group, place, script, scripted_done, sliders_cfg, step
+from support.helpers import (
+    Done,
+    Event,
+    Obs,
+    box_cfg,
+    close,
+    group,
+    place,
+    script,
+    scripted_done,
+    sliders_cfg,
+    step,
+)
 
 ON_CUE = {"cue": Done(func=scripted_done, params={"name": "done"})}
 
@@ -178,6 +190,7 @@ def test_random_gains_reach_the_solver(make, mode):
     env.step(torch.ones(4, 3))
     data = env.scene["robot"].data
     close(data.joint_stiffness, 20.0, atol=10.0)
+    assert data.joint_stiffness.torch.std() > 1.0
     close(data.joint_acc, data.joint_stiffness.torch, rtol=1e-3)
 
 
@@ -225,3 +238,16 @@ def test_a_reset_event_does_not_wait_for_a_step_count_that_was_taken_back(make):
     for counter, height in ((1000, 2.0), (1001, 1.0), (10, 2.0)):
         env.common_step_counter = counter
         close(env.reset()[0]["policy"], height)
+
+
+def test_a_partial_reset_of_a_new_env_observes_the_others_too(make, mode):
+    env = make("Cartpole", num_envs=2, modes=mode)
+    close(env.reset(env_ids=[0])[0]["policy"][:, :2], env.scene["robot"].data.joint_pos.torch)
+
+
+def test_a_reset_by_hand_leaves_the_mask_of_the_envs_that_the_last_step_ended(make):
+    env = make("Cartpole")
+    env.episode_length_buf = torch.tensor([env.max_episode_length, 0, 0, 0])
+    env.step(torch.zeros(4, 1))
+    env.reset([2])
+    assert env.buffers["scene/reset_mask"].numpy().tolist() == [True, False, False, False]

@@ -27,7 +27,7 @@ from support.helpers import (
     scripted_reward,
     stages_named,
 )
-from support.scripted_scene import put, scramble, scripted_cfg
+from support.scripted_scene import put, scramble, scripted_cfg, with_entities
 
 MODES = ("stable", "eager", "captured")
 
@@ -78,10 +78,6 @@ def set_state(env, state):
     for name, term in state["termination_terms"].items():
         script(env, name, term["value"])
     env.termination_manager.compute()
-
-
-def with_entities(params):
-    return {name: wb.SceneEntityCfg(**value) if name.endswith("_cfg") else value for name, value in params.items()}
 
 
 def with_scripted_terminations(state):

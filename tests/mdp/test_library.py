@@ -113,7 +113,7 @@ SPECIAL = {
 VELOCITY, POSE = mdp.UniformVelocityCommandCfg.Ranges, mdp.UniformPoseCommandCfg.Ranges
 NORMAL, PLANAR = mdp.NormalVelocityCommandCfg.Ranges, mdp.UniformPose2dCommandCfg.Ranges
 PATCHED = mdp.TerrainBasedPose2dCommandCfg.Ranges
-# These run in Python, or are no single term. test_ported_terms.py has them.
+# These run in Python, or are no single term. test_ported_terms.py and golden/test_golden_library.py have them.
 NOT_REPLAYED = {
     *("DifficultyScheduler", "initial_final_interpolate_fn", "modify_env_param", "modify_term_cfg"),
     "ActionStateRecorderManagerCfg",

@@ -24,9 +24,7 @@ from support.helpers import (
 )
 
 
-def test_a_run_with_every_probe_equals_a_run_with_none(make, tmp_path, device):
-    if device != "cpu":
-        pytest.skip("only the CPU repeats a run with contacts")
+def test_a_run_with_every_probe_equals_a_run_with_none(make, tmp_path, on_cpu):
     watched, left_alone = make(busy_cfg(), 2), make(busy_cfg(), 2)
     timeline, telemetry, watch = wb.Timeline(watched), Telemetry(watched), wb.NanWatch(watched, reset_bad=True)
     looks = {

@@ -1,4 +1,4 @@
-"""Recordings and exported graphs."""
+"""Recordings."""
 
 import json
 import shutil
@@ -11,7 +11,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,23 +18,11 @@ import workbench as wb
 from workbench import mdp
 from workbench.cli.main import main
 
-from support.helpers import Reward, busy_cfg, close, random_actions, step
+from support.helpers import Reward, busy_cfg, close, python, random_actions, step
 from support.limits import capped
 from support.paths import DATA, ROOT
 
 FIXTURE = DATA / "recording-v1.h5"
-
-
-def python(*arguments, **options):
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-@pytest.fixture
-def on_cpu(device):
-    if device != "cpu":
-        pytest.skip("only the CPU repeats a run with contacts; benchmarks/replay_noise.py measures the GPU")
 
 
 def test_a_recording_of_200_busy_steps_repeats_in_a_new_process(make, tmp_path, on_cpu):
@@ -238,61 +225,3 @@ def test_any_damaged_bytes_give_a_result_or_a_clear_error(tmp_path_factory, dama
             assert len(recording.rows()) == len(recording) <= 12
     except wb.ConfigError as error:
         assert str(path) in str(error)
-
-
-REPLAY_ALONE = """
-import json, sys
-import numpy as np
-import warp as wp
-
-about = json.load(open("step.wrp.json"))
-wp.set_device(about["device"])
-graph = wp.capture_load("step.wrp")
-outputs = {name: wp.zeros(o["shape"], dtype=getattr(wp, o["dtype"])) for name, o in about["outputs"].items()}
-results = {name: [] for name in outputs}
-for action in np.load("actions.npy"):
-    graph.set_param("action", wp.array(action))
-    wp.capture_launch(graph)
-    for name, array in outputs.items():
-        graph.get_param(name, array)
-        results[name].append(array.numpy().copy())
-np.savez("results.npz", **results)
-assert not {"workbench", "torch", "mujoco", "mujoco_warp"} & set(sys.modules)
-"""
-
-
-def test_an_exported_graph_repeats_the_run_with_only_warp_and_numpy(make, tmp_path, device, exact):
-    env = make(busy_cfg(), 2)
-    wb.Timeline(env)
-    step(env, 3)
-    assert env.export_graph(tmp_path / "step") == tmp_path / "step.wrp"
-    cfg, start = busy_cfg(), env.snapshot()
-    cfg.sim.engine = "warp"  # which the graph holds, whichever engine the env has
-    env = make(cfg, 2)
-    env.restore(start)
-    actions = random_actions(env, 200 if device == "cpu" else 3)
-    np.save(tmp_path / "actions.npy", actions.cpu().numpy())
-    python("-c", REPLAY_ALONE, cwd=tmp_path)
-    theirs = dict(np.load(tmp_path / "results.npz"))
-    for number, action in enumerate(actions):
-        observations, reward, terminated, truncated, extras = env.step(action)
-        ours = {"reward": reward, "terminated": terminated, "truncated": truncated}
-        ours |= {"obs.policy": observations["policy"], "final_obs.policy": extras["final_obs"]["policy"]}
-        torch.testing.assert_close(
-            {k: torch.from_numpy(v[number]).to(device) for k, v in theirs.items()}, ours, **exact
-        )
-
-
-def test_the_command_replays_an_exported_graph(make, tmp_path, capsys):
-    env = make("Cartpole")
-    env.export_graph(tmp_path / "cart.wrp")
-    assert main(["replay", str(tmp_path / "cart"), "--steps", "20", "--json"]) == 0
-    random = np.random.default_rng(0)
-    expected = np.mean([float(env.step(random.uniform(-1.0, 1.0, (4, 1)))[1].mean()) for _ in range(20)])
-    assert json.loads(capsys.readouterr().out)["mean_reward"] == pytest.approx(expected, abs=1e-5)
-    shutil.rmtree(tmp_path / "cart_modules")
-    assert main(["replay", str(tmp_path / "cart.wrp")]) == 2
-    assert "Cannot load" in capsys.readouterr().err
-    env.set_mode("reward", "eager")
-    with pytest.raises(wb.ConfigError, match="'rewards' runs eager"):
-        env.export_graph(tmp_path / "split")

@@ -11,9 +11,7 @@ from support.helpers import Reward, busy_cfg, close, counting, random_actions, s
 
 
 def set_weight(name, weight):
-    return lambda env: env.reward_manager.set_term_cfg(
-        name, env.reward_manager.get_term_cfg(name).replace(weight=weight)
-    )
+    return lambda env: env.set_reward_weight(name, weight)
 
 
 def run(env, steps, seed=0):
@@ -59,9 +57,7 @@ def test_the_ring_is_bounded_by_steps_and_by_bytes_and_costs_no_synchronisation(
     assert repeats(by_bytes.replay(by_bytes.first - 1).advance(len(by_bytes)).deviation(), device)
 
 
-def test_200_steps_with_every_feature_repeat_from_a_snapshot_and_from_any_kept_step(make, device):
-    if device != "cpu":
-        pytest.skip("only the CPU repeats a run with contacts; benchmarks/replay_noise.py measures the GPU")
+def test_200_steps_with_every_feature_repeat_from_a_snapshot_and_from_any_kept_step(make, on_cpu):
     env = make(busy_cfg(), 2)
     timeline, start = wb.Timeline(env), env.snapshot()
     first = run(env, 200)
@@ -173,6 +169,7 @@ def test_every_public_way_to_change_an_env_counts_as_an_edit(make):
         assert timeline.edits[-1][0] == timeline.last
     assert env.cfg.sim.max_contacts == 77
     env.restore(start)
+    assert env.common_step_counter == 0
 
 
 def test_a_tape_names_a_buffer_that_it_does_not_store_and_keeps_each_settings_last_value(make):
@@ -220,9 +217,8 @@ def test_a_branch_across_a_live_edit_marks_the_seam(make):
     close(branch.series()["edited"]["alive"], 2.0)  # the branch's own edit holds on both sides
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_on_cuda_a_branch_measures_its_noise_and_an_edit_stands_out_from_it():
-    with wb.make("Ant", num_envs=1024, device="cuda:0") as env:
+def test_on_cuda_a_branch_measures_its_noise_and_an_edit_stands_out_from_it(device, on_gpu):
+    with wb.make("Ant", num_envs=1024, device=device) as env:
         env.reset()
         timeline = wb.Timeline(env)
         run(env, 120)

@@ -10,20 +10,7 @@ import workbench as wb
 from workbench.rl.gymnasium import GymnasiumEnv
 from workbench.rl.rsl_rl import RslRlEnv
 
-from support.training import runner_cfg
-
-
-def three_step_cartpole():
-    cfg = wb.task_cfg("Cartpole")
-    cfg.episode_length_s, cfg.compute_final_obs = 3 * cfg.sim.dt * cfg.decimation, True
-    return cfg
-
-
-def push_off_the_rail(env, index):
-    robot = env.scene["robot"]
-    position = robot.data.joint_pos.torch[index : index + 1].clone()
-    position[0, 0] = 3.5
-    robot.write_joint_position_to_sim_index(position=position, env_ids=[index])
+from support.training import push_off_the_rail, runner_cfg, three_step_cartpole
 
 
 def test_rsl_rl_bootstraps_time_outs_but_not_a_failure_on_the_last_step(make):

@@ -6,13 +6,13 @@ import sys
 import numpy as np
 import pytest
 import torch
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from test_adapters import push_off_the_rail, three_step_cartpole
 
 import workbench as wb
 from workbench import mdp
 from workbench.rl.adapting import logged_scalars
 from workbench.terms.cfg import ObservationGroupCfg, ObservationTermCfg
+
+from support.training import push_off_the_rail, scalars, three_step_cartpole
 
 GAMMA = 0.95
 ADAPTERS = {
@@ -38,11 +38,10 @@ def torch_settings():
     torch.set_printoptions(profile="default")
 
 
-def scalars(folder):
+def curves(folder):
     """What TensorBoard would plot, by name."""
     (path,) = folder.rglob("events.*")
-    events = EventAccumulator(str(path)).Reload()
-    return {name: [event.value for event in events.Scalars(name)] for name in events.Tags()["scalars"]}
+    return {name: list(values.values()) for name, values in scalars(path).items()}
 
 
 @pytest.fixture
@@ -103,7 +102,7 @@ def test_sb3_learns_and_logs(cartpole, tmp_path):
     from workbench.rl.sb3 import Sb3LogCallback
 
     model.learn(30 * 16 * 64, callback=Sb3LogCallback())
-    logged = scalars(tmp_path)
+    logged = curves(tmp_path)
     assert_learned(logged["rollout/ep_rew_mean"], logged["Episode_Reward/pole_pos"])
     assert 50 < logged["rollout/ep_len_mean"][-1] <= 60
 
@@ -178,7 +177,7 @@ def test_skrl_warns_once_of_a_time_out_without_an_attached_agent(make):
 def test_skrl_learns_and_logs(cartpole, tmp_path):
     runner = skrl_runner(cartpole, tmp_path, 480, rollouts=16, mini_batches=4, learning_epochs=5, learning_rate=3e-3)
     runner.run()
-    logged = scalars(tmp_path)
+    logged = curves(tmp_path)
     assert_learned(logged["Reward / Total reward (mean)"], logged["Episode_Reward/pole_pos"])
 
 
@@ -257,7 +256,7 @@ def test_rl_games_learns_logs_and_plays(cartpole, tmp_path, capsys):
     agent = rl_games_agent(runner)
     agent.train()
     agent.writer.close()
-    logged = scalars(tmp_path)
+    logged = curves(tmp_path)
     assert_learned(logged["rewards/iter"], logged["Episode/Episode_Reward/pole_pos"])
     player = runner.create_player()
     player.set_weights(agent.get_weights())

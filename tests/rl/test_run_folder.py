@@ -24,7 +24,9 @@ def training(device, tmp_path, monkeypatch):
     (tmp_path / "spare").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "spare"))
     monkeypatch.setenv("HOME", str(tmp_path / "spare"))
-    with wb.Workbench("Cartpole", num_envs=4, device=device) as bench:
+    cfg = wb.task_cfg("Cartpole")
+    cfg.agent.save_interval = 10_000
+    with wb.Workbench(cfg, num_envs=4, device=device) as bench:
         bench.train(10_000, log_dir=tmp_path / "run")
         eventually(lambda: len(bench.table("training").rows()) >= 2)
         bench.pause()

@@ -10,9 +10,8 @@ import torch
 import warp as wp
 
 import workbench as wb
-from workbench import mdp
 
-from support.helpers import Done, Event, Obs, Reward, box_cfg, close, group, sliders_cfg, step
+from support.helpers import Obs, Reward, box_cfg, close, group, step
 
 
 class Helper:
@@ -194,95 +193,3 @@ def test_edits_reach_what_a_term_kept_from_its_construction(make):
     assert "Metrics/kept" in env.reset()[1]["log"]
     env.reward_manager.remove_term("kept")
     assert step(env)[4]["log"] == {}
-
-
-def test_terms_can_call_library_terms_and_nest_entity_configs(make):
-    def mine(env, parts):
-        own = wb.SceneEntityCfg("robot", joint_names="c")
-        own.resolve(env.scene)
-        return (
-            mdp.joint_vel_l1(env) + 10.0 * mdp.joint_vel_l1(env, parts["legs"][0]) + 100.0 * mdp.joint_vel_l1(env, own)
-        )
-
-    params = {"parts": {"legs": [wb.SceneEntityCfg("robot", joint_names="b")]}}
-    env = make(sliders_cfg(rewards={"mine": Reward(func=mine, weight=100.0, params=params)}), modes="stable")
-    env.scene["robot"].write_joint_velocity_to_sim_index([1.0, 2.0, 3.0])
-    close(step(env)[1], 326.0)
-
-
-def test_a_subclass_of_a_library_action_can_call_it(make):
-    class Doubled(mdp.JointEffortActionCfg().class_type):
-        def process_actions(self, actions):
-            super().process_actions(2.0 * actions)
-
-    env = make(sliders_cfg(actions={"effort": mdp.JointEffortActionCfg(class_type=Doubled, scale=3.0)}), modes="eager")
-    for scale in (3.0, {".*": 1.0, "a": 4.0}, {"a": 4.0, ".*": 1.0}):
-        env.action_manager.set_term_cfg("effort", mdp.JointEffortActionCfg(class_type=Doubled, scale=scale))
-        env.step(torch.ones(4, 3))
-        close(
-            env.scene["robot"].data.applied_torque.torch[:, 0], 6.0 if scale == 3.0 else 2.0 * list(scale.values())[-1]
-        )
-
-
-def test_a_rewards_reset_sees_the_command_of_the_episode_that_ended(make):
-    class Report(wb.ManagerTermBase):
-        def __init__(self, cfg, env):
-            super().__init__(cfg, env)
-            self.width = env.observation_manager.group_obs_dim["critic"][0]
-
-        def reset(self, env_ids):
-            return {"asked": self._env.command_manager.get_command("go")[0, 0]}
-
-        def __call__(self, env):
-            return torch.full((4,), float(self.width), device=env.device)
-
-    kind = mdp.UniformVelocityCommandCfg
-    cfg = box_cfg(
-        episode_length_s=0.02,
-        terminations={"t": Done(func=mdp.time_out, time_out=True)},
-        rewards={"report": Reward(func=Report, weight=1.0)},
-    )
-    cfg.commands["go"] = kind(
-        resampling_time_range=(9.0, 9.0), ranges=kind.Ranges(lin_vel_x=(-1.0, 1.0), heading=(0.0, 0.0))
-    )
-    cfg.observations = group(go=Obs(func=mdp.generated_commands, params={"command_name": "go"}, scale=2.0))
-    cfg.observations["critic"] = wb.ObservationGroupCfg(
-        terms={"all": Obs(func=lambda env: env.observation_manager.compute_group("policy"))}
-    )
-    env = make(cfg, modes="stable")
-    obs = step(env)[0]
-    close(obs["critic"], obs["policy"])
-    close(step(env)[4]["log"]["asked"], obs["policy"][0, 0] / 2.0)
-    env.command_manager.set_override("go", [0.5, 0.0, 0.0])
-    env.command_manager.set_term_cfg("go", cfg.commands["go"].replace(heading_command=True))
-    close(step(env)[0]["policy"], [1.0, 0.0, 0.0])
-
-
-def test_a_startup_event_runs_again_when_edited_and_is_undone_if_it_fails(make):
-    def heavier(factor):
-        params = {"mass_distribution_params": (factor, factor), "operation": "scale"}
-        return Event(func=mdp.randomize_rigid_body_mass, mode="startup", params=params)
-
-    def half_done(env, env_ids):
-        env.scene["robot"].data.body_mass.assign(9.0)
-        raise RuntimeError("halfway")
-
-    env = make(box_cfg(events={"mass": heavier(2.0)}))
-    env.event_manager.set_term_cfg("mass", heavier(5.0))
-    with pytest.raises(RuntimeError, match="halfway"):
-        env.event_manager.add_term("bad", Event(func=half_done, mode="startup"))
-    close(env.scene["robot"].data.body_mass, 5.0)
-    later = {
-        "manager": "event",
-        "term_name": "mass",
-        "param": "mass_distribution_params",
-        "value": (1.0, 1.0),
-        "num_steps": 1,
-    }
-    with pytest.raises(wb.ConfigError, match="only at start-up"):
-        env.curriculum_manager.add_term("later", wb.CurriculumTermCfg(func=mdp.modify_term_param, params=later))
-
-
-def test_a_partial_reset_of_a_new_env_observes_the_others_too(make, mode):
-    env = make("Cartpole", num_envs=2, modes=mode)
-    close(env.reset(env_ids=[0])[0]["policy"][:, :2], env.scene["robot"].data.joint_pos.torch)

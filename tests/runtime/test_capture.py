@@ -26,7 +26,7 @@ from support.helpers import (
     sliders_cfg,
     step,
 )
-from support.live import read
+from support.live import eventually, read
 
 
 @wp.kernel
@@ -207,11 +207,11 @@ def test_mode_switches_survive_frames_and_garbage_collection_on_another_thread(m
             for switch in range(50):
                 busy.set_mode(["default", "scene", "reward"][switch % 3], ["eager", "captured"][switch % 2])
                 busy.step(2)
+                eventually(lambda switch=switch: len(frames) >= switch // 5)
         finally:
             done.set()
             thread.join()
         calm.step(100)
-        assert len(frames) > 5
         assert busy.error is None and all("failed" not in frame for frame in frames)
         close(busy.env.scene["robot"].data.joint_pos, calm.env.scene["robot"].data.joint_pos.torch, **exact)
 

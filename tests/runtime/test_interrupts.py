@@ -120,7 +120,7 @@ def test_a_recording_holds_every_finished_step_after_real_signals(make, tmp_path
         assert len(recording) == env.common_step_counter
 
 
-def test_a_second_ctrl_c_stops_a_term_that_never_returns_and_the_run_goes_on(make, capsys):
+def test_a_second_ctrl_c_stops_a_term_that_never_returns_and_the_run_goes_on(make):
     def endless(env):
         while env.common_step_counter == 2:
             signal.raise_signal(signal.SIGINT)

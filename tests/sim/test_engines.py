@@ -33,8 +33,7 @@ def test_a_cpu_run_is_the_same_bit_for_bit_on_any_number_of_threads():
     torch.testing.assert_close(runs[1:], runs[:1] * 2, rtol=0, atol=0)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_a_deterministic_gpu_run_repeats_exactly(make):
+def test_a_deterministic_gpu_run_repeats_exactly(make, on_gpu):
     first, second = (rollout(make(on("warp", "Ant", deterministic=True), 4096), 200) for _ in range(2))
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 

@@ -43,10 +43,10 @@ def urdf(*parts):
 
 @pytest.fixture
 def scene_of(make):
-    def build(source, engine="auto", ground=True, actions=None, gravity=-9.81, **robot):
+    def build(source, engine="auto", ground=True, actions=None, **robot):
         assets = {"robot": wb.ArticulationCfg(source=source, **robot)}
         scene = wb.SceneCfg(terrain=wb.TerrainCfg() if ground else None, assets=assets)
-        sim = wb.SimCfg(dt=0.002, engine=engine, gravity=(0.0, 0.0, gravity))
+        sim = wb.SimCfg(dt=0.002, engine=engine)
         return make(wb.ManagerBasedEnvCfg(decimation=10, sim=sim, scene=scene, actions=actions or {}))
 
     return build

@@ -2,8 +2,6 @@
 
 import os
 import socket
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -15,7 +13,7 @@ from workbench.sim.model.drives.table import NO_LIMIT
 from workbench.sim.model.files import document
 from workbench.sim.model.parts import load_part
 
-from support.helpers import close, random_actions, step
+from support.helpers import close, python, random_actions, step
 
 ARM = """<?xml version="1.0" encoding="UTF-8"?>
 <mujoco model="bras">
@@ -75,9 +73,9 @@ def block(path):
     trimesh.creation.box((0.2, 0.2, 0.1)).export(path, file_type="stl")
 
 
-def run(env, steps=40):
+def run(env):
     watch = wb.NanWatch(env)
-    for action in random_actions(env, steps):
+    for action in random_actions(env, 40):
         env.step(action)
     assert (watch.report(), env.scene.overflows(), len(env.graphs)) == (None, [], 1)
 
@@ -245,8 +243,6 @@ for task in ("Velocity-Flat-Go1", "Velocity-Flat-AnymalD"):
             "no_proxy": "*",
         }
         offline |= {"MENAGERIE_CACHE_DIR": str(tmp_path), "ROBOT_DESCRIPTIONS_CACHE": str(tmp_path)}
-        output = subprocess.run(
-            [sys.executable, "-c", code], env=offline, capture_output=True, text=True, check=True
-        ).stdout
+        output = python("-c", code, env=offline)
     assert "set MENAGERIE_ROOT to a folder that holds unitree_go1/go1.xml" in output
     assert "set WORKBENCH_ROBOTS to a folder that holds anymal_d/anymal.urdf" in output

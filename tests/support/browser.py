@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -35,9 +36,13 @@ def show(within, view):
     within.get_by_role("tab", name=view).click()
 
 
+def field(within, label):
+    return within.get_by_label(label, exact=True)
+
+
 def type_into(within, label, text):
-    within.get_by_label(label, exact=True).fill(text)
-    within.get_by_label(label, exact=True).press("Enter")
+    field(within, label).fill(text)
+    field(within, label).press("Enter")
 
 
 def drag(slider, parts, after_each_move=lambda: None):
@@ -68,6 +73,15 @@ def server(*arguments, **options):
                 process.wait(30)
             finally:
                 process.kill()
+
+
+def panel_app(path):
+    """`server` for `panel serve`, which has to be told its port beforehand."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    return server(
+        "panel", "serve", path, "--address=127.0.0.1", f"--port={port}", f"--allow-websocket-origin=127.0.0.1:{port}"
+    )
 
 
 @contextlib.contextmanager

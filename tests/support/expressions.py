@@ -16,16 +16,16 @@ FLOATS = (torch.float32, torch.float64)
 INTEGERS = (torch.int32, torch.int64, torch.uint8, torch.int8, torch.int16)
 
 
-def compiled(run, num_envs, device, masked=False, watched=()):
+def compiled(run, num_envs, device, watched=()):
     buffers = Registry(wp.get_device(device), num_envs)
-    return Compiled(buffers, RandomSource(buffers, num_envs, 0), "test", "test/", Source(run, masked, watched))
+    return Compiled(buffers, RandomSource(buffers, num_envs, 0), "test", "test/", Source(run, False, watched))
 
 
-def launch(code, mask=None):
+def launch(code):
     """Run the kernel, which has to exist."""
     if code.buffers.device.is_cuda:
         torch.cuda.synchronize()
-    assert code.launch(None if mask is None else wp.from_torch(mask)), code.outcome
+    assert code.launch(None), code.outcome
     wp.synchronize()
 
 

@@ -3,6 +3,8 @@
 import contextlib
 import resource
 import signal
+import subprocess
+import sys
 from collections import Counter
 from unittest import mock
 
@@ -223,3 +225,9 @@ def disk_with_room_for(size):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
+
+
+def python(*arguments, **options):
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

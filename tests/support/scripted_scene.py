@@ -81,3 +81,7 @@ def scramble(env, seed):
             put(env, name, noise)
     applied, computed = (env.buffers[f"robot/{kind}_torque"].tensor for kind in ("applied", "computed"))
     applied[::2] = computed[::2]
+
+
+def with_entities(params):
+    return {name: wb.SceneEntityCfg(**value) if name.endswith("_cfg") else value for name, value in params.items()}

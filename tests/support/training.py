@@ -55,3 +55,20 @@ def torchrun(*arguments):
     done = subprocess.run(launch, capture_output=True, text=True, timeout=400, env=env)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def three_step_cartpole():
+    cfg = wb.task_cfg("Cartpole")
+    cfg.episode_length_s, cfg.compute_final_obs = 3 * cfg.sim.dt * cfg.decimation, True
+    return cfg
+
+
+def push_off_the_rail(env, index):
+    robot = env.scene["robot"]
+    position = robot.data.joint_pos.torch[index : index + 1].clone()
+    position[0, 0] = 3.5
+    robot.write_joint_position_to_sim_index(position=position, env_ids=[index])
+
+
+def brief(task="Cartpole", **agent):
+    return small(task, **agent).replace(episode_length_s=0.2)

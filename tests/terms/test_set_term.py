@@ -48,7 +48,7 @@ def test_one_call_adds_or_replaces_a_term_of_any_manager_and_keeps_its_place(mak
     close(env.buffers["reward/weighted"].tensor[:, [0, -1]], [5.0, 2.0])
 
 
-def test_a_replacement_that_fails_keeps_the_old_term_with_its_state(make, exact):
+def test_a_replacement_that_fails_keeps_the_old_term_with_its_state(make):
     class Count(wb.ManagerTermBase):
         def __init__(self, cfg, env):
             super().__init__(cfg, env)
@@ -76,16 +76,15 @@ def test_a_replacement_that_fails_keeps_the_old_term_with_its_state(make, exact)
 
 
 def test_a_corrected_kernel_works_while_the_traceback_of_its_typo_is_still_alive(make, tmp_path):
-    env, tracebacks = make("Cartpole"), []
+    env = make("Cartpole")
 
     def run_cell(number, value):
         (path := tmp_path / f"cell_{number}.py").write_text(textwrap.dedent(KERNEL_CELL).format(value=value))
         runpy.run_path(str(path), {"env": env}, run_name="one_notebook")
 
     run_cell(1, "1.0")
-    with pytest.raises(Exception, match="no_such_name") as caught:
+    with pytest.raises(Exception, match="no_such_name") as _kept_alive:
         run_cell(2, "no_such_name")
-    tracebacks.append(caught)
     step(env, 2)
     close(env.reward_manager.get_term("level"), 1.0)
     run_cell(3, "3.0")

@@ -407,3 +407,65 @@ def test_a_class_term_may_have_a_cfg_attribute_of_its_own(make):
     step(env)
     close(env.reward_manager.get_term("own"), 7.0)
     assert env.modes["reward"].effective == "stable"
+
+
+def test_terms_can_call_library_terms_and_nest_entity_configs(make):
+    def mine(env, parts):
+        own = wb.SceneEntityCfg("robot", joint_names="c")
+        own.resolve(env.scene)
+        return (
+            mdp.joint_vel_l1(env) + 10.0 * mdp.joint_vel_l1(env, parts["legs"][0]) + 100.0 * mdp.joint_vel_l1(env, own)
+        )
+
+    params = {"parts": {"legs": [wb.SceneEntityCfg("robot", joint_names="b")]}}
+    env = make(sliders_cfg(rewards={"mine": Reward(func=mine, weight=100.0, params=params)}), modes="stable")
+    env.scene["robot"].write_joint_velocity_to_sim_index([1.0, 2.0, 3.0])
+    close(step(env)[1], 326.0)
+
+
+def test_a_subclass_of_a_library_action_can_call_it(make):
+    class Doubled(mdp.JointEffortActionCfg().class_type):
+        def process_actions(self, actions):
+            super().process_actions(2.0 * actions)
+
+    env = make(sliders_cfg(actions={"effort": mdp.JointEffortActionCfg(class_type=Doubled, scale=3.0)}), modes="eager")
+    for scale in (3.0, {".*": 1.0, "a": 4.0}, {"a": 4.0, ".*": 1.0}):
+        env.action_manager.set_term_cfg("effort", mdp.JointEffortActionCfg(class_type=Doubled, scale=scale))
+        env.step(torch.ones(4, 3))
+        close(
+            env.scene["robot"].data.applied_torque.torch[:, 0], 6.0 if scale == 3.0 else 2.0 * list(scale.values())[-1]
+        )
+
+
+def test_a_rewards_reset_sees_the_command_of_the_episode_that_ended(make):
+    class Report(wb.ManagerTermBase):
+        def __init__(self, cfg, env):
+            super().__init__(cfg, env)
+            self.width = env.observation_manager.group_obs_dim["critic"][0]
+
+        def reset(self, env_ids):
+            return {"asked": self._env.command_manager.get_command("go")[0, 0]}
+
+        def __call__(self, env):
+            return torch.full((4,), float(self.width), device=env.device)
+
+    kind = mdp.UniformVelocityCommandCfg
+    cfg = box_cfg(
+        episode_length_s=0.02,
+        terminations={"t": Done(func=mdp.time_out, time_out=True)},
+        rewards={"report": Reward(func=Report, weight=1.0)},
+    )
+    cfg.commands["go"] = kind(
+        resampling_time_range=(9.0, 9.0), ranges=kind.Ranges(lin_vel_x=(-1.0, 1.0), heading=(0.0, 0.0))
+    )
+    cfg.observations = group(go=Obs(func=mdp.generated_commands, params={"command_name": "go"}, scale=2.0))
+    cfg.observations["critic"] = wb.ObservationGroupCfg(
+        terms={"all": Obs(func=lambda env: env.observation_manager.compute_group("policy"))}
+    )
+    env = make(cfg, modes="stable")
+    obs = step(env)[0]
+    close(obs["critic"], obs["policy"])
+    close(step(env)[4]["log"]["asked"], obs["policy"][0, 0] / 2.0)
+    env.command_manager.set_override("go", [0.5, 0.0, 0.0])
+    env.command_manager.set_term_cfg("go", cfg.commands["go"].replace(heading_command=True))
+    close(step(env)[0]["policy"], [1.0, 0.0, 0.0])

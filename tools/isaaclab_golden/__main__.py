@@ -10,9 +10,6 @@ gives the very same bits.
 """
 
 import argparse
-import importlib
-import importlib.abc
-import importlib.machinery
 import importlib.metadata
 import json
 import platform

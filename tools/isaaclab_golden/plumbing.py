@@ -4,7 +4,6 @@ import builtins
 import importlib
 import importlib.abc
 import importlib.machinery
-import importlib.metadata
 import math
 import sys
 import warnings

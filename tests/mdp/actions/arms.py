@@ -13,7 +13,7 @@ from support.paths import DATA
 GOLDEN = json.loads((DATA / "isaaclab-3.0.0-actions.json").read_text())
 
 
-def arm_cfg(stiffness=400.0, damping=40.0, dt=0.005, **actions):
+def arm_cfg(stiffness=400.0, damping=40.0, **actions):
     robot = wb.ArticulationCfg(
         source=str(DATA / "golden-arm.xml"),
         init_state=wb.InitialStateCfg(joint_pos={f"arm{n}": q for n, q in enumerate(GOLDEN["default_pose"], 1)}),
@@ -23,7 +23,9 @@ def arm_cfg(stiffness=400.0, damping=40.0, dt=0.005, **actions):
         },
     )
     scene = wb.SceneCfg(terrain=None, env_spacing=2.0, assets={"robot": robot})
-    return wb.ManagerBasedEnvCfg(decimation=4, episode_length_s=1e3, sim=wb.SimCfg(dt=dt), scene=scene, actions=actions)
+    return wb.ManagerBasedEnvCfg(
+        decimation=4, episode_length_s=1e3, sim=wb.SimCfg(dt=0.005), scene=scene, actions=actions
+    )
 
 
 def franka_cfg(**actions):
@@ -59,14 +61,14 @@ def osc(targets=("pose_abs",), joints="arm.", body="hand", posture="none", **con
     )
 
 
-def in_each_mode(env, steps=4):
+def in_each_mode(env):
     """The joints' positions after the same random actions, in each mode of the action manager."""
     env.reset()
     start, found = env.snapshot(), []
     for mode in ("stable", "eager", "captured"):
         env.restore(start)
         env.set_mode("action", mode)
-        for action in random_actions(env, steps):
+        for action in random_actions(env, 4):
             env.step(action)
         assert env.modes["action"].effective == mode
         found.append(env.scene["robot"].data.joint_pos.torch.clone())

@@ -15,7 +15,7 @@ from workbench import mdp
 
 from support.helpers import Event, Obs, Reward
 from support.paths import DATA
-from support.scripted_scene import put
+from support.scripted_scene import put, with_entities
 
 STATES = GOLDEN["states"]
 
@@ -39,10 +39,6 @@ def read(env, name):
     return (getattr(asset.data, field) if hasattr(asset.data, field) else asset.model_field(field)).torch
 
 
-def params_of(case):
-    return {name: wb.SceneEntityCfg(**v) if name.endswith("_cfg") else v for name, v in case["params"].items()}
-
-
 @pytest.fixture(scope="module")
 def shared(device):
     actions = {
@@ -63,7 +59,9 @@ def env(shared):
 
 @cases("observation")
 def test_observation(env, case):
-    env.observation_manager.add_term("policy/term", Obs(func=getattr(mdp, case["name"]), params=params_of(case)))
+    env.observation_manager.add_term(
+        "policy/term", Obs(func=getattr(mdp, case["name"]), params=with_entities(case["params"]))
+    )
     for state, expected in enumerate(case["expected"]):
         enter(env, state)
         same(env.observation_manager.compute()["policy"]["term"], expected)
@@ -72,7 +70,7 @@ def test_observation(env, case):
 @cases("reward")
 def test_reward(env, case):
     manager = env.reward_manager
-    manager.add_term("term", Reward(func=getattr(mdp, case["name"]), weight=1.0, params=params_of(case)))
+    manager.add_term("term", Reward(func=getattr(mdp, case["name"]), weight=1.0, params=with_entities(case["params"])))
     enter(env, 0)
     manager.reset()
     for state, expected in enumerate(case["expected"]):
@@ -87,7 +85,9 @@ def test_reward(env, case):
 
 @cases("event")
 def test_event(env, case):
-    env.event_manager.add_term("term", Event(func=getattr(mdp, case["name"]), mode="reset", params=params_of(case)))
+    env.event_manager.add_term(
+        "term", Event(func=getattr(mdp, case["name"]), mode="reset", params=with_entities(case["params"]))
+    )
     enter(env, 0)
     put(env, "scene/reset_mask", [index in case["env_ids"] for index in range(env.num_envs)])
     with env.internals.scope():

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -9,7 +6,7 @@ from ray_scenes import ROUGH, ZOO, mujoco_rays, put, rotated, scene_cfg, stir, t
 import workbench as wb
 from workbench import mdp
 
-from support.helpers import Obs, close, counting, group, step
+from support.helpers import Obs, close, counting, group, python, step
 
 EVERYTHING = ["rgb", "depth", "distance_to_image_plane", "distance_to_camera"]
 EVERYTHING += ["semantic_segmentation", "instance_id_segmentation_fast"]
@@ -192,7 +189,7 @@ def test_a_saved_graph_takes_the_meshes_along(make, tmp_path, device):
     env = make(scene_cfg(sensors, {"zoo": wb.ArticulationCfg(source=ZOO)}, ROUGH, "warp", observations=observations), 2)
     env.scene["robot"].write_root_velocity_to_sim_index(root_velocity=[5.0, 0.0, 0.0, 0.0, 0.0, 0.0])
     env.export_graph(tmp_path / "step")
-    subprocess.run([sys.executable, "-c", REPLAY.format(device=device)], cwd=tmp_path, check=True)
+    python("-c", REPLAY.format(device=device), cwd=tmp_path)
     close(np.load(tmp_path / "seen.npy"), step(env)[0]["policy"].flatten(1), atol=1e-4)
     assert {1, 4} <= set(image(env, "instance_id_segmentation_fast").ravel())
 

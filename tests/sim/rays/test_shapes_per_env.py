@@ -20,13 +20,13 @@ RAY = wb.GridPatternCfg(resolution=1.0, size=(0.0, 0.0), direction=(1.0, 0.0, 0.
 THERE = wb.InitialStateCfg(pos=(2.0, 0.0, 1.0))
 
 
-def looking_at(asset, **fields):
+def looking_at(asset):
     eye = wb.CameraCfg.OffsetCfg(pos=AHEAD.pos, convention="world")
     sensors = {
         "ray": wb.RayCasterCfg(pattern_cfg=RAY, offset=AHEAD, targets="thing"),
         "camera": wb.CameraCfg(width=1, height=1, offset=eye, data_types=["rgb", "depth"]),
     }
-    return scene_cfg(sensors, {"thing": asset}, **fields)
+    return scene_cfg(sensors, {"thing": asset})
 
 
 def distances(env):

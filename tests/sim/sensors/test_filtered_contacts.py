@@ -54,7 +54,7 @@ def test_each_legged_robot_has_feet_that_are_at_its_soles_and_own_its_lowest_sha
     assert len(feet) in (2, 4) and (forces[feet] > 1.0).all()
     close(forces[: feet[0]], 0.0)
     close(robot.data.body_pos_w.torch[0, feet, 2], 0.015, atol=0.04)
-    # The sensor that release 1 had goes on counting a foot's contacts for its shin.
+    # The sensor 'contacts' counts a foot's contacts for its shin.
     shins = env.scene["contacts"].data.net_forces_w.torch[0, env.scene["contacts"].find_bodies(legged.shins)[0], 2]
     own = env.scene["foot_contacts"].data.net_forces_w.torch[0, :, 2]
     close(shins.sort().values, own.sort().values.cpu())

@@ -87,7 +87,7 @@ def test_a_sensor_keeps_its_reading_for_its_period_counted_from_each_envs_reset(
     env.reset()
     step(env)
     env.reset(env_ids=[1])
-    start, seen = env.snapshot(), []
+    start = env.snapshot()
     for _ in range(2):
         env.restore(start)
         seen = [(step(env), angles().tolist())[1] for _ in range(6)]

@@ -120,7 +120,7 @@ def test_the_random_kinds_and_the_waves_stay_within_their_fields(probes):
     ]
     ground = probes({str(k): kind for k, kind in enumerate(kinds)}, count=400, difficulty_range=(0.5, 0.5))
     lattice = 0.1 * (np.indices((77, 77)).reshape(2, -1).T - 38)
-    choice, fixed, noise, stones, grid, waves = (ground.heights(o[:2] + lattice).round(4) for o in ground.origins[0])
+    choice, fixed, noise, _, grid, waves = (ground.heights(o[:2] + lattice).round(4) for o in ground.origins[0])
     assert (set(choice), set(fixed), set(noise)) == ({-0.2, -0.1, 0.0, 0.1, 0.2}, {0.0, 0.2}, {0.02, 0.06, 0.1})
     stones = ground.heights(ground.origins[0, 3, :2] + np.random.default_rng(0).uniform(-3.9, 3.9, (2000, 2)))
     close((stones > -1.0).mean(), (0.4 / 0.6) ** 2, atol=0.04)
@@ -172,7 +172,7 @@ def test_the_kinds_of_release_1_have_its_heights(probes, terrain, expected):
         close(heights @ np.random.default_rng(0).normal(size=len(heights)), total, atol=1e-3, rtol=0.0)
 
 
-def test_kinds_names_the_new_kinds_too(probes):
+def test_kinds_are_chosen_by_name(probes):
     ground = probes(kinds=("stairs_down", "pit", "box"), num_rows=2, num_cols=3)
     close(ground.origins[..., 2], [[0.42, -0.225, 0.225], [0.84, -0.4, 0.4]])
 

@@ -4,10 +4,8 @@ import gc
 import weakref
 
 import pytest
-import torch
 
 import workbench as wb
-from workbench.cli.main import main
 
 from support.helpers import disk_with_room_for, step
 from support.live import eventually
@@ -54,12 +52,6 @@ def test_a_folder_that_cannot_be_written_ends_training_and_keeps_its_policy(devi
         bench.play()
         eventually(lambda: bench.env.common_step_counter > count)
         assert bench._runner.session.status()["policy"].startswith("trained")
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
-def test_cuda_without_a_gpu_is_named(capsys):
-    assert main(["parity", "Cartpole", "--device", "cuda"]) == 2
-    assert "The device 'cuda' is not available" in capsys.readouterr().err
 
 
 def test_a_closed_env_says_so_to_every_probe_and_is_freed(device, tmp_path):
