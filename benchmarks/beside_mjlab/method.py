@@ -32,8 +32,9 @@ def _median_time(run: Callable[[], object], device: Any, untimed: int, timed: in
 
 
 def step_time(env: Any, count: int) -> float:
-    """In seconds, under uniform random actions."""
+    """In seconds, under uniform random actions. Episodes start at random ages, so time-outs come as in training."""
     env.reset()
+    env.episode_length_buf = torch.randint(env.max_episode_length, (env.num_envs,), device=env.device)
     actions = _actions(_STEPS, env.num_envs, count).to(env.device)
     return _median_time(lambda: [env.step(action) for action in actions], env.device, 3, _BLOCKS) / _STEPS
 

@@ -70,10 +70,12 @@ def time(task: str, folder: Path, device: str, num_envs: str) -> None:
     cfg = load_env_cfg(task)
     cfg.scene.num_envs = int(num_envs)
     env = ManagerBasedRlEnv(cfg, device=device)
+    if device != "cpu" and not env.sim.use_cuda_graph:
+        sys.exit("mjlab runs without CUDA graphs here, so the comparison would be unfair to it.")
     step = step_time(env, env.action_manager.total_action_dim)
     torch.backends.cuda.matmul.allow_tf32 = True  # as its training script does
     runner = MjlabOnPolicyRunner(RslRlVecEnvWrapper(env), asdict(load_rl_cfg(task)), None, device)
-    times = {"step": step, "iteration": iteration_time(lambda: runner.learn(1), device)}
+    times = {"step": step, "iteration": iteration_time(lambda: runner.learn(1, init_at_random_ep_len=True), device)}
     (folder / "times.json").write_text(json.dumps(times), encoding="utf-8")
 
 
