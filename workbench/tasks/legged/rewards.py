@@ -24,13 +24,15 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
         {"sensor_cfg": feet["sensor_cfg"], "command_name": COMMAND},
     )
     # A leg swings like a pendulum, and a joint's effort goes with the robot's weight times the leg's length.
-    swing_time, effort = _rounded(0.5 * math.sqrt(height)), 9.81 * legged.mass * height
+    # A biped starts on short steps, and grows them only if its arc is near enough to pay on the way.
+    pendulum, highest = (0.35, 0.08) if legged.is_biped else (0.5, 0.12)
+    swing_time, effort = _rounded(pendulum * math.sqrt(height)), 9.81 * legged.mass * height
     steps = {
         "group": list(legged.in_step or list(legged.feet)[::3]),
         "swing_time": swing_time,
         # A stance longer than the swing leaves a biped on both feet for a moment, so that it walks and does not run.
         "stance_time": _rounded((1.25 if legged.is_biped else 0.8) * swing_time),
-        "lift": _rounded(min(0.27 * height, 0.12)),
+        "lift": _rounded(min(0.27 * height, highest)),
     }
     strides = {"stride_time": _rounded(1.75 * swing_time), "sensor_cfg": feet["sensor_cfg"]}
     terms = {

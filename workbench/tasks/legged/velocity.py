@@ -29,6 +29,9 @@ _FEWER_ENVS = 2048
 # In a run longer than `_SHORT_RUN` iterations, a quadruped's fine for sliding rises after this share of the run.
 # So high a fine from the start would keep the robot still.
 _SHORT_RUN, _WALKS_AFTER, _LATER_SLIDE = 150, 0.6, -3.0
+# A biped's fine for short strides rises after this many iterations. Until then it needs them to catch its falls.
+_STANDS_AFTER, _LATER_HURRY = 150, -0.5
+_LIFT_ON_STAIRS = 0.12  # of a biped's feet [m]
 
 
 def _observations(legged: Legged) -> Terms:
@@ -64,7 +67,9 @@ def _plan_training(cfg: ManagerBasedEnvCfg, legged: Legged, iterations: int, hid
     settings["entropy_coef"] = 0.002 if legged.is_biped else 0.005
     cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, **settings | legged.ppo)
     cfg.agent.max_envs = _FEWER_ENVS if legged.is_biped else None
-    if not legged.is_biped and iterations > _SHORT_RUN:
+    if legged.is_biped:
+        cfg.curriculum["hurrying"] = weight_after(_STANDS_AFTER * _STEPS_PER_ITERATION, "hurrying", _LATER_HURRY)
+    elif iterations > _SHORT_RUN:
         steps = round(_WALKS_AFTER * iterations) * _STEPS_PER_ITERATION
         cfg.curriculum["feet_slide"] = weight_after(steps, "feet_slide", _LATER_SLIDE)
     if legged.final_weights:
@@ -209,6 +214,8 @@ def rough_cfg(legged: Legged, terrain: TerrainCfg) -> ManagerBasedEnvCfg:
         # A biped takes stairs forwards.
         command: Any = cfg.commands[COMMAND]
         command.ranges.lin_vel_x, command.ranges.lin_vel_y = (0.0, 1.0), (0.0, 0.0)
+        stepping: Any = cfg.rewards["stepping"]
+        stepping.params["lift"] = _LIFT_ON_STAIRS
     cfg.terminations["out_of_bounds"] = TerminationTermCfg(func=mdp.terrain_out_of_bounds, time_out=True)
     cfg.curriculum = {"terrain_levels": CurriculumTermCfg(func=mdp.terrain_levels_vel), **cfg.curriculum}
     return cfg.replace()
