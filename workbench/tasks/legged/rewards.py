@@ -59,7 +59,7 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
     }
     if legged.is_biped:
         terms |= {
-            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 4.0, **tracking),
+            "track_lin_vel_xy_exp": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 5.0, **tracking),
             "track_ang_vel_z_exp": reward(mdp.track_ang_vel_z_world_exp, 3.0, **tracking),
             "dof_acc_l2": reward(mdp.joint_acc_l2, -1e-7, asset_cfg=driven),
             "feet_air_time": reward(mdp.feet_air_time_positive_biped, 4.0, threshold=swing_time, **landing),
@@ -68,13 +68,13 @@ def rewards_of(legged: Legged) -> dict[str, RewardTermCfg | None]:
             # If bounces were forgiven, a biped would learn to buzz along on steps as short as those.
             # If its first short steps earned nothing, it would learn to stand still.
             "stepping": reward(
-                gait.stepping, 8.0, command_name=COMMAND, bounce_time=0.0, unrested=0.5, **feet, **steps
+                gait.stepping, 10.0, command_name=COMMAND, bounce_time=0.0, unrested=0.5, **feet, **steps
             ),
             "hurrying": reward(gait.hurrying, -0.1, bounce_time=0.0, **strides),
             "limping": reward(gait.limping, -3.0, **landing),
             # A biped's first errors are so large that the narrow rewards above are flat. These also pay for staying up.
-            "track_lin_vel_xy_wide": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 3.0, std=1.0, command_name=COMMAND),
-            "track_ang_vel_z_wide": reward(mdp.track_ang_vel_z_world_exp, 3.0, std=1.2, command_name=COMMAND),
+            "track_lin_vel_xy_wide": reward(mdp.track_lin_vel_xy_yaw_frame_exp, 1.0, std=1.0, command_name=COMMAND),
+            "track_ang_vel_z_wide": reward(mdp.track_ang_vel_z_world_exp, 1.0, std=1.2, command_name=COMMAND),
         }
     if legged.bends:
         terms["leaning"] = reward(gait.leaning, -10.0, asset_cfg=bodies(legged.trunk))

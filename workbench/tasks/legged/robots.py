@@ -81,8 +81,6 @@ def _anymal(
 
 
 _CASSIE_MOTORS = "(left|right)-(hip-.*|knee|foot)"
-# With more pay for steps and less for merely staying up, a biped starts to walk sooner. The H1 then walks less evenly.
-_EAGER = {"stepping": 10.0, "track_lin_vel_xy_exp": 5.0, "track_lin_vel_xy_wide": 1.0, "track_ang_vel_z_wide": 1.0}
 
 LEGGED = {
     # The A1's last capsule ends inside its soft foot, and touches the ground there when the foot gives way.
@@ -122,6 +120,7 @@ LEGGED = {
         reset_scale=(1.0, 1.0),
         sim=SimCfg(dt=0.005, substeps=4, max_contacts=24, max_constraints=128),
         quiet_joints=".*-hip-(roll|yaw)",
+        iterations=650,
     ),
     "G1": Legged(
         _robot(
@@ -147,7 +146,6 @@ LEGGED = {
         quiet_joints=".*_(hip_roll|hip_yaw|shoulder|elbow|wrist).*|waist_.*",
         bends=True,
         iterations=600,
-        weights=_EAGER,
         ppo={"std": 0.36, "desired_kl": 0.04},
     ),
     "Go1": replace(_unitree("go1", "trunk", 12.7, 0.27, (0.0, 0.0, -0.213)), iterations=150),
@@ -182,7 +180,7 @@ def _rough(
 ROUGH = {
     "AnymalC": _rough("AnymalC", final_weights={"feet_slide": -5.0, "other_contacts": -5.0}),
     "G1": _rough("G1", iterations=1250),
-    "H1": _rough("H1", weights=_EAGER, ppo={"desired_kl": 0.03}),
+    "H1": _rough("H1"),
     "Go1": _rough("Go1", TerrainCfg(terrain_type="generator", max_init_level=5), weights={"other_contacts": -5.0}),
     "Go2": _rough("Go2", mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06))),
 }

@@ -30,7 +30,7 @@ _FEWER_ENVS = 2048
 # So high a fine from the start would keep the robot still.
 _SHORT_RUN, _WALKS_AFTER, _LATER_SLIDE = 150, 0.6, -3.0
 # A biped's fine for short strides rises after this many iterations. Until then it needs them to catch its falls.
-_STANDS_AFTER, _LATER_HURRY = 150, -0.5
+_STANDS_AFTER, _LATER_HURRY = 200, -0.5
 _LIFT_ON_STAIRS = 0.12  # of a biped's feet [m]
 
 
@@ -63,8 +63,8 @@ def groups_of(legged: Legged, seen: Terms, privileged: Terms) -> dict[str, Obser
 def _plan_training(cfg: ManagerBasedEnvCfg, legged: Legged, iterations: int, hidden: tuple[int, ...]) -> None:
     # The same noise in a joint target moves the foot of a longer leg further [rad].
     noise = min(0.13 / math.sqrt(legged.standing_height), 0.25)
-    settings: dict[str, Any] = {"std": round(noise / legged.action_scale, 2), "gamma": 0.98, "desired_kl": 0.02}
-    settings["entropy_coef"] = 0.002 if legged.is_biped else 0.005
+    settings: dict[str, Any] = {"std": round(noise / legged.action_scale, 2), "gamma": 0.98}
+    settings["entropy_coef"], settings["desired_kl"] = (0.002, 0.03) if legged.is_biped else (0.005, 0.02)
     cfg.agent = ppo(iterations, _STEPS_PER_ITERATION, hidden, **settings | legged.ppo)
     cfg.agent.max_envs = _FEWER_ENVS if legged.is_biped else None
     if legged.is_biped:
