@@ -108,15 +108,18 @@ def test_a_ball_sunk_into_a_seam_of_the_ground_is_pushed_up_and_not_sideways_by_
     assert (speed[:, 2] > 8.0 * speed[:, :2].norm(dim=1)).all()
 
 
-def test_a_ball_on_the_edge_between_two_prisms_is_not_pinched_on_the_c_engine():
+@pytest.mark.parametrize(
+    ("radius", "depth", "rising"), [(0.03, 0.01, 0.1), (0.005, 0.025, 0.02)], ids=["a paw", "a corner of a sole"]
+)
+def test_a_ball_on_the_edge_between_two_prisms_is_not_pinched_on_the_c_engine(radius, depth, rising):
     cfg = on_terrain(box_cfg(dt=0.002), "c", kinds=("slope_up",), num_rows=1, num_cols=1, max_slope=0.002)
-    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(0.03,))
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(radius,))
     with wb.make(cfg, num_envs=1, device="cpu") as env:
         ground = float(env.scene.env_origins[0, 2])
-        env.scene["robot"].write_root_pose_to_sim_index([2.0, 0.05, ground - 0.01, 0, 0, 0, 1])
+        env.scene["robot"].write_root_pose_to_sim_index([2.0, 0.05, ground - depth, 0, 0, 0, 1])
         step(env)
         speed = env.scene["robot"].data.root_lin_vel_w.torch[0]
-        assert speed[2] > 0.1 and speed[2] > 8.0 * speed[:2].norm()
+        assert speed[2] > rising and speed[2] > 8.0 * speed[:2].norm()
 
     # A height field that is not ours keeps MuJoCo's own contacts, which shows that there is something to correct.
     model = mujoco.MjModel.from_xml_string(
@@ -154,3 +157,16 @@ def test_a_riser_stops_a_ball(make, engine):
     step(env, 200)
     position = env.scene["robot"].data.root_pos_w.torch - env.scene.env_origins
     close(position, [1.16, 0.0, 0.03], atol=0.015)
+
+
+def test_a_riser_of_a_height_field_stops_a_small_ball_on_the_c_engine():
+    stairs = wb.terrains.HfInvertedPyramidStairsTerrainCfg(
+        step_height_range=(0.2, 0.2), step_width=0.5, platform_width=2.0
+    )
+    cfg = on_terrain(box_cfg(gravity=-9.81, dt=0.002), "c", sub_terrains={"stairs": stairs}, num_rows=1, num_cols=1)
+    start = wb.InitialStateCfg(pos=(0.5, 0.03, 0.02), lin_vel=(2.0, 0.0, 0.0))
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape="sphere", size=(0.02,), init_state=start)
+    with wb.make(cfg, num_envs=1, device="cpu") as env:
+        step(env, 400)
+        position = (env.scene["robot"].data.root_pos_w.torch - env.scene.env_origins)[0]
+        assert position[0] < 1.5 and position[2] < 0.03

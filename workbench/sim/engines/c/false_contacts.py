@@ -1,8 +1,8 @@
 """Corrects contacts with the inner faces of the terrain's height fields.
 
-MuJoCo collides a shape with the prisms under a height field's triangles, one by one. Once the centre of a soft foot is
-below the surface, two prisms can push it sideways against each other, and their friction then holds it for good. So
-such a contact gets the normal of the surface above it.
+MuJoCo collides a shape with the prisms under a height field's triangles, one by one. Once the centre of a shape is below
+the surface, two prisms can push it sideways against each other, and their friction then holds it for good. So such
+a contact gets the normal of the surface above it.
 
 This wraps entries of `mjCOLLISIONFUNC`, MuJoCo's table of colliders. It leaves other height fields as they are.
 """
@@ -38,12 +38,20 @@ const Collide corrected = [](const void* m, void* d, Contact* contacts, signed f
         const char *name = name_of(m, {int(mujoco.mjtObj.mjOBJ_GEOM)}, field), *ours = "{TERRAIN}/";
         for (; name && *ours && *name == *ours; ++name) ++ours;
         if (*ours) break;
-        // The contact is false if the way up to the surface is no longer than the way out that it offers.
-        const double* at = contact->position;
-        const double above[3] = {{at[0], at[1], at[2] + 1.0}}, down[3] = {{0.0, 0.0, -1.0}};
-        double normal[3];
-        const double buried = 1.0 - cast(m, d, field, above, down, normal);
-        if (buried < 0.0 || buried > -contact->distance || normal[2] <= contact->normal[2]) continue;
+        const double *at = contact->position, *out = contact->normal, depth = -contact->distance;
+        const auto under_ground = [&](double moved, double* normal) {{
+            const double above[3] = {{at[0] + moved * out[0], at[1] + moved * out[1], at[2] + 1.0}};
+            const double down[3] = {{0.0, 0.0, -1.0}}, way = cast(m, d, field, above, down, normal);
+            return way < 0.0 ? -1.0 : 1.0 - way;
+        }};
+        double normal[3], unused[3];
+        const double buried = under_ground(0.0, normal);
+        if (buried < 0.0 || normal[2] <= out[2]) continue;
+        // It is false if the way up is no longer than its way out, or if that way ends under ground that does not drop.
+        if (buried > depth) {{
+            const double beside = under_ground(depth, unused);
+            if (beside < 0.0 || buried - beside > depth) continue;
+        }}
         for (signed axis = 0; axis < 3; ++axis) contact->normal[axis] = normal[axis], contact->tangent[axis] = 0.0;
     }}
     return count;
