@@ -19,8 +19,15 @@ BY_INTERVAL = {
     "Lift-Franka-IK": ("at_goal", "joint_speed"),
     "Reorient-Allegro-Direct": ("drops",),
     "Velocity-Flat-AnymalB": ("falls",),
-    "Velocity-Flat-H1": ("falls",),
+    "Velocity-Flat-Cassie": ("falls",),
+    "Velocity-Rough-G1": ("falls", "alternating_steps", "step_rate"),
     "Velocity-Rough-Go2": ("falls",),
+    "Velocity-Rough-H1": ("alternating_steps",),
+}
+# A policy that falls short is held to the figure that the gallery gives for it.
+REACHED = {
+    "Velocity-Rough-G1": {"alternating_steps": {"at_least": 0.82}, "step_rate": {"at_most": 5.9}},
+    "Velocity-Rough-H1": {"alternating_steps": {"at_least": 0.899}},
 }
 
 
@@ -35,9 +42,10 @@ def misses(task, row):
 def test_a_shipped_policy_meets_every_goal_that_it_is_not_marked_as_missing(task, device):
     cfg = wb.task_cfg(task)
     cfg.measures.pop("terrain_level", None)  # which takes six episodes in each env
+    for name in SHORTFALLS.get(task, ()):
+        cfg.measures[name] = cfg.measures[name].replace(**REACHED[task][name])
     report = wb.evaluate(cfg, "shipped", episodes=10, baseline=None, device=device)
-    missed = {row["measure"].partition("/")[0] for row in report.rows() if misses(task, row)}
-    assert missed == set(SHORTFALLS.get(task, ())), report
+    assert [row["measure"] for row in report.rows() if misses(task, row)] == [], report
     assert RELEASE_1.get(task.removesuffix("-Direct"), bool)(report), report
 
 
