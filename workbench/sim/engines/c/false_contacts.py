@@ -1,8 +1,8 @@
 """Corrects contacts with the inner faces of the terrain's height fields.
 
-MuJoCo collides a shape with the prisms under a height field's triangles, one by one. Once the centre of a shape is below
-the surface, two prisms can push it sideways against each other, and their friction then holds it for good. So such
-a contact gets the normal of the surface above it.
+MuJoCo collides a shape with the prisms under a height field's triangles, one by one. Once the centre of a shape is
+below the surface, two prisms can push it sideways against each other, and their friction then holds it for good. So
+such a contact gets the normal of the surface above it.
 
 This wraps entries of `mjCOLLISIONFUNC`, MuJoCo's table of colliders. It leaves other height fields as they are.
 """
