@@ -11,11 +11,11 @@ import types
 import numpy as np
 import pytest
 import torch
+from planted import row_of, run, speed
 
 import workbench as wb
 
 from support.helpers import Reward, sliders_cfg, step
-from support.planted import row_of, run, speed
 
 GAIN = 2.0
 LIMITS = {"speed": [0.01, 0.02]}

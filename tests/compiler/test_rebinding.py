@@ -6,11 +6,11 @@ import warnings
 import pytest
 import torch
 import warp as wp
+from planted import row_of, run, speed
 
 import workbench as wb
 
 from support.helpers import Reward, close, random_actions, sliders_cfg, step
-from support.planted import row_of, run, speed
 
 
 class Previous(wb.ManagerTermBase):
