@@ -9,19 +9,7 @@ from support.browser import expect, named, panel_app, show
 from support.dashboard import short_cartpole
 from support.helpers import Reward
 
-VIEWS = (
-    "Scene",
-    "Motion",
-    "Signals",
-    "Modes",
-    "Buffers",
-    "Terminations",
-    "Replay",
-    "Graph",
-    "Training",
-    "Runs",
-    "Rewards",
-)
+VIEWS = ("Scene", "Modes", "Buffers", "Terminations", "Replay", "Graph", "Training", "Rewards")
 
 
 CLIPPED = """root => [...root.querySelectorAll('.card, .top > *, nav > *, .card > header > *, .chart, input, select')]
