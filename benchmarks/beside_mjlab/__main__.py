@@ -58,10 +58,8 @@ def rollout_means(cfg: Any) -> dict[str, float]:
 def own_times(cfg: Any, device: str, num_envs: int) -> dict[str, float]:
     with wb.make(cfg, num_envs=num_envs, device=device) as env:
         step = step_time(env, env.action_dim)
-        if len(env.graphs) != 1:
-            sys.exit(f"The step is not one graph.\n{env.explain()}")
-        if overflows := env.scene.overflows():
-            print(f"These overflowed on our side, which has the room that mjlab has: {overflows}")
+        if len(env.graphs) != 1 or env.scene.overflows():
+            sys.exit(f"The step is not one graph, or a buffer overflowed: {env.scene.overflows()}\n{env.explain()}")
         return {"step": step, "iteration": iteration_time(Trainer(env).iterate, device)}
 
 
