@@ -109,6 +109,18 @@ def test_a_ball_sunk_into_a_seam_of_the_ground_is_pushed_up_and_not_sideways_by_
 
 
 @pytest.mark.parametrize(
+    ("shape", "size"), [("sphere", (0.005,)), ("capsule", (0.005, 0.002)), ("box", (0.005, 0.005, 0.005))]
+)
+def test_a_small_shape_deep_in_a_seam_between_boxes_comes_up(make, engine, shape, size):
+    cfg = on_terrain(box_cfg(dt=0.002, gravity=-9.81), engine, kinds=("stairs_up",), num_rows=1, num_cols=1)
+    cfg.scene.assets["robot"] = wb.RigidObjectCfg(shape=shape, size=size)
+    env = make(cfg)
+    env.scene["robot"].write_root_pose_to_sim_index([3.999, 0.02, -0.025, 0, 0, 0, 1])
+    step(env, 150)
+    close(env.scene["robot"].data.root_pos_w.torch, [[3.999, 0.02, 0.005]] * 4, atol=0.004)
+
+
+@pytest.mark.parametrize(
     ("radius", "depth", "rising"), [(0.03, 0.01, 0.1), (0.005, 0.025, 0.02)], ids=["a paw", "a corner of a sole"]
 )
 def test_a_ball_on_the_edge_between_two_prisms_is_not_pinched_on_the_c_engine(radius, depth, rising):

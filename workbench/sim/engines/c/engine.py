@@ -111,7 +111,7 @@ class CEngine(Engine):
         scene.spec.memory = 2**25 + 4096 * contacts + 64 * constraints * (dofs + 100) + 64 * dofs**2
         self.model, self.overrides = scene.compile(), scene.overrides
         _bound_all_variants(self.model, setting.parts)
-        if setting.terrain.tiles and setting.terrain.tiles.fields:
+        if setting.terrain.tiles:
             correct_contacts()
         setting.runtime.require_memory(8 * (self.model.nsensordata + 60 * self.model.nbody + 3 * self.model.ngeom))
         keeps_state = bool(self.model.nplugin or self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_IPC)
