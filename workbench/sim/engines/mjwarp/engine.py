@@ -17,6 +17,8 @@ from workbench.sim.engines.engine import OUTPUTS, PARAMETERS, STATE, WRENCH_OUTP
 from workbench.sim.engines.mjwarp import ground
 from workbench.sim.engines.mjwarp.contacts import ContactSums
 from workbench.sim.engines.mjwarp.pipeline import Pipeline
+from workbench.sim.engines.mjwarp.solver.algebra import MOST_DOFS
+from workbench.sim.engines.mjwarp.solver.newton import Newton, can_solve
 from workbench.sim.model.drives.file_actuators import is_disabled
 from workbench.sim.model.enums import BIAS, GAIN
 from workbench.sim.model.fields import Derived
@@ -39,7 +41,6 @@ _SWITCHES = {
     **dict.fromkeys(("opt.wind", "opt.density", "opt.viscosity"), "has_fluid"),
 }
 _SPRINGS = ("tendon_stiffness", "tendon_damping")
-_MOST_DENSE_DOFS = 60
 
 
 @wp.kernel
@@ -85,11 +86,12 @@ class WarpEngine(Engine):
         self.model = model = scene.compile()
         self.overrides = scene.overrides
         model.opt.disableflags |= 0 if setting.sensing.of_files else int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
-        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_AUTO  # which changes no result, and has other limits here
+        # The Jacobian's layout changes no result.
+        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE if can_solve(model) else mujoco.mjtJacobian.mjJAC_AUTO
         _switch_off_disabled_actuators(model)
         contacts, constraints = capacities(cfg, setting.parts.values())
         # A low estimate, fitted to the solver's arrays.
-        dofs = min(model.nv, _MOST_DENSE_DOFS)
+        dofs = min(model.nv, MOST_DOFS)
         setting.runtime.require_memory(
             dofs**2 * 36 + constraints * (dofs + 20) * 6 + contacts * 375 + model.nbody * 900
         )
@@ -114,9 +116,9 @@ class WarpEngine(Engine):
             moving = ground.MovingGround(model, m, d, setting.terrain, tiles, scene.windows, setting.frames)
         counts = [d.ncollision, d.nacon, d.naconmax, d.nefc, d.njmax, d.overflow]
         flags = [setting.overflow.flags.array, setting.overflow.any.array]
-        self._pipeline = Pipeline(
-            m, d, setting.branches, moving, lambda: wp.launch(_gather_overflows, d.nworld, [*counts, *flags])
-        )
+        counted = lambda: wp.launch(_gather_overflows, d.nworld, [*counts, *flags])  # noqa: E731
+        self._newton = Newton(m, d) if can_solve(model) else None
+        self._pipeline = Pipeline(m, d, setting.branches, moving, self._newton, counted)
         self._contacts = ContactSums(setting, model, m, d) if setting.sensing.touches else None
 
     def prepare(self) -> None:
@@ -127,9 +129,8 @@ class WarpEngine(Engine):
         for index in range(substeps):
             final = index == substeps - 1
             sense = partial(self._contacts.add, index, substeps) if self._contacts else None
-            self._pipeline.substep(
-                final and last and self.setting.sensing.wrenches, sense, then if final else self.prepare
-            )
+            wrenches = final and last and self.setting.sensing.wrenches
+            self._pipeline.substep(wrenches, final and last, sense, then if final else self.prepare)
 
     def sense(self) -> None:
         self._pipeline.sense()
@@ -154,6 +155,8 @@ class WarpEngine(Engine):
         mjw.set_const(self.m, self.d, groups, restore=False)
 
     def scratch(self) -> Iterator[tuple[str, wp.array, bool]]:
+        for name, array in self._newton.scratch.items() if self._newton else ():
+            yield f"newton.{name}", array, False
         for prefix, holder in (("", self.d), ("contact.", self.d.contact), ("efc.", self.d.efc)):
             # MuJoCo Warp declares each array's axes by name.
             axes = {name: getattr(kind, "shape", ()) for name, kind in getattr(holder, "__annotations__", {}).items()}

@@ -10,6 +10,7 @@ import warp as wp
 from workbench.sim.engines.branches import Branches, Work
 from workbench.sim.engines.mjwarp import internals
 from workbench.sim.engines.mjwarp.ground import MovingGround
+from workbench.sim.engines.mjwarp.solver.newton import Newton
 
 _INTEGRATORS = {
     mjw.IntegratorType.EULER: mjw.euler,
@@ -23,12 +24,15 @@ def _in_turn(*pieces: Work) -> Work:
 
 
 class Pipeline:
-    """`kinematics` and `substep` run the kernels that `mujoco_warp.step` would.
+    """`kinematics` and `substep` run the kernels that `mujoco_warp.step` would, but for those that `newton` replaces.
 
     `counted` runs when the contacts and constraints have been counted.
     """
 
-    def __init__(self, m: Any, d: Any, branches: Branches, ground: MovingGround | None, counted: Work) -> None:
+    def __init__(
+        self, m: Any, d: Any, branches: Branches, ground: MovingGround | None, newton: Newton | None, counted: Work
+    ) -> None:
+        self._solve = newton.solve if newton else partial(mjw.solve, m, d)
         self._m, self._d, self._together, self._ground, self._counted = m, d, branches.run, ground, counted
         sensors = (m.sensor_limitpos_adr, m.sensor_limitvel_adr, m.sensor_contact_pos_adr, m.sensor_contact_vel_adr)
         self._senses_constraints = bool(m.nsensorcollision) or any(each.size for each in sensors)
@@ -41,7 +45,7 @@ class Pipeline:
     def _in_one_piece(self) -> bool:
         """Whether to call MuJoCo Warp's own step: the branches would depend on each other, or the integrator loops."""
         m = self._m
-        entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody or m.nsensor
+        entangled = m.nflex or m.has_fluid or m.flg_adhesion or m.nacttrnbody or (m.nsensor and m.nhistory)
         return bool(entangled) or m.opt.integrator not in _INTEGRATORS
 
     def sense(self) -> None:
@@ -63,8 +67,8 @@ class Pipeline:
         if self._ground or not self._in_one_piece:
             mjw.kinematics(self._m, self._d)
 
-    def substep(self, wrenches: bool, solved: Work | None, then: Work) -> None:
-        """`solved` may read the constraints' forces, and `then` the new state."""
+    def substep(self, wrenches: bool, sensors: bool, solved: Work | None, then: Work) -> None:
+        """`solved` may read the constraints' forces, and `then` the new state. `sensors` asks for those of forces."""
         m, d = self._m, self._d
         readers = [solved] if solved else []
         if self._in_one_piece:
@@ -78,6 +82,10 @@ class Pipeline:
         before = copy(d)
         before.qvel = self._qvel_before
         self._accelerate(*([partial(wp.copy, before.qvel, d.qvel)] if wrenches else []))
+        if sensors and m.nsensor:
+            d.sensordata.zero_()
+            mjw.camlight(m, d)
+            mjw.sensor_acc(m, d)
         readers += [partial(mjw.rne_postconstraint, m, before)] if wrenches else []
         finish = _in_turn(partial(_INTEGRATORS[m.opt.integrator], m, d), then)
         self._together(finish, *([_in_turn(*readers)] if readers else []))
@@ -121,4 +129,4 @@ class Pipeline:
             self._together(frames, contacts)
         self._together(drives, inertia, _in_turn(partial(mjw.make_constraint, m, d), self._counted, *meanwhile))
         mjw.fwd_acceleration(m, d, factorize=True)
-        mjw.solve(m, d)
+        self._solve()

@@ -1,0 +1,1 @@
+"""Our constraint solver for the engine 'warp'."""
