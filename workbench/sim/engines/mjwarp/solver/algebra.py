@@ -1,7 +1,8 @@
 """Dense linear algebra for one env, shared among the threads that solve it.
 
 These threads are called lanes. On a GPU they are the 32 of one CUDA warp, and a CPU has one. All lanes of an env have
-to call a function here together. It is C++ because a matrix stays in registers only if the loops over it are unrolled.
+to call a function here together. Each writes the entries `lane`, `lane + lanes()` and so on of a result.
+It is C++ because a matrix stays in registers only if the loops over it are unrolled.
 """
 
 from collections.abc import Callable
@@ -17,18 +18,24 @@ _PREAMBLE = """
 #ifdef __CUDA_ARCH__
 constexpr int LANES = 32, n = {size};
 const auto from_lane = [](float value, int owner) {{ return __shfl_sync(~0u, value, owner); }};
+const auto reciprocal_of = [](float value) {{ return __fdividef(1.0f, value); }};
 #define UNROLLED _Pragma("unroll")
 #else
 constexpr int LANES = 1;
 const int n = dofs;
 const auto from_lane = [](float value, int) {{ return value; }};
+const auto reciprocal_of = [](float value) {{ return 1.0f / value; }};
 #define UNROLLED
 #endif
-constexpr int PADDED = ({size} + 3) / 4 * 4;
+// A lane keeps the degrees of freedom `lane`, `lane + LANES` and so on in its slots.
+constexpr int SLOTS = ({size} + LANES - 1) / LANES, PADDED = ({size} + 3) / 4 * 4;
+const int slots = (n + LANES - 1) / LANES;
+// All arrays are contiguous, which makes this much less arithmetic than Warp's own indexing.
+const auto row_of = [](const wp::array_t<float>& matrix, int row) {{ return matrix.data + row * matrix.shape[1]; }};
 // The matrices' rows are padded to whole quadruples, each of which a GPU loads at once.
 struct alignas(16) Four {{ float at[4]; }};
 const auto load_row = [&](const wp::array_t<float>& matrix, int row, float* into) {{
-    const Four* from = reinterpret_cast<const Four*>(&wp::index(matrix, row, 0));
+    const Four* from = reinterpret_cast<const Four*>(row_of(matrix, row));
     UNROLLED for (int j = 0; j < n; j += 4) {{
         const Four four = from[j / 4];
         UNROLLED for (int k = 0; k < 4; ++k) into[j + k] = four.at[k];
@@ -36,40 +43,59 @@ const auto load_row = [&](const wp::array_t<float>& matrix, int row, float* into
 }};
 """
 
+_GATHER = """
+for (int i = lane; i < n; i += LANES) {{
+    float column[PADDED];  // All loads come before the first store, so that they overlap.
+    UNROLLED for (int j = 0; j < n; ++j) {{
+        const int address = addresses.data[j * n + i];
+        column[j] = address < 0 ? 0.0f : values.data[address];
+    }}
+    UNROLLED for (int j = 0; j < n; ++j) out.data[j * ((n + 3) / 4 * 4) + i] = column[j];
+}}
+"""
+
+_MULTIPLY_TRANSPOSED = """
+float sum[SLOTS] = {{}};
+_Pragma("unroll 8") for (int row = 0; row < rows; ++row) {{
+    const float* entries = row_of(matrix, row);
+    UNROLLED for (int s = 0; s < slots; ++s) sum[s] += entries[wp::min(lane + s * LANES, n - 1)] * vector.data[row];
+}}
+UNROLLED for (int s = 0; s < slots; ++s)
+    if (lane + s * LANES < n) out.data[lane + s * LANES] = sum[s];
+"""
+
 _MULTIPLY = """
 for (int row = lane; row < rows; row += LANES) {{
     float entries[PADDED], sum = 0.0f;
     load_row(matrix, row, entries);
     UNROLLED for (int j = 0; j < n; ++j) sum += entries[j] * vector.data[j];
-    wp::index(out, row) = sum;
+    out.data[row] = sum;
 }}
 """
 
 _NEWTON_STEP = """
-// A lane keeps the Hessian's rows `lane`, `lane + LANES` and so on. Those past the end repeat the last one.
-constexpr int SLOTS = ({size} + LANES - 1) / LANES;
-const int slots = (n + LANES - 1) / LANES;
+// Slots past the end repeat the last row. The Hessian is symmetric, so slot `s` needs no column before `s * LANES`.
 float hessian[SLOTS][PADDED], right[SLOTS], least[SLOTS], inverse[SLOTS];
 int dof[SLOTS];
 UNROLLED for (int s = 0; s < slots; ++s) {{
     dof[s] = wp::min(lane + s * LANES, n - 1);
-    right[s] = -wp::index(gradient, dof[s]);
+    right[s] = -gradient.data[dof[s]];
     least[s] = inverse[s] = 0.0f;
     load_row(inertia, dof[s], hessian[s]);
 }}
 for (int row = 0; row < rows; ++row) {{
-    const wp::vec2i block = wp::index(blocks, row);
+    const wp::vec2i block = blocks.data[row];
     if (block[1] == 0) continue;
     float left[SLOTS], entries[PADDED];
     load_row(jacobian, row, entries);
     UNROLLED for (int s = 0; s < slots; ++s)
-        left[s] = wp::index(weights, row, 0) * wp::index(jacobian, block[0], dof[s]);
+        left[s] = row_of(weights, row)[0] * row_of(jacobian, block[0])[dof[s]];
     for (int k = 1; k < block[1]; ++k)
         UNROLLED for (int s = 0; s < slots; ++s)
-            left[s] += wp::index(weights, row, k) * wp::index(jacobian, block[0] + k, dof[s]);
+            left[s] += row_of(weights, row)[k] * row_of(jacobian, block[0] + k)[dof[s]];
     UNROLLED for (int s = 0; s < slots; ++s) {{
         if (LANES == 1 && left[s] == 0.0f) continue;
-        UNROLLED for (int j = 0; j < n; ++j) hessian[s][j] += left[s] * entries[j];
+        UNROLLED for (int j = s * LANES; j < n; ++j) hessian[s][j] += left[s] * entries[j];
     }}
 }}
 
@@ -78,15 +104,21 @@ UNROLLED for (int k = 0; k < n; ++k)
     if (lane == k % LANES) least[k / LANES] = 2e-7f * hessian[k / LANES][k];
 UNROLLED for (int k = 0; k < n; ++k) {{
     const int slot = k / LANES, owner = k % LANES;
-    const float reciprocal = 1.0f / from_lane(wp::max(hessian[slot][k], least[slot]), owner);
+    const float reciprocal = reciprocal_of(from_lane(wp::max(hessian[slot][k], least[slot]), owner));
     const float pivot_right = from_lane(right[slot], owner);
     if (lane == owner) inverse[slot] = reciprocal;
-    float pivot_row[{size}];
-    UNROLLED for (int j = k + 1; j < n; ++j) pivot_row[j] = from_lane(hessian[slot][j], owner);
     UNROLLED for (int s = slot; s < slots; ++s) {{
-        const float factor = dof[s] > k ? hessian[s][k] * reciprocal : 0.0f;
+        float factor = s == slot && dof[s] > k ? hessian[s][k] : 0.0f;
+        if (s > slot) {{  // This slot lacks column k, so it takes its entry from row k.
+            UNROLLED for (int j = s * LANES; j < (s + 1) * LANES; ++j) {{
+                const float mirrored = j < n ? from_lane(hessian[slot][j], owner) : 0.0f;
+                factor += dof[s] == j ? mirrored : 0.0f;
+            }}
+        }}
+        factor *= reciprocal;
         right[s] -= factor * pivot_right;
-        UNROLLED for (int j = k + 1; j < n; ++j) hessian[s][j] -= factor * pivot_row[j];
+        UNROLLED for (int j = s == slot ? k + 1 : s * LANES; j < n; ++j)
+            hessian[s][j] -= factor * from_lane(hessian[slot][j], owner);
     }}
 }}
 UNROLLED for (int k = n - 1; k > 0; --k) {{
@@ -95,7 +127,7 @@ UNROLLED for (int k = n - 1; k > 0; --k) {{
         if (dof[s] < k) right[s] -= hessian[s][k] * solved;
 }}
 UNROLLED for (int s = 0; s < slots; ++s)
-    if (lane + s * LANES < n) wp::index(out, dof[s]) = right[s] * inverse[s];
+    if (lane + s * LANES < n) out.data[dof[s]] = right[s] * inverse[s];
 """
 
 
@@ -118,19 +150,41 @@ def total(value: float) -> float:  # type: ignore[empty-body]
     """The sum over the lanes. Each gets the same bits, so that they all take the same branches."""
 
 
+@wp.func_native("""
+#ifdef __CUDA_ARCH__
+return 32;
+#else
+return 1;
+#endif
+""")
+def lanes() -> int: ...  # type: ignore[empty-body]
+
+
 class Algebra(NamedTuple):
+    gather: Callable[..., Any]
     multiply: Callable[..., Any]
+    multiply_transposed: Callable[..., Any]
     newton_step: Callable[..., Any]
 
 
 def algebra(size: int) -> Algebra:
     """On a GPU, for exactly `size` degrees of freedom. On a CPU, for any number up to that."""
 
+    @wp.func_native((_PREAMBLE + _GATHER).format(size=size))
+    def gather(
+        lane: int, dofs: int, addresses: wp.array2d[int], values: wp.array[float], out: wp.array2d[float]
+    ) -> None:
+        """Make a dense matrix. `addresses` has the place of each entry in `values`, or -1 for a zero."""
+
+    @wp.func_native((_PREAMBLE + _MULTIPLY_TRANSPOSED).format(size=size))
+    def multiply_transposed(
+        lane: int, dofs: int, rows: int, matrix: wp.array2d[float], vector: wp.array[float], out: wp.array[float]
+    ) -> None: ...
+
     @wp.func_native((_PREAMBLE + _MULTIPLY).format(size=size))
     def multiply(
         lane: int, dofs: int, rows: int, matrix: wp.array2d[float], vector: wp.array[float], out: wp.array[float]
-    ) -> None:
-        """Each lane writes the entries `lane`, `lane + LANES` and so on."""
+    ) -> None: ...
 
     @wp.func_native((_PREAMBLE + _NEWTON_STEP).format(size=size))
     def newton_step(
@@ -146,4 +200,4 @@ def algebra(size: int) -> Algebra:
     ) -> None:
         """Solve (M + J' W J) out = -gradient. A row of W is its `weights`, in the columns that its block names."""
 
-    return Algebra(multiply, newton_step)
+    return Algebra(gather, multiply, multiply_transposed, newton_step)

@@ -32,7 +32,6 @@ class Constraints:
     contact: wp.array2d[int]
     mass: wp.array2d[float]
     friction_loss: wp.array2d[float]
-    elliptic: bool
     contact_rows: wp.array2d[int]
     contact_dim: wp.array[int]
     contact_friction: wp.array[vec5]
@@ -111,9 +110,9 @@ def _in_cone(c: Constraints, env: int, row: int, step: float) -> Response:
 
 
 @wp.func
-def response(c: Constraints, env: int, row: int, step: float) -> Response:
-    """After a `step` along the direction of search."""
-    if c.elliptic and c.kind[env, row] == _ELLIPTIC:
+def response(c: Constraints, env: int, row: int, step: float, elliptic: bool) -> Response:
+    """After a `step` along the direction of search. `elliptic` is a constant, so pyramids need no code for cones."""
+    if elliptic and c.kind[env, row] == _ELLIPTIC:
         return _in_cone(c, env, row, step)
     spring = _spring(c, env, row, step)
     if row >= c.equalities[env] + c.frictions[env]:

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 import warp as wp
 
-from workbench.sim.engines.mjwarp.solver.algebra import GPU_LANES, MOST_DOFS, algebra, synchronize, total
+from workbench.sim.engines.mjwarp.solver.algebra import GPU_LANES, MOST_DOFS, algebra, lanes, synchronize, total
 from workbench.sim.engines.mjwarp.solver.constraints import CONE_ROWS, Constraints, response, rows_of
 
 # One of MuJoCo's `ls_iterations` tries up to this many steps.
@@ -50,67 +50,61 @@ class _Problem:
 
 
 @wp.func
-def _start(p: _Problem, env: int, lane: int, lanes: int) -> float:
+def _start(p: _Problem, env: int, lane: int) -> float:
     """Returns the tolerance as a cost: MuJoCo's is relative to the trace of the inertia matrix."""
     trace = float(0.0)
-    for i in range(lane, p.search.shape[1], lanes):
-        for j in range(p.search.shape[1]):
-            if p.addresses[j, i] >= 0:
-                p.inertia[env, j, i] = p.sparse_inertia[env, p.addresses[j, i]]
+    for i in range(lane, p.search.shape[1], lanes()):
         trace += p.sparse_inertia[env, p.addresses[i, i]]
         p.acceleration[env, i] = p.warm_start[env, i]
-    synchronize()
     return p.tolerance[env % p.tolerance.shape[0]] * total(trace)
 
 
 @wp.func
-def _linearise(p: _Problem, c: Constraints, env: int, lane: int, lanes: int) -> float:
-    """Work out the forces, their stiffness and the cost's gradient. Returns the gradient's length."""
-    rows = rows_of(c, env)
-    synchronize()
-    for row in range(lane, rows, lanes):
-        found = response(c, env, row, 0.0)
+def _respond(p: _Problem, c: Constraints, env: int, lane: int, elliptic: bool) -> None:
+    for row in range(lane, rows_of(c, env), lanes()):
+        found = response(c, env, row, 0.0, elliptic)
         p.row_force[env, row] = found.force
         p.row_state[env, row] = found.state
         p.blocks[env, row] = found.block
         for k in range(CONE_ROWS):
             if k < found.block[1]:
                 p.weights[env, row, k] = found.weights[k]
-    synchronize()
+
+
+@wp.func
+def _gradient(p: _Problem, env: int, lane: int) -> float:
+    """Returns its length."""
     squares = float(0.0)
-    for i in range(lane, p.search.shape[1], lanes):
-        force = float(0.0)
-        for row in range(rows):
-            force += p.jacobian[env, row, i] * p.row_force[env, row]
-        gradient = p.inertial_force[env, i] - p.smooth_force[env, i] - force
-        p.constraint_force[env, i] = force
+    for i in range(lane, p.search.shape[1], lanes()):
+        gradient = p.inertial_force[env, i] - p.smooth_force[env, i] - p.constraint_force[env, i]
         p.gradient[env, i] = gradient
         squares += gradient * gradient
-    synchronize()
     return wp.sqrt(total(squares))
 
 
 @wp.func
-def _dot(a: wp.array2d[float], b: wp.array2d[float], env: int, lane: int, lanes: int) -> float:
+def _dot(a: wp.array2d[float], b: wp.array2d[float], env: int, lane: int) -> float:
     own = float(0.0)
-    for i in range(lane, a.shape[1], lanes):
+    for i in range(lane, a.shape[1], lanes()):
         own += a[env, i] * b[env, i]
     return total(own)
 
 
 @wp.func
-def _line_search(p: _Problem, c: Constraints, env: int, lane: int, lanes: int, slope: float, tolerance: float) -> float:
+def _line_search(
+    p: _Problem, c: Constraints, env: int, lane: int, slope: float, tolerance: float, elliptic: bool
+) -> float:
     """The step at which the cost's slope has risen from `slope` to 0. The cost is convex, so that is its minimum.
 
     Only slopes are compared. In float32, two costs near the minimum cannot be told apart.
     """
-    inertial = _dot(p.search, p.inertial_rate, env, lane, lanes)
+    inertial = _dot(p.search, p.inertial_rate, env, lane)
     enough = wp.max(2.0 * tolerance * p.ls_tolerance[env % p.ls_tolerance.shape[0]], -_LEFT_OVER * slope)
     step, short, long = float(1.0), float(0.0), float(wp.inf)
     for _trial in range(p.trials):
         rise, curvature = float(0.0), float(0.0)
-        for row in range(lane, rows_of(c, env), lanes):
-            found, rate = response(c, env, row, step), c.rate[env, row]
+        for row in range(lane, rows_of(c, env), lanes()):
+            found, rate = response(c, env, row, step, elliptic), c.rate[env, row]
             rise += rate * (p.row_force[env, row] - found.force)
             for k in range(CONE_ROWS):
                 if k < found.block[1]:
@@ -132,30 +126,39 @@ def _line_search(p: _Problem, c: Constraints, env: int, lane: int, lanes: int, s
 
 
 @cache
-def _kernel(size: int) -> Any:
-    multiply, newton_step = algebra(size)
+def _kernel(size: int, elliptic: bool) -> Any:
+    gather, multiply, multiply_transposed, newton_step = algebra(size)
+    # How many envs share a multiprocessor, which limits their registers. Larger Hessians need more of those.
+    resident = 24 if size <= 24 else 16 if size <= 40 else 8
 
-    @wp.kernel(module="unique", enable_backward=False)
-    def solve_constraints(p: _Problem, c: Constraints, lanes: int) -> None:
+    @wp.kernel(module="unique", enable_backward=False, grid_stride=False, launch_bounds=(GPU_LANES, resident))
+    def solve_constraints(p: _Problem, c: Constraints) -> None:
         env, lane = wp.tid()
         dofs, rows = p.search.shape[1], rows_of(c, env)
         inertia, jacobian, search = p.inertia[env], p.jacobian[env], p.search[env]
-        tolerance = _start(p, env, lane, lanes)
+        gather(lane, dofs, p.addresses, p.sparse_inertia[env], inertia)
+        tolerance = _start(p, env, lane)
+        synchronize()
         multiply(lane, dofs, dofs, inertia, p.acceleration[env], p.inertial_force[env])
         multiply(lane, dofs, rows, jacobian, p.acceleration[env], c.residual[env])
-        for row in range(lane, rows, lanes):
+        for row in range(lane, rows, lanes()):
             c.residual[env, row] = c.residual[env, row] - p.reference[env, row]
             c.rate[env, row] = 0.0
 
         # The tests are written so that NaN ends the loop, after one step has carried it into the acceleration.
         done, gain = int(0), float(0.0)
         while True:
-            gradient = _linearise(p, c, env, lane, lanes)
+            synchronize()
+            _respond(p, c, env, lane, elliptic)
+            synchronize()
+            multiply_transposed(lane, dofs, rows, jacobian, p.row_force[env], p.constraint_force[env])
+            gradient = _gradient(p, env, lane)
+            synchronize()
             if done > 0 and not (done < p.iterations and gradient >= tolerance and gain >= tolerance):
                 break
             newton_step(lane, dofs, rows, inertia, jacobian, p.blocks[env], p.weights[env], p.gradient[env], search)
             synchronize()
-            slope = _dot(p.gradient, p.search, env, lane, lanes)
+            slope = _dot(p.gradient, p.search, env, lane)
             if done > 0 and not (-0.5 * slope >= tolerance):
                 break
             multiply(lane, dofs, dofs, inertia, search, p.inertial_rate[env])
@@ -163,12 +166,12 @@ def _kernel(size: int) -> Any:
             synchronize()
             step = float(0.0)
             if slope < 0.0:
-                step = _line_search(p, c, env, lane, lanes, slope, tolerance)
+                step = _line_search(p, c, env, lane, slope, tolerance, elliptic)
             synchronize()
-            for i in range(lane, dofs, lanes):
+            for i in range(lane, dofs, lanes()):
                 p.acceleration[env, i] = p.acceleration[env, i] + step * search[i]
                 p.inertial_force[env, i] = p.inertial_force[env, i] + step * p.inertial_rate[env, i]
-            for row in range(lane, rows, lanes):
+            for row in range(lane, rows, lanes()):
                 c.residual[env, row] = c.residual[env, row] + step * c.rate[env, row]
             done += 1
             gain = -step * slope  # at least the true gain, since the cost is convex
@@ -220,7 +223,6 @@ class Newton:
             contact=d.efc.id,
             mass=d.efc.D,
             friction_loss=d.efc.frictionloss,
-            elliptic=self._elliptic,
             contact_rows=d.contact.efc_address,
             contact_dim=d.contact.dim,
             contact_friction=d.contact.friction,
@@ -247,5 +249,5 @@ class Newton:
             iterations_done=d.solver_niter,
             **self._work,
         )
-        size, lanes = (m.nv, GPU_LANES) if d.qacc.device.is_cuda else (MOST_DOFS, 1)
-        wp.launch(_kernel(size), (d.nworld, lanes), [problem, constraints, lanes], block_dim=lanes)
+        size, threads = (m.nv, GPU_LANES) if d.qacc.device.is_cuda else (MOST_DOFS, 1)
+        wp.launch(_kernel(size, self._elliptic), (d.nworld, threads), [problem, constraints], block_dim=threads)
