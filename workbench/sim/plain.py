@@ -7,6 +7,7 @@ from typing import Any
 
 import mujoco
 import numpy as np
+import torch
 import warp as wp
 
 from workbench.sim.composition import compose
@@ -20,6 +21,13 @@ def _fill(target: np.ndarray, values: np.ndarray) -> None:
     """Copy the entries that both have. Those that only one of the two models has come last."""
     count = min(target.size, values.size)
     target.reshape(-1)[:count] = values[:count]
+
+
+def _rows(arrays: dict[str, wp.array], env: int) -> dict[str, np.ndarray]:
+    """An env's row of each array. One transfer brings them all, since each would wait for the GPU."""
+    rows = [wp.to_torch(array)[env] for array in arrays.values()]
+    ends = np.cumsum([len(row) for row in rows])
+    return dict(zip(arrays, np.split(torch.cat(rows).cpu().numpy(), ends[:-1]), strict=True))
 
 
 class PlainMujoco:
@@ -36,8 +44,9 @@ class PlainMujoco:
         """The model and data of `env`, which the next call overwrites. No stage of MuJoCo has run on the data."""
         physics, (model, data) = self._physics, self._objects
         physics.push()
-        rows = {name: wp.to_torch(array)[env].cpu().numpy() for name, array in physics.engine.arrays.items()}
-        frame = wp.to_torch(physics.state.frames)[env].cpu().numpy()
+        arrays = {name: array for name, array in physics.engine.arrays.items() if name in (*PARAMETERS, *STATE)}
+        rows = _rows(arrays | {"frame": physics.state.frames}, env)
+        frame = rows["frame"]
         for name in rows.keys() & set(PARAMETERS) - {"pair_friction"}:
             _fill(attrgetter(name)(model), rows[name])
         physics.fields.fill(physics.engine, env, model)

@@ -116,7 +116,10 @@ class WarpEngine(Engine):
             moving = ground.MovingGround(model, m, d, setting.terrain, tiles, scene.windows, setting.frames)
         counts = [d.ncollision, d.nacon, d.naconmax, d.nefc, d.njmax, d.overflow]
         flags = [setting.overflow.flags.array, setting.overflow.any.array]
-        counted = lambda: wp.launch(_gather_overflows, d.nworld, [*counts, *flags])  # noqa: E731
+
+        def counted() -> None:
+            wp.launch(_gather_overflows, d.nworld, [*counts, *flags])
+
         self._newton = Newton(m, d) if can_solve(model) else None
         self._pipeline = Pipeline(m, d, setting.branches, moving, self._newton, counted)
         self._contacts = ContactSums(setting, model, m, d) if setting.sensing.touches else None

@@ -12,7 +12,7 @@ import warp as wp
 from workbench.sim.engines.mjwarp.internals import vec5
 
 _ELLIPTIC = int(mujoco.mjtConstraint.mjCNSTR_CONTACT_ELLIPTIC)
-SATISFIED, _QUADRATIC, _AT_UPPER, _AT_LOWER, _CONE = (
+_SATISFIED, _QUADRATIC, _AT_UPPER, _AT_LOWER, _CONE = (
     int(getattr(mujoco.mjtConstraintState, f"mjCNSTRSTATE_{name}"))
     for name in ("SATISFIED", "QUADRATIC", "LINEARNEG", "LINEARPOS", "CONE")
 )
@@ -52,6 +52,11 @@ class Response:
 
 
 @wp.func
+def _response(force: float, state: int, block: wp.vec2i, weights: Weights) -> Response:
+    return Response(force, state, block, weights)  # type: ignore[call-arg]
+
+
+@wp.func
 def rows_of(c: Constraints, env: int) -> int:
     return wp.min(c.count[env], c.residual.shape[1])
 
@@ -65,22 +70,22 @@ def _residual(c: Constraints, env: int, row: int, step: float) -> float:
 def _spring(c: Constraints, env: int, row: int, step: float) -> Response:
     weights = Weights()
     weights[0] = c.mass[env, row]
-    return Response(-weights[0] * _residual(c, env, row, step), _QUADRATIC, wp.vec2i(row, 1), weights)
+    return _response(-weights[0] * _residual(c, env, row, step), _QUADRATIC, wp.vec2i(row, 1), weights)
 
 
 @wp.func
 def _constant(force: float, state: int) -> Response:
-    return Response(force, state, wp.vec2i(), Weights())
+    return _response(force, state, wp.vec2i(), Weights())
 
 
 @wp.func
 def _in_cone(c: Constraints, env: int, row: int, step: float) -> Response:
     contact = c.contact[env, row]
     if contact < 0 or contact >= c.contact_dim.shape[0]:
-        return _constant(0.0, SATISFIED)
+        return _constant(0.0, _SATISFIED)
     first, dim, friction = c.contact_rows[contact, 0], c.contact_dim[contact], c.contact_friction[contact]
     if first < 0 or row < first or first + dim > rows_of(c, env):  # the rows have overflowed
-        return _constant(0.0, SATISFIED)
+        return _constant(0.0, _SATISFIED)
     # In these scaled coordinates the cone is round, with the slope `mu`.
     mu = friction[0] * c.impratio_invsqrt[env % c.impratio_invsqrt.shape[0]]
     normal, tangent = mu * _residual(c, env, first, step), Weights()
@@ -90,7 +95,7 @@ def _in_cone(c: Constraints, env: int, row: int, step: float) -> Response:
     slip = wp.length(tangent)
     gap = normal - mu * slip
     if gap >= 0.0:
-        return _constant(0.0, SATISFIED)
+        return _constant(0.0, _SATISFIED)
     if mu * normal + slip <= 0.0:
         return _spring(c, env, row, step)
 
@@ -106,7 +111,7 @@ def _in_cone(c: Constraints, env: int, row: int, step: float) -> Response:
             weights[k] = bend * friction[k - 1] * friction[k - 1]
     weights -= (mass * own_slope * mu + bend * own_along) * along
     weights[0] = mass * own_slope * mu
-    return Response(-mass * gap * own_slope, _CONE, wp.vec2i(first, dim), weights)
+    return _response(-mass * gap * own_slope, _CONE, wp.vec2i(first, dim), weights)
 
 
 @wp.func
@@ -117,7 +122,7 @@ def response(c: Constraints, env: int, row: int, step: float, elliptic: bool) ->
     spring = _spring(c, env, row, step)
     if row >= c.equalities[env] + c.frictions[env]:
         if spring.force <= 0.0:
-            return _constant(0.0, SATISFIED)
+            return _constant(0.0, _SATISFIED)
     elif row >= c.equalities[env]:
         loss = c.friction_loss[env, row]
         if wp.abs(spring.force) >= loss:

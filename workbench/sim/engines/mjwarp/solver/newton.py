@@ -18,6 +18,8 @@ from workbench.sim.engines.mjwarp.solver.constraints import CONE_ROWS, Constrain
 _TRIALS = 3
 # A line search may leave this share of the gain that it expected at first. Less would be lost in rounding.
 _LEFT_OVER = 1e-6
+# These integrators call MuJoCo Warp's solver.
+_SOLVE_THEMSELVES = (int(mujoco.mjtIntegrator.mjINT_RK4), int(mujoco.mjtIntegrator.mjINT_DISCRETE))
 
 
 @wp.struct
@@ -185,7 +187,8 @@ def can_solve(model: Any) -> bool:
     """Other scenes are left to MuJoCo Warp's solver."""
     option = model.opt
     plain = not option.noslip_iterations and not option.disableflags & mujoco.mjtDisableBit.mjDSBL_WARMSTART
-    return plain and option.solver == mujoco.mjtSolver.mjSOL_NEWTON and 0 < model.nv <= MOST_DOFS and not model.nflex
+    plain = plain and option.solver == mujoco.mjtSolver.mjSOL_NEWTON and option.integrator not in _SOLVE_THEMSELVES
+    return plain and 0 < model.nv <= MOST_DOFS and not model.nflex
 
 
 def _filled(struct: Any, **fields: Any) -> Any:
