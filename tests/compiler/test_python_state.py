@@ -398,3 +398,15 @@ def test_a_value_that_changes_in_every_step_ends_up_in_torch(make):
             env.target = float(count)
             step(env)
             assert env.reward_manager.get_term("planted").tolist() == [count] * 4
+
+
+@pytest.mark.parametrize(("task", "name"), [("Velocity-Flat-Go1", "flying"), ("Lift-Franka", "grasping")])
+def test_a_term_that_calls_a_shipped_tasks_own_term_is_compiled(make, task, name):
+    cfg = wb.task_cfg(task)
+    shipped = cfg.rewards[name]
+    func = shipped.func
+    cfg.rewards["planted"] = shipped.replace(func=lambda env, sensor_cfg: 1.0 + func(env, sensor_cfg))
+    env = make(cfg)
+    step(env, 3)
+    assert row_of(env)["form"] == "compiled"
+    assert env.reward_manager.get_term("planted").equal(1.0 + env.reward_manager.get_term(name))

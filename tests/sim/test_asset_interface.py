@@ -183,3 +183,11 @@ def test_a_grid_of_rays_keeps_its_resolution_and_a_height_scan_its_size(make):
     scene = make(cfg, 1, modes="stable").scene
     close(scene["rays"].data.ray_hits_w.torch[0, :, 0].diff(), [0.3] * 3)
     close(scene["scan"].data.ray_hits_w.torch[0, :, 0].diff(), [1.0 / 3.0] * 3)
+
+
+@pytest.mark.parametrize("name", ["root_link_vel_w", "root_link_lin_vel_w", "root_lin_vel_b"])
+def test_a_write_to_tier_2_warns_that_the_physics_does_not_follow(make, name):
+    data = make("Ant").scene["robot"].data
+    with pytest.warns(wb.WorkbenchWarning, match="physics does not follow this write"):
+        getattr(data, name).assign(3.0)
+    close(data.root_com_vel_w, 0.0)

@@ -22,6 +22,8 @@ _OURS = {
     r"": r"__getattr__",  # of the package itself, as in `wb.SceneEntityCfg`
     r"math\..*|warp_math|utils\.(checks|names|config|errors)|terms\.entity|compiler\..*|runtime\.interrupts": ".*",
     r"mdp\.(?!curriculums).*": r"(?!.*\.(describe|__init__)$).*",
+    r"tasks\.legged\.gait": r"(?!.*\.__init__$).*",
+    r"tasks\.manipulation\.(arms|lift)": r"speeding|grasping|raising",
     r"runtime\.rng": r"Draw\..*|RandomStream\.(draw|peek)|RandomSource\.stream",
     r"runtime\.buffers\.buffer|sim\.assets\.tiers": r".*\.(torch|tensor|warp|shape|assign|written|element_labels)",
     r"runtime\.buffers\.registry": r"Registry\.__getitem__",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
@@ -12,7 +13,7 @@ import torch
 import warp as wp
 
 from workbench.runtime import activity
-from workbench.utils.errors import ConfigError, require_choice
+from workbench.utils.errors import ConfigError, WorkbenchWarning, require_choice
 
 ROLES = ("state", "parameter", "derived", "scratch", "telemetry")
 Labels = Sequence[Sequence[str] | None]
@@ -121,6 +122,13 @@ class Buffer:
     def written(self) -> None:
         """Say that the memory was changed through a view, so that the solver and the caches follow."""
         self._require_writable()
+        if self.tier == 2:
+            warnings.warn(
+                f"'{self.name}' is derived from other buffers, so the physics does not follow this write, and the next "
+                "step undoes it. Use the asset's writers, such as write_root_velocity_to_sim_index.",
+                WorkbenchWarning,
+                stacklevel=2,
+            )
         if self.on_write is not None and activity.current.trace is not None:
             activity.current.trace.after_launch(self.on_write)
         elif self.on_write is not None:
