@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 
 import pytest
 
@@ -81,9 +82,11 @@ def test_watch_after_a_click_on_an_episode_plays_that_episode(tab, served, monke
     assert (shown[0], shown[-1], shown == sorted(shown), session.selected_env) == (31, 60, True, 2)
 
 
+@pytest.mark.filterwarnings("ignore:.*runs eager, not captured")
 def test_the_profile_names_the_slowest_term_sorts_and_uses_one_notation(tab, served):
     def heavy(env):
-        return sum(env.episode_length_buf.float().sin() for _ in range(200))
+        time.sleep(0.05)  # far longer than any kernel takes, even on a busy GPU
+        return env.episode_length_buf.float()
 
     bench = served(modes={"reward": "stable"})
     bench.env.reward_manager.set_term("heavy", Reward(func=heavy, weight=1.0))

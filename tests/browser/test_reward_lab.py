@@ -79,7 +79,8 @@ def test_a_sweeps_runs_are_compared_in_the_view_and_in_a_file_that_opens_offline
     click(tab, "Tables"), click(tab, "Evaluate")
     expect(named(tab, "differences").get_by_role("cell")).to_have_text(["rewards.alive.weight", "1", "2"])
     expect(named(tab, "measures")).to_contain_text(f"{MARKUP}/01_alive.weight=2.0")
-    expect(named(tab, "measures").get_by_role("row", name="balanced")).to_contain_text("0 (0 to 0.107) NO")
+    highest = 0.107 if device == "cpu" else 0.0148  # a GPU evaluates more episodes
+    expect(named(tab, "measures").get_by_role("row", name="balanced")).to_contain_text(f"0 (0 to {highest}) NO")
     click(tab, "3D"), click(tab, "Play side by side")
     expect(named(tab, "pair").locator("canvas")).to_be_visible()
     tab.get_by_label("The time of both").fill("0")

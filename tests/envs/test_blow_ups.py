@@ -35,7 +35,7 @@ def test_a_flung_ant_in_a_plain_env_warns_once_and_the_step_never_waits_for_the_
                 env.step(action)
         env.close()
     ours = [str(each.message) for each in caught if each.category is wb.WorkbenchWarning]
-    (warning,) = [message for message in ours if "overflow" not in message]
+    (warning,) = [message for message in ours if "ran out of room" not in message]
     assert warning.startswith("In step 3, ") and " in env 2." in warning and "reset_bad=True" in warning
     assert (counts["graphs"], counts["syncs"]) == (100, 0)
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import warnings
+from importlib import metadata
 
 import pytest
 import torch
@@ -51,7 +52,7 @@ def test_a_runs_folder_says_where_it_came_from_and_weights_and_biases_gets_the_c
         == 0
     )
     record = yaml.safe_load((tmp_path / "run/run.yaml").read_text())
-    assert (record["seed"], record["num_envs"], record["versions"]["torch"]) == (7, 4, torch.__version__)
+    assert (record["seed"], record["num_envs"], record["versions"]["torch"]) == (7, 4, metadata.version("torch"))
     assert record["config"]["rewards"]["alive"]["func"].endswith(":is_alive")
     assert record["config"]["agent"]["hidden"] == load_checkpoint(tmp_path / "run").config["agent"]["hidden"] == [8]
     assert (tmp_path / "run/source/mine.py").read_text() == source
