@@ -6,12 +6,15 @@ NPM := PATH="$(CURDIR)/$(BIN):$$PATH" npm --silent --prefix widgets/web
 # The install compiles no Python, so what is imported has to keep its bytecode. Or every process would compile torch anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run lab test lint web browser pins
+.PHONY: run lab test lint pytest web system-browsers browser pins
 
 run: web
 	$(BIN)/workbench serve $(ARGS)
 
-test: lint web browser
+# With `make --jobs 2`, the linters run beside the first tests.
+test: lint pytest
+
+pytest: web browser
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed
@@ -34,15 +37,17 @@ web: .venv/installed
 	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# The system's Chromium if there is one, Debian's where we may install it, else Playwright's own.
-# The same for Firefox, without the last resort: its test is of the browser that users have.
-browser: .venv/installed
+# The system's browsers if it has them, else Debian's where we may install them. This need not wait for .venv.
+system-browsers:
 	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null \
-		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
-		|| $(BIN)/playwright install chromium
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } || true
 	@[ -n "$$FIREFOX" ] || command -v firefox-esr >/dev/null || command -v firefox >/dev/null \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq firefox-esr; } \
 		|| echo "No Firefox was found or could be installed, so its test will be skipped."
+
+# Playwright's own Chromium is the last resort. Firefox has none: its test is of the browser that users have.
+browser: system-browsers .venv/installed
+	@[ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || $(BIN)/playwright install chromium
 
 # After an upgrade has passed the tests. Local suffixes such as +cpu are left out, so that the pins hold anywhere.
 pins:

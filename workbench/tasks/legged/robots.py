@@ -178,7 +178,7 @@ def _rough(name: str, terrain: TerrainCfg | None = None, **own: Any) -> tuple[Le
 ROUGH = {
     "AnymalC": _rough("AnymalC", final_weights={"feet_slide": -5.0, "other_contacts": -5.0}),
     "G1": _rough("G1"),
-    "H1": _rough("H1"),
+    "H1": _rough("H1", final_weights={"hurrying": -1.5}),
     "Go1": _rough("Go1", TerrainCfg(terrain_type="generator", max_init_level=5), weights={"other_contacts": -5.0}),
     "Go2": _rough("Go2", mixed_terrain(steps=(0.025, 0.12), boxes=(0.025, 0.1), noise=(0.01, 0.06))),
 }
