@@ -26,7 +26,7 @@ BY_INTERVAL = {
 }
 # A policy that falls short is held to the figure that the gallery gives for it.
 REACHED = {
-    "Velocity-Rough-G1": {"alternating_steps": {"at_least": 0.82}, "step_rate": {"at_most": 5.9}},
+    "Velocity-Rough-G1": {"alternating_steps": {"at_least": 0.83}, "step_rate": {"at_most": 5.8}},
 }
 
 
