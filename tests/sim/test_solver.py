@@ -11,7 +11,7 @@ from support.plain_mujoco import cfg_like
 
 
 def starfish(dofs, cone):
-    """It has legs of three balls, every kind of constraint, and contacts of every dimension."""
+    """It has legs of three balls, with limits, dry friction, an equality, and contacts of every dimension."""
     joints = range(dofs - 6)
     links = [
         f'<body pos="0.1 0.02 0"><joint name="j{k}" axis="0 {k % 2} {1 - k % 2}"/>'

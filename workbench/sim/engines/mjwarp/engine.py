@@ -92,9 +92,7 @@ class WarpEngine(Engine):
         contacts, constraints = capacities(cfg, setting.parts.values())
         # A low estimate, fitted to the solver's arrays.
         dofs = min(model.nv, MOST_DOFS)
-        setting.runtime.require_memory(
-            dofs**2 * 36 + constraints * (dofs + 20) * 6 + contacts * 375 + model.nbody * 900
-        )
+        setting.runtime.require_memory(dofs**2 * 8 + constraints * (dofs + 16) * 4 + contacts * 375 + model.nbody * 900)
         per_env = (*PARAMETERS[:-1], *_DERIVED, *(ground.FIELDS if scene.windows else ()))
         try:
             self.m = m = mjw.put_model(model, batch_sizes=dict.fromkeys(per_env, self.envs))

@@ -86,6 +86,7 @@ class Pipeline:
             d.sensordata.zero_()
             mjw.camlight(m, d)
             mjw.sensor_acc(m, d)
+            self._counted()  # a contact sensor can overflow too
         readers += [partial(mjw.rne_postconstraint, m, before)] if wrenches else []
         finish = _in_turn(partial(_INTEGRATORS[m.opt.integrator], m, d), then)
         self._together(finish, *([_in_turn(*readers)] if readers else []))
