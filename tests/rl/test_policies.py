@@ -41,7 +41,7 @@ def misses(task, row):
 def test_a_shipped_policy_meets_every_goal_that_it_is_not_marked_as_missing(task, device):
     cfg = wb.task_cfg(task)
     cfg.measures.pop("terrain_level", None)  # which takes six episodes in each env
-    for name in SHORTFALLS.get(task, ()):
+    for name in cfg.measures.keys() & SHORTFALLS.get(task, ()):
         cfg.measures[name] = cfg.measures[name].replace(**REACHED[task][name])
     report = wb.evaluate(cfg, "shipped", episodes=10, baseline=None, device=device)
     assert [row["measure"] for row in report.rows() if misses(task, row)] == [], report

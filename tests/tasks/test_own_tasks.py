@@ -56,7 +56,7 @@ def test_an_installed_package_registers_a_task(my_task, monkeypatch, capsys):
     assert main(["tasks", "--json"]) == 0
     listed = {row.pop("task"): list(row.values()) for row in json.loads(capsys.readouterr().out)}
     assert list(listed) == wb.list_tasks()
-    assert listed["Velocity-Rough-G1"][3] == "falls short in alternating_steps, step_rate"
+    assert listed["Velocity-Rough-G1"][3] == "falls short in alternating_steps, step_rate, terrain_level"
     assert listed["Ant"] == [60, 8, True, "meets its goals"] and listed["Reach-Franka"][:3] == [32, 7, False]
     assert listed["Mine"] == [None, None, None, "none"]
 

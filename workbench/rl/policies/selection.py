@@ -21,7 +21,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 # A direct task with this after the name of another has the same observations and actions, and shares its policy.
 _TWIN = "-Direct"
 # By task, the measures whose goals its shipped policy misses.
-SHORTFALLS = {"Velocity-Rough-G1": ("alternating_steps", "step_rate")}
+SHORTFALLS = {"Velocity-Rough-G1": ("alternating_steps", "step_rate", "terrain_level")}
 _IN_RELEASE_1 = ("Ant", "Cartpole", "Humanoid", "Reach-Franka", "Velocity-Flat-Go1")
 
 
