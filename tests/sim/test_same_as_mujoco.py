@@ -73,10 +73,7 @@ def test_a_published_file_moves_as_in_mujoco(make, engine, name, request):
         pytest.skip("runs with --all-files")
     model.opt.solver = mujoco.mjtSolver.mjSOL_NEWTON
     errors = follow(make, model, FILES[name], engine, resync=10)[:, 0]
-    assert np.median(errors) < 1e-4, np.quantile(errors, [0.5, 0.9, 1.0])
-    if name.endswith("anymal_b.xml") and 0.2 <= errors.max() < 0.22:
-        pytest.xfail("one stretch is off by 0.213, and by 0.198 with MuJoCo Warp's own solver")
-    assert errors.max() < 0.2, np.quantile(errors, [0.5, 0.9, 1.0])
+    assert np.median(errors) < 1e-4 and errors.max() < 0.2, np.quantile(errors, [0.5, 0.9, 1.0])
 
 
 @pytest.mark.parametrize("seed", range(24))
