@@ -86,8 +86,9 @@ class WarpEngine(Engine):
         self.model = model = scene.compile()
         self.overrides = scene.overrides
         model.opt.disableflags |= 0 if setting.sensing.of_files else int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
-        # The Jacobian's layout changes no result.
-        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE if can_solve(model) else mujoco.mjtJacobian.mjJAC_AUTO
+        own_solver = can_solve(model)
+        # Our solver needs a dense Jacobian. The layout changes no result.
+        model.opt.jacobian = mujoco.mjtJacobian.mjJAC_DENSE if own_solver else mujoco.mjtJacobian.mjJAC_AUTO
         _switch_off_disabled_actuators(model)
         contacts, constraints = capacities(cfg, setting.parts.values())
         # A low estimate, fitted to the solver's arrays.
@@ -118,7 +119,7 @@ class WarpEngine(Engine):
         def counted() -> None:
             wp.launch(_gather_overflows, d.nworld, [*counts, *flags])
 
-        self._newton = Newton(m, d) if can_solve(model) else None
+        self._newton = Newton(m, d) if own_solver else None
         self._pipeline = Pipeline(m, d, setting.branches, moving, self._newton, counted)
         self._contacts = ContactSums(setting, model, m, d) if setting.sensing.touches else None
 
