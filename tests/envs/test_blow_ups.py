@@ -134,18 +134,19 @@ def test_a_step_after_the_mend_clears_the_notice_and_the_next_fault_pauses_again
             script(bench.env, name, [0.0, 0.0])
 
 
-def test_on_cuda_a_nan_stops_a_run_that_is_flat_out_within_a_few_steps_and_shows_its_own_step(device, on_gpu):
-    with wb.Workbench(risky_cartpole(), num_envs=4096, device=device) as bench:
+def test_a_nan_stops_a_run_that_is_flat_out_at_once_or_on_cuda_within_four_steps_and_shows_its_own_step(device):
+    envs, bad, late = (4, 2, 0) if device == "cpu" else (4096, 4000, 4)
+    with wb.Workbench(risky_cartpole(), num_envs=envs, device=device) as bench:
         command(bench, "speed", real_time=False)
         bench.play()
-        eventually(lambda: bench.env.common_step_counter > 200)
+        eventually(lambda: bench.env.common_step_counter > 200 and read(bench, "status")["rate"] > 0.0)
         with bench.paused() as env:
-            script(env, "risky", [0.0] * 4000 + [math.nan] + [0.0] * 95)
+            script(env, "risky", [math.nan if index == bad else 0.0 for index in range(envs)])
             bad_step = env.common_step_counter + 1
         eventually(lambda: not bench.playing)
         status = read(bench, "status")
-        assert status["notices"] == [f"In step {bad_step}, 'risky' of reward/values was not finite in env 4000."]
-        assert (status["moment"]["step"], status["selected"]) == (bad_step, 4000)
-        assert bad_step <= status["step"] <= bad_step + 4
-        assert math.isnan(bench.timeline.at(bad_step, "reward/total")[4000, 0])
-        assert math.isfinite(bench.timeline.at(bad_step - 1, "reward/total")[4000, 0])
+        assert status["notices"] == [f"In step {bad_step}, 'risky' of reward/values was not finite in env {bad}."]
+        assert (status["moment"]["step"], status["selected"]) == (bad_step, bad)
+        assert bad_step <= status["step"] <= bad_step + late
+        assert math.isnan(bench.timeline.at(bad_step, "reward/total")[bad, 0])
+        assert math.isfinite(bench.timeline.at(bad_step - 1, "reward/total")[bad, 0])

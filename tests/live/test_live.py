@@ -307,12 +307,14 @@ def test_raw_writes_while_paused_reach_the_kinematics(bench):
     close(env.scene["robot"].data.body_pos_w.torch[:, 1, 0] - env.scene.env_origins[:, 0], 2.0)
 
 
-def test_an_exception_pauses_the_run_which_can_go_on(bench):
+@pytest.mark.parametrize("real_time", [True, False])
+def test_an_exception_pauses_the_run_which_can_go_on(bench, real_time):
     def fragile(env):
         if env.common_step_counter > 3:
             raise RuntimeError("snapped")
         return torch.zeros(env.num_envs, device=env.device)
 
+    command(bench, "speed", real_time=real_time)
     bench.set_mode("reward", "stable")
     bench.env.reward_manager.add_term("fragile", Reward(func=fragile, weight=1.0))
     bench.play()

@@ -11,7 +11,7 @@ from workbench.probes.statistics import BINS, EPISODES, FAILURES, FIXED, LENGTH_
 from workbench.runtime.capture.program import Stage
 
 RING_STEPS = 256
-_LANES = 128
+_LANES = 512
 
 
 @wp.func

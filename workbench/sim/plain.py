@@ -23,16 +23,11 @@ def _fill(target: np.ndarray, values: np.ndarray) -> None:
     target.reshape(-1)[:count] = values[:count]
 
 
-def _rows(arrays: dict[str, wp.array], env: int) -> dict[str, np.ndarray]:
-    """An env's row of each array. One transfer brings them all, since each would wait for the GPU."""
-    rows = [wp.to_torch(array)[env] for array in arrays.values()]
-    ends = np.cumsum([len(row) for row in rows])
-    return dict(zip(arrays, np.split(torch.cat(rows).cpu().numpy(), ends[:-1]), strict=True))
-
-
 class PlainMujoco:
     def __init__(self, physics: Physics) -> None:
         self._physics = physics
+        # By name, an array and its view as a tensor, which is slow to make.
+        self._views: dict[str, tuple[wp.array, torch.Tensor]] = {}
 
     @cached_property
     def _objects(self) -> tuple[Any, Any]:
@@ -40,12 +35,21 @@ class PlainMujoco:
         model = compose(physics.cfg, physics.parts, physics.setting.terrain, windowed=False).compile()
         return model, mujoco.MjData(model)
 
+    def _rows(self, arrays: dict[str, wp.array], env: int) -> dict[str, np.ndarray]:
+        """An env's row of each array. One transfer brings them all, since each would wait for the GPU."""
+        for name, array in arrays.items():
+            if name not in self._views or self._views[name][0] is not array:
+                self._views[name] = array, wp.to_torch(array)
+        rows = [self._views[name][1][env] for name in arrays]
+        ends = np.cumsum([len(row) for row in rows])
+        return dict(zip(arrays, np.split(torch.cat(rows).cpu().numpy(), ends[:-1]), strict=True))
+
     def borrow(self, env: int) -> tuple[Any, Any]:
         """The model and data of `env`, which the next call overwrites. No stage of MuJoCo has run on the data."""
         physics, (model, data) = self._physics, self._objects
         physics.push()
         arrays = {name: array for name, array in physics.engine.arrays.items() if name in (*PARAMETERS, *STATE)}
-        rows = _rows(arrays | {"frame": physics.state.frames}, env)
+        rows = self._rows(arrays | {"frame": physics.state.frames}, env)
         frame = rows["frame"]
         for name in rows.keys() & set(PARAMETERS) - {"pair_friction"}:
             _fill(attrgetter(name)(model), rows[name])
@@ -98,9 +102,10 @@ class PlainMujoco:
             return np.zeros((0, 6), np.float32)
         with no_log():
             mujoco.mj_forward(model, data)
-        frame, wrench, rows = wp.to_torch(self._physics.state.frames)[env].cpu().numpy(), np.zeros(6), []
-        for index, contact in enumerate(data.contact):
+        contacts, wrenches = data.contact, np.zeros((data.ncon, 6))
+        for index, wrench in enumerate(wrenches):
             mujoco.mj_contactForce(model, data, index, wrench)
-            held = contact.geom[1] >= 0 and model.body_treeid[model.geom_bodyid[contact.geom[1]]] < 0
-            rows.append([*contact.pos + frame, *wrench[:3] @ contact.frame.reshape(3, 3) * (-1.0 if held else 1.0)])
-        return np.array(rows, np.float32).reshape(-1, 6)
+        forces, second = np.einsum("ci,cij->cj", wrenches[:, :3], contacts.frame.reshape(-1, 3, 3)), contacts.geom[:, 1]
+        forces[(second >= 0) & (model.body_treeid[model.geom_bodyid[second]] < 0)] *= -1.0
+        frame = self._rows({"frame": self._physics.state.frames}, env)["frame"]
+        return np.hstack([contacts.pos + frame, forces], dtype=np.float32)

@@ -4,6 +4,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,7 @@ class Session(Viewer, EnvListener):
             self.edits = 0
             # The state's version after the last real step. The solver's contacts hold only until it changes.
             self.stepped_version = -1
-            self._in_flight: Any = None
+            self._in_flight: deque[torch.cuda.Event] = deque()
             self.internals.listeners.append(self)
             try:
                 # The first step compiles the solver and captures; take it now, where progress is shown, and undo it.
@@ -145,14 +146,16 @@ class Session(Viewer, EnvListener):
     def signal_names(self) -> list[str]:
         return self.signals.names
 
+    def scope(self) -> AbstractContextManager[None]:
+        return self.internals.scope()
+
     @scoped
-    def step(self) -> None:
+    def step(self, ahead: int) -> None:
         self.env.step(self.actor())
-        if self.internals.device.is_cuda:
-            # One step is queued ahead, to keep the GPU busy. With more, commands would wait behind them.
-            before, self._in_flight = self._in_flight, torch.cuda.current_stream().record_event()
-            if before is not None:
-                before.synchronize()
+        if (device := self.internals.device).is_cuda:
+            self._in_flight.append(torch.cuda.current_stream(device.ordinal).record_event())
+            while len(self._in_flight) > ahead:
+                self._in_flight.popleft().synchronize()
 
     def wait_for_device(self) -> None:
         self.internals.synchronize()

@@ -38,7 +38,7 @@ class Playback(Viewer):
             "colors": self.colors(*names),
         }
 
-    def step(self) -> None:
+    def step(self, ahead: int) -> None:
         following = self.moment.step + 1
         if segment := next((segment for segment in self.tape.segments if segment.last >= following), None):
             self.scrub(max(following, segment.first))

@@ -1,6 +1,7 @@
 """What a live session and a recording share: a tape, a selected env, and the moment that is shown."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +87,12 @@ class Viewer:
     def status(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def step(self) -> None:
+    def scope(self) -> AbstractContextManager[None]:
+        """Work on the device belongs inside."""
+        return nullcontext()
+
+    def step(self, ahead: int) -> None:
+        """Up to `ahead` steps may be left queued on a GPU. They keep it busy, but commands wait behind them."""
         raise NotImplementedError
 
     def signature(self) -> object:

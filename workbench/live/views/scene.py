@@ -39,14 +39,11 @@ def cameras(runner: Runner) -> dict[str, Any]:
 def _commands(viewer: Viewer) -> dict[str, tuple[str, ...]]:
     """The labels of each published command, by its buffer's name."""
     if isinstance(viewer, Session):
-        labels = {
-            name: tuple(b.element_labels())
-            for name, b in viewer.env.buffers.entries.items()
-            if name.endswith("/published")
-        }
-    else:
-        labels = {name: track.labels for name, track in viewer.tape.segment(viewer.moment.step).tracks.items()}
-    return {name: names for name, names in labels.items() if name.startswith("command/")}
+        manager = viewer.env.command_manager if isinstance(viewer.env, ManagerBasedEnv) else None
+        buffers = [] if manager is None else [manager.published(name) for name in manager.terms]
+        return {buffer.name: tuple(buffer.element_labels()) for buffer in buffers}
+    tracks = viewer.tape.segment(viewer.moment.step).tracks
+    return {name: track.labels for name, track in tracks.items() if name.startswith("command/")}
 
 
 def _markers(viewer: Viewer, scene: dict[str, Any]) -> dict[str, list[Any]]:

@@ -9,7 +9,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from workbench.live.session.live_session import Edits, Session
@@ -23,6 +23,10 @@ from workbench.utils.errors import ConfigError, WorkbenchError, describe, lookup
 
 FRAME_S = 0.09  # a little under a tenth, so that a page gets ten frames a second despite jitter
 _IDLE_S = 0.05
+# A run that is flat out keeps the lock for this long at a time, and queues up to this much work on a GPU.
+_BURST_S = 0.004
+# A blow-up is noticed only after the steps that are queued behind it.
+_MOST_QUEUED = 3
 
 
 def _tell(cause: str) -> None:
@@ -114,14 +118,14 @@ class Runner:
             self.pace.restart()
         self.wake()
 
-    def step(self) -> bool:
-        """Take one step, or let the driver take one. False if the run has to stop there."""
+    def step(self, ahead: int = 1) -> bool:
+        """Take one step, or let the driver take one. False if the run has to stop there. See `Viewer.step`."""
         with LOCK:
             if self.viewer.driver:
                 self._single_steps, self.halt = self._single_steps + 1, None
                 return True
             self.error = self.halt = None
-            self.viewer.step()
+            self.viewer.step(ahead)
             return not self._halt_if_due()
 
     @property
@@ -196,8 +200,7 @@ class Runner:
 
     def compute_topic(self, key: str) -> dict[str, Any]:
         name, _, arguments = key.partition(" ")
-        viewer = self.viewer
-        with viewer.internals.scope() if isinstance(viewer, Session) else nullcontext():
+        with self.viewer.scope():
             return lookup("topic", name, topics.TOPICS)(self, **json.loads(arguments or "{}"))
 
     def _publish(self, at_once: bool = False) -> None:
@@ -239,13 +242,22 @@ class Runner:
         elif time.monotonic() >= frame_due:
             with LOCK:
                 self._publish()
-        if sent is None and stepping and (start := time.monotonic()) >= self.pace.due:
+        if sent is None and stepping and time.monotonic() >= self.pace.due:
             with LOCK:
-                if self.playing and not self.viewer.driver:
-                    self.step()
-                    if self.pace.real_time:
-                        self.viewer.wait_for_device()
-                    self.pace.stepped(self.viewer.step_dt, time.monotonic() - start)
+                self._play()
+
+    def _play(self) -> None:
+        """Take the step that is due. Flat out, take several, since entering the scope costs as much as a short one."""
+        viewer, pace, start = self.viewer, self.pace, time.monotonic()
+        until, ahead = start + _BURST_S, min(max(int(pace.rate * _BURST_S), 1), _MOST_QUEUED)
+        with viewer.scope():
+            while self.playing and not viewer.driver and start < until:
+                self.step(ahead)
+                if pace.real_time:
+                    viewer.wait_for_device()
+                    until = start
+                before, start = start, time.monotonic()
+                pace.stepped(viewer.step_dt, start - before)
 
     def _shut_down(self) -> None:
         if (viewer := self._viewer) is not None:
