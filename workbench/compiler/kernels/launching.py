@@ -21,6 +21,9 @@ from workbench.compiler.kernels.unit import Unit
 from workbench.compiler.translation import MASK
 from workbench.runtime import activity
 
+# There is only a thread per env. In Warp's blocks of 256, 4,096 envs would use just 16 of a GPU's multiprocessors.
+_BLOCK = 32
+
 
 @dataclass(frozen=True)
 class _Request:
@@ -80,7 +83,7 @@ def _launch(requests: Sequence[_Request]) -> None:
             own, rest = rest[:count], rest[count:]
             arguments: list[Any] = [own[0].mask if array is None else array for array in arrays]
             with activity.running(_label([request.label for request in own])):
-                wp.launch(kernel, own[0].unit.num_envs, arguments, device=arguments[0].device)
+                wp.launch(kernel, own[0].unit.num_envs, arguments, device=arguments[0].device, block_dim=_BLOCK)
     for effect in dict.fromkeys(effect for request in requests for effect in request.unit.effects):
         effect()
 
