@@ -1,5 +1,6 @@
 """The starter task of a robot with legs."""
 
+import itertools
 import re
 
 import numpy as np
@@ -36,6 +37,39 @@ def test_it_finds_feet_without_names_bends_the_knees_inwards_and_stands(make, ca
     assert (env.scene["foot_contacts"].data.current_contact_time.torch > 1.0).all()
     assert not env.scene["other_contacts"].data.net_forces_w.torch.any()
     assert env.scene["robot"].data.root_pos_w.torch[0, 2] > cfg.measures["trunk_height"].at_least
+
+
+def touching_by_pairs(folder):
+    """The quadruped as files for MJX have it, with all masks 0, and a scene that pairs each shape with the floor."""
+    numbers = itertools.count()
+    body, _, rest = QUADRUPED.read_text().partition("<worldbody>")
+    rest = re.sub("<geom ", lambda _: f'<geom name="g{next(numbers)}" contype="0" conaffinity="0" ', rest)
+    (folder / "robot.xml").write_text(f"{body}<worldbody>{rest}")
+    pairs = "".join(f'<pair geom1="floor" geom2="g{number}"/>' for number in range(next(numbers)))
+    floor = '<worldbody><geom name="floor" type="plane" size="0 0 1" contype="0" conaffinity="0"/></worldbody>'
+    (folder / "scene.xml").write_text(f'<mujoco><include file="robot.xml"/>{floor}<contact>{pairs}</contact></mujoco>')
+    return folder / "scene.xml"
+
+
+@pytest.mark.parametrize("terrain_type", ["plane", "generator"])
+def test_a_robot_that_touches_the_floor_only_by_pairs_gets_the_same_feet_and_stands_on_them(
+    make, engine, tmp_path, terrain_type
+):
+    cfg, usual = wb.task_from_robot(touching_by_pairs(tmp_path)), wb.task_from_robot(QUADRUPED)
+    robot, expected = cfg.scene.assets["robot"], usual.scene.assets["robot"]
+    assert (robot.frames, robot.init_state) == (expected.frames, expected.init_state)
+    assert cfg.sim.max_contacts == usual.sim.max_contacts
+    cfg.sim.engine = engine
+    cfg.scene.terrain = wb.TerrainCfg(terrain_type=terrain_type, kinds=("flat",), num_rows=1, num_cols=1)
+    env = make(cfg.replace(events={}), 2)
+    step(env, 60)
+    weight = 9.81 * env.scene["robot"].data.body_mass.torch.sum(dim=1)
+    close(env.scene["foot_contacts"].data.net_normal_forces_w.torch[..., 2].sum(dim=1), weight, rtol=0.02)
+
+
+def test_a_robot_whose_contacts_are_all_in_a_scene_file_gets_a_warning_without_that_file(tmp_path):
+    with pytest.warns(wb.WorkbenchWarning, match="'robot.xml' has no collision shape.*scene file"):
+        wb.task_from_robot(touching_by_pairs(tmp_path).with_name("robot.xml"))
 
 
 @pytest.mark.parametrize("name", ["AnymalB", "AnymalC", "Cassie", "G1", "Go1", "Go2"])

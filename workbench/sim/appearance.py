@@ -84,7 +84,7 @@ def grid_triangles(low: np.ndarray, high: np.ndarray, heights: np.ndarray, botto
 
 
 def collision_shapes(part: Part) -> list[Shape]:
-    return [Shape(part.model, geom) for geom in colliders(part.model).tolist() if part.model.geom_bodyid[geom]]
+    return [Shape(part.model, geom) for geom in part.colliders.tolist() if part.model.geom_bodyid[geom]]
 
 
 def visual_shapes(part: Part) -> list[Shape]:
@@ -101,7 +101,7 @@ def visual_shapes(part: Part) -> list[Shape]:
         shown = np.flatnonzero(
             (model.geom_group < _HIDDEN_GROUPS) & (model.geom_rgba[:, 3] > 0) & (model.geom_bodyid > 0)
         )
-        if model.nbody == part.model.nbody and np.setdiff1d(shown, colliders(model)).size:
+        if model.nbody == part.model.nbody and np.setdiff1d(shown, colliders(model, None)).size:
             return [Shape(model, geom) for geom in shown.tolist()]
     return []
 

@@ -1,5 +1,7 @@
 """Contact forces by pair, and those that frames own."""
 
+import mujoco
+import numpy as np
 import pytest
 import torch
 
@@ -8,6 +10,7 @@ from workbench import mdp
 from workbench.tasks.legged.robots import LEGGED
 
 from support.helpers import close, step
+from support.plain_mujoco import cfg_like
 
 GRIPPER = """<mujoco><worldbody><body name="palm" pos="0 0 0.5">
 <body name="left" pos="0.061 0 0"><joint type="slide" axis="-1 0 0" damping="50"/>
@@ -58,3 +61,29 @@ def test_each_legged_robot_has_feet_that_are_at_its_soles_and_own_its_lowest_sha
     shins = env.scene["contacts"].data.net_forces_w.torch[0, env.scene["contacts"].find_bodies(legged.shins)[0], 2]
     own = env.scene["foot_contacts"].data.net_forces_w.torch[0, :, 2]
     close(shins.sort().values, own.sort().values.cpu())
+
+
+# A table on two legs with a crate on it, and a box that touches the floor only through a listed pair.
+PILE = """<mujoco><worldbody><geom name="floor" type="plane" size="0 0 1"/>
+<body name="table" pos="0 0 0.1"><freejoint/><geom type="box" size="0.2 0.2 0.01" pos="0 0 0.11"/>
+  <geom type="box" size="0.02 0.2 0.1" pos="0.15 0 0"/><geom type="cylinder" size="0.1 0.1" pos="-0.1 0 0"/></body>
+<body name="crate" pos="0 0 0.27"><freejoint/><geom type="box" size="0.05 0.05 0.05"/></body>
+<body name="listed" pos="1 0 0.05"><freejoint/>
+  <geom name="listed" type="box" size="0.05 0.05 0.05" contype="0" conaffinity="0"/></body>
+</worldbody><contact><pair geom1="floor" geom2="listed"/><exclude body1="table" body2="listed"/></contact></mujoco>"""
+
+
+def test_the_normal_force_counts_every_contact_with_the_ground_with_other_bodies_and_of_listed_pairs(make):
+    cfg = cfg_like(mujoco.MjModel.from_xml_string(PILE), PILE, "auto", ground=True)
+    cfg.scene.sensors["touch"] = wb.ContactSensorCfg(body_names="table|crate|listed")
+    env = make(cfg, num_envs=2)
+    step(env, 100)
+    model, data = env.scene.to_mujoco(1)
+    step(env)
+    forces, wrench = np.zeros((model.nbody, 3)), np.zeros(6)
+    for index, contact in enumerate(data.contact):
+        mujoco.mj_contactForce(model, data, index, wrench)
+        forces[model.geom_bodyid[contact.geom]] += np.outer([-1.0, 1.0], wrench[0] * contact.frame[:3])
+    assert data.ncon >= 14
+    close(forces[1:4, 2], 9.81 * model.body_mass[1:4], rtol=0.01)
+    close(env.scene["touch"].data.net_normal_forces_w.torch[1], forces[1:4], rtol=0.01, atol=0.05)

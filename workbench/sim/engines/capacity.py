@@ -10,7 +10,6 @@ from workbench.runtime.context import Runtime
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.enums import GEOM
 from workbench.sim.model.parts import Part
-from workbench.sim.model.structure import colliders
 from workbench.utils import checks
 from workbench.utils.errors import WorkbenchWarning
 
@@ -36,10 +35,10 @@ def capacities(cfg: SimCfg, parts: Iterable[Part]) -> tuple[int, int]:
     """Contacts and constraint rows per env. Unless given: all shapes flat on the ground at once, and a quarter more."""
     points, fixed_rows, dimensions = 0, 0, 3
     for part in parts:
-        model, shapes = part.model, colliders(part.model)
+        model, shapes = part.model, part.colliders
         points += sum(_POINTS_ON_A_PLANE.get(kind, 4) for kind in model.geom_type[shapes].tolist())
         pairs = part.floor.pairs if part.floor else []
-        points += 4 * len(pairs) + model.nflexvert
+        points += model.nflexvert
         of_floor = [part.floor.material["condim"], *(pair["condim"] for _, pair in pairs)] if part.floor else []
         dimensions = max(dimensions, *model.geom_condim[shapes], *model.pair_dim, *of_floor, 3)
         fixed_rows += 2 * (model.nv + model.ntendon + len(part.drives.speed_limits)) + 6 * model.neq + model.nflexedge

@@ -8,7 +8,6 @@ import numpy as np
 from workbench.sim.model.enums import EQUALITY, JOINT
 from workbench.sim.model.options import file_settings
 from workbench.sim.model.parts import Part
-from workbench.sim.model.structure import colliders
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def describe_part(part: Part) -> Description:
         followers={index for index, joint in enumerate(part.joints) if joint in tied},
         base_joints=of_root if planar else set(),
         control_ranges=[(low, high) for low, high in ranges[: len(part.control_names)].tolist()],
-        has_scenery=bool((model.geom_bodyid[colliders(model)] == 0).any()),
+        has_scenery=bool((model.geom_bodyid[part.colliders] == 0).any()),
         has_free_body=JOINT.FREE in model.jnt_type,
         last_body=int(np.flatnonzero(model.body_rootid == 1)[-1]) - 1,
         heaviest_body=int((model.body_mass * (model.body_rootid == 1)).argmax()) - 1,

@@ -10,7 +10,6 @@ import numpy as np
 
 from workbench.sim.cfg import values
 from workbench.sim.cfg.assets import FrameCfg
-from workbench.sim.model.structure import colliders
 from workbench.utils import checks, names
 from workbench.utils.errors import ConfigError, about, lookup
 
@@ -32,7 +31,9 @@ def checked_pose(what: str, cfg: Any) -> tuple[float, ...]:
     return (*checks.vector(f"{what}.pos", cfg.pos, 3), *values.rotation(f"{what}.rot", cfg.rot).tolist())
 
 
-def resolve_frames(model: Any, body_names: Sequence[str], cfgs: Mapping[str, FrameCfg | None]) -> list[Frame]:
+def resolve_frames(
+    model: Any, colliders: np.ndarray, body_names: Sequence[str], cfgs: Mapping[str, FrameCfg | None]
+) -> list[Frame]:
     frames: list[Frame] = []
     for name, cfg in cfgs.items():
         if cfg is None:
@@ -40,7 +41,7 @@ def resolve_frames(model: Any, body_names: Sequence[str], cfgs: Mapping[str, Fra
         with about(f"Frame {name!r}"):
             if not isinstance(name, str) or not name or name in body_names:
                 raise ConfigError("It needs a name that no body of the file has.")
-            frame = _resolve(model, body_names, name, cfg)
+            frame = _resolve(model, colliders, body_names, name, cfg)
             for other in frames:
                 if shared := set(other.geoms) & set(frame.geoms):
                     raise ConfigError(f"The geom '{model.geom(min(shared)).name}' belongs to '{other.name}' already.")
@@ -48,7 +49,7 @@ def resolve_frames(model: Any, body_names: Sequence[str], cfgs: Mapping[str, Fra
     return frames
 
 
-def _resolve(model: Any, body_names: Sequence[str], name: str, cfg: FrameCfg) -> Frame:
+def _resolve(model: Any, colliders: np.ndarray, body_names: Sequence[str], name: str, cfg: FrameCfg) -> Frame:
     if not isinstance(cfg, FrameCfg):
         raise ConfigError(f"Expected a FrameCfg, got {cfg!r}.")
     if (cfg.body is None) == (cfg.site is None):
@@ -62,11 +63,11 @@ def _resolve(model: Any, body_names: Sequence[str], name: str, cfg: FrameCfg) ->
         body, position, turn = int(site.bodyid[0]) - 1, np.zeros(3), np.zeros(4)
         mujoco.mju_mulPose(position, turn, site.pos, site.quat, pose[:3], np.roll(pose[3:], 1))
         pose = (*position.tolist(), *np.roll(turn, -1).tolist())
-    return Frame(name, body, pose, _geoms(model, body, body_names[body], cfg.geoms))
+    own = colliders[model.geom_bodyid[colliders] == body + 1].tolist()
+    return Frame(name, body, pose, _geoms(model, own, body_names[body], cfg.geoms))
 
 
-def _geoms(model: Any, body: int, body_name: str, wanted: Any) -> tuple[int, ...]:
-    own = [geom for geom in colliders(model).tolist() if model.geom_bodyid[geom] == body + 1]
+def _geoms(model: Any, own: list[int], body_name: str, wanted: Any) -> tuple[int, ...]:
     known, kind, found = [model.geom(geom).name for geom in own], f"collision geom of '{body_name}'", set[int]()
     for entry in wanted if isinstance(wanted, list | tuple) else [] if wanted is None else [wanted]:
         if isinstance(entry, Integral):

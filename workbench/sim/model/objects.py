@@ -14,7 +14,6 @@ from workbench.sim.cfg.assets import FileObjectCfg, ObjectCfg, RigidObjectCfg
 from workbench.sim.model.enums import GEOM, JOINT
 from workbench.sim.model.files import RobotFile, read_robot
 from workbench.sim.model.files.mjcf import set_inertia
-from workbench.sim.model.structure import colliders
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError, WorkbenchWarning, lookup, require_choice
 
@@ -87,9 +86,8 @@ def _scale(value: Any) -> tuple[float, ...]:
     return tuple(checks.number("scale", factor, above=0.0) for factor in factors)
 
 
-def warn_of_likely_mistakes(name: str, model: Any) -> None:
+def warn_of_likely_mistakes(name: str, model: Any, shapes: np.ndarray) -> None:
     """Warn if a dynamic object would fall through everything, or seems to be in millimetres."""
-    shapes = colliders(model)
     if not len(shapes):
         warnings.warn(f"'{name}' has no collision shape, so it falls through everything.", WorkbenchWarning, 2)
     elif (across := 2.0 * model.geom_rbound[shapes].max()) > _LARGE:

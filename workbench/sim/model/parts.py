@@ -17,7 +17,7 @@ from workbench.sim.model.frames import Frame, resolve_frames
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.objects import join_variants, object_files, warn_of_likely_mistakes
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
-from workbench.sim.model.structure import ONLY_SLIDES, arrange, exclude_contacts, joints_in_order
+from workbench.sim.model.structure import ONLY_SLIDES, arrange, colliders, exclude_contacts, joints_in_order
 from workbench.utils import checks
 from workbench.utils.errors import ConfigError
 
@@ -64,6 +64,11 @@ class Part:
     def carriers(self) -> list[int]:
         """For each of `body_names`, the index of the file's body that it is or is fixed to."""
         return [*range(self.model.nbody - 1), *(frame.body for frame in self.frames)]
+
+    @property
+    def colliders(self) -> np.ndarray:
+        """The geoms of `model` that can touch something."""
+        return colliders(self.model, self.floor)
 
     @property
     def geom_owners(self) -> np.ndarray:
@@ -124,7 +129,7 @@ def load_part(cfg: ArticulationCfg | ObjectCfg, on_ground: bool, sensors: Sequen
     like = ArticulationCfg(source="", init_state=cfg.init_state, frames=cfg.frames, fix_base=cfg.motion != "dynamic")
     parts = [_load(file, like, on_ground, sensors) for file in object_files(cfg)]
     for part in parts if isinstance(cfg, FileObjectCfg) and cfg.motion == "dynamic" else ():
-        warn_of_likely_mistakes(part.file.name, part.model)
+        warn_of_likely_mistakes(part.file.name, part.model, part.colliders)
     part = replace(parts[0], is_file=False, overrides=[], static=cfg.motion == "static")
     if len(parts) > 1:
         with refusals(f"MuJoCo cannot join the variants of '{part.file.name}'"):
@@ -174,7 +179,7 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool, sensors: Sequ
     root.mocap = base == "fixed"
     model = spec.compile()
     start = start_state(model, joints, base, keyframe, cfg.init_state, floor.height if floor else 0.0, drives.kept)
-    frames = resolve_frames(model, _body_names(file, model), cfg.frames)
+    frames = resolve_frames(model, colliders(model, floor), _body_names(file, model), cfg.frames)
     return Part(file, cfg, spec, model, base, joints, drives, start, floor, overrides, frames, on_floor)
 
 

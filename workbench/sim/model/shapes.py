@@ -9,7 +9,6 @@ import numpy as np
 from workbench.sim.model.enums import GEOM
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.parts import Part
-from workbench.sim.model.structure import colliders
 from workbench.utils.errors import ConfigError
 
 # The corners of a box whose half edges are 1.
@@ -28,7 +27,7 @@ def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
     data.qpos, data.mocap_pos, data.mocap_quat = part.start.qpos, part.start.mocap[:, :3], part.start.mocap[:, 3:]
     mujoco.mj_kinematics(model, data)
     points = [data.xpos[1:]]
-    for geom in colliders(model):
+    for geom in part.colliders:
         if model.geom_bodyid[geom] and model.geom_type[geom] != GEOM.PLANE:
             box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * CORNERS
             points.append(data.geom_xpos[geom] + box @ data.geom_xmat[geom].reshape(3, 3).T)
@@ -44,7 +43,7 @@ def pose_within_limits(part: Part) -> dict[str, float]:
     """
     model, limits, pose = part.model, part.joint_limits, part.default_joint_pos
     outside = np.flatnonzero((pose < limits[:, 0] - 1e-6) | (pose > limits[:, 1] + 1e-6))
-    data, moved, shapes = mujoco.MjData(model), pose.copy(), colliders(model)
+    data, moved, shapes = mujoco.MjData(model), pose.copy(), part.colliders
     moved[outside] = limits[outside].mean(axis=1)
 
     def place(values: np.ndarray) -> np.ndarray:

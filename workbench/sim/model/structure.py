@@ -9,6 +9,7 @@ import numpy as np
 from workbench.sim.cfg.assets import ArticulationCfg
 from workbench.sim.model.enums import JOINT, TRANSMISSION
 from workbench.sim.model.files import RobotFile
+from workbench.sim.model.floors import Floor
 
 # MuJoCo's `body_simple` of a body that slides along its axes against the world, and carries nothing.
 ONLY_SLIDES = 2
@@ -82,9 +83,10 @@ def _absorb_into_massless_root(spec: Any, root: Any) -> None:
             body.fuse = True
 
 
-def colliders(model: Any) -> np.ndarray:
-    """The geoms that can touch something."""
-    paired = np.isin(np.arange(model.ngeom), [model.pair_geom1, model.pair_geom2])
+def colliders(model: Any, floor: Floor | None) -> np.ndarray:
+    """The geoms that can touch something. `floor` is one that was taken out of the model, along with its pairs."""
+    on_floor = [model.geom(name).id for name, _ in floor.pairs] if floor else []
+    paired = np.isin(np.arange(model.ngeom), [*model.pair_geom1, *model.pair_geom2, *on_floor])
     return np.flatnonzero(model.geom_contype | model.geom_conaffinity | paired)
 
 

@@ -14,7 +14,6 @@ from workbench.sim.cfg.sensors import ContactSensorCfg
 from workbench.sim.engines.engine import Sensing
 from workbench.sim.engines.touches import GROUND, Shapes, Touch
 from workbench.sim.model.parts import Part
-from workbench.sim.model.structure import colliders
 from workbench.sim.sensors.base import BodySensor
 from workbench.sim.sensors.clock import steps_covered
 from workbench.utils import checks, names
@@ -87,7 +86,7 @@ def _filters(cfg: ContactSensorCfg) -> list[str]:
 
 def _shapes(asset: str, part: Part, bodies: list[int], include_frames: bool) -> Shapes:
     owned = np.isin(part.geom_owners, bodies) | (include_frames & np.isin(part.model.geom_bodyid - 1, bodies))
-    return Shapes(asset, tuple(geom for geom in colliders(part.model).tolist() if owned[geom]))
+    return Shapes(asset, tuple(geom for geom in part.colliders.tolist() if owned[geom]))
 
 
 def _filtered(entry: str, parts: Mapping[str, Part], include_frames: bool) -> Shapes:
@@ -95,7 +94,7 @@ def _filtered(entry: str, parts: Mapping[str, Part], include_frames: bool) -> Sh
     if entry == GROUND.asset:
         return GROUND
     if not pattern:
-        return Shapes(asset, tuple(colliders(parts[asset].model).tolist()))
+        return Shapes(asset, tuple(parts[asset].colliders.tolist()))
     return _shapes(asset, parts[asset], names.find(pattern, parts[asset].body_names, "body"), include_frames)
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from workbench.sim.model.enums import JOINT
 from workbench.sim.model.parts import Part
-from workbench.sim.model.structure import colliders
 from workbench.sim.terrain.tiles import Tiles, in_reach
 
 _MAX_CELLS, _LEAST_CELL = 800, 0.25
@@ -35,7 +34,7 @@ class Window:
 
 def _groups(part: Part) -> dict[int, tuple[list[int], float]]:
     """By its first body, each group's bodies and how far from that body's origin their shapes can get."""
-    model, touching = part.model, colliders(part.model)
+    model, touching = part.model, part.colliders
     by_variant = [np.linalg.norm(each.geom_pos, axis=1) + each.geom_rbound + each.geom_margin for each in part.models]
     extents = np.max(by_variant, axis=0)
     groups: dict[int, tuple[list[int], float]] = {}

@@ -28,10 +28,14 @@ from workbench.tasks.starter.actions import can_walk_on, needs_drives, starter_a
 from workbench.tasks.starter.walking import account, teach_to_walk
 from workbench.tasks.terms import at, bodies, end_on, joints, observe, reward, time_out
 from workbench.terms.cfg import ObservationGroupCfg
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 # The length of a physics step and of an env step, as nearly as the file's time step allows [s].
 _DT, _STEP_DT = 0.005, 0.02
+_NO_COLLIDERS = (
+    "has no collision shape, so it falls through the ground. If a scene file includes it and lists its contacts as "
+    "<pair>s, use that file."
+)
 
 
 def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> ManagerBasedEnvCfg:
@@ -65,6 +69,8 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     if about.has_free_body and not (ground or about.has_scenery):
         ground = TerrainCfg()
     cfg.scene = SceneCfg(env_spacing=round(2.0 * size + 1.0, 1), terrain=ground, assets={"robot": robot})
+    if ground and sim.contacts and part.base == "floating" and not (len(part.colliders) or part.model.nflex):
+        warnings.warn(f"'{Path(path).name}' {_NO_COLLIDERS}", WorkbenchWarning, stacklevel=2)
     cfg.sim.max_contacts, cfg.sim.max_constraints = capacities(cfg.sim, [part])
     drop = points[:, 2].min() - 0.01 * size if part.base == "floating" and not about.has_scenery else 0.0
     x, y, z = (round(float(value), 4) for value in poses[0, :3] - (0.0, 0.0, drop))

@@ -58,7 +58,7 @@ def _conclude(
 def _add_forces(
     sound: wp.array[wp.bool],
     sensed: wp.array2d[wp.float64],
-    addresses: wp.array2d[int],
+    addresses: wp.array2d[wp.vec2i],
     substep: int,
     weight: float,
     forces: wp.array3d[wp.vec3],
@@ -66,7 +66,7 @@ def _add_forces(
     env, touch = wp.tid()
     total = wp.vec3()
     normal = wp.vec3()
-    if sound[env] and addresses[touch, 0] >= 0:
+    if sound[env] and addresses[touch, 0][1] > 0:
         total, normal = sum_forces(sensed[env], addresses[touch])
     add_substep(forces[env, touch], total, normal, substep, weight)
 
@@ -101,7 +101,7 @@ class CEngine(Engine):
     def __init__(self, setting: Setting, cfg: SimCfg) -> None:
         super().__init__(setting, cfg)
         scene = compose(cfg, setting.parts, setting.terrain, windowed=False)
-        sensors, wrenches = add_contact_sensors(scene.spec, setting), setting.sensing.wrenches
+        sensors, wrenches = add_contact_sensors(scene, setting), setting.sensing.wrenches
         if wrenches:  # MuJoCo works them out only for a sensor of acceleration
             kind, body = mujoco.mjtSensor.mjSENS_FRAMEANGACC, scene.spec.worldbody.first_body().name
             scene.spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_XBODY, objname=body)
