@@ -325,6 +325,21 @@ def test_an_exception_pauses_the_run_which_can_go_on(bench, real_time):
     eventually(lambda: bench.env.common_step_counter > 10 and bench.error is None)
 
 
+def test_after_a_pause_from_inside_a_step_the_frames_show_the_end_of_that_step(device):
+    def policy(_observations):
+        if shown and bench.env.common_step_counter == 5:
+            bench.pause()
+        return torch.zeros(2, 1, device=device)
+
+    shown = []
+    with wb.Workbench("Cartpole", policy=policy, num_envs=2, device=device) as bench:
+        bench._runner.frames.listen("status", shown.append)
+        eventually(lambda: shown)
+        bench.play()
+        eventually(lambda: (shown[-1]["step"], shown[-1]["playing"]) == (6, False), seconds=30.0)
+        assert bench.env.common_step_counter == 6
+
+
 def test_closing_ends_the_thread_and_leaves_a_given_env_open(make):
     env, threads = make("Cartpole"), threading.active_count()
     with wb.Workbench(env) as bench:

@@ -359,3 +359,14 @@ def test_a_urdfs_own_mujoco_element_gives_its_mesh_folder_and_options(starter, t
     step(env, 20)
     close(heights(env), 0.1, atol=1e-3)
     assert env.cfg.sim.gravity == (0.0, 0.0, -1.0) and any("elliptic" in note for note in env.scene.overrides())
+
+
+def test_the_contacts_of_two_flexes_are_drawn_in_a_scene_without_any_geom(scene_of):
+    flex = '<flexcomp name="{}" type="grid" count="2 2 1" spacing="0.1 0.1 0.1" pos="0 0 {}" radius="0.02" dim="2">'
+    env = scene_of(
+        mjcf("".join(flex.format(*each) + '<edge equality="true"/></flexcomp>' for each in (("a", 0), ("b", 0.03)))),
+        ground=False,
+    )
+    with env.internals.scope():
+        contacts = env.scene.plain.contacts(0)
+    assert len(contacts) == env.scene.to_mujoco(0)[1].ncon > 0

@@ -106,6 +106,6 @@ class PlainMujoco:
         for index, wrench in enumerate(wrenches):
             mujoco.mj_contactForce(model, data, index, wrench)
         forces, second = np.einsum("ci,cij->cj", wrenches[:, :3], contacts.frame.reshape(-1, 3, 3)), contacts.geom[:, 1]
-        forces[(second >= 0) & (model.body_treeid[model.geom_bodyid[second]] < 0)] *= -1.0
+        forces[np.isin(second, np.flatnonzero(model.body_treeid[model.geom_bodyid] < 0))] *= -1.0
         frame = self._rows({"frame": self._physics.state.frames}, env)["frame"]
         return np.hstack([contacts.pos + frame, forces], dtype=np.float32)

@@ -126,6 +126,7 @@ class Runner:
                 return True
             self.error = self.halt = None
             self.viewer.step(ahead)
+            self._changes += 1  # a command from inside the step may have published its first half
             return not self._halt_if_due()
 
     @property
