@@ -8,7 +8,7 @@ from typing import Any
 from term_index import base_classes, kind_of, library
 
 import workbench as wb
-from workbench import mdp
+from workbench import SceneEntityCfg, mdp
 from workbench.terms.entity import ROBOT
 
 PAGE = Path(__file__).parent.parent / "docs" / "terms.md"
@@ -24,6 +24,11 @@ _KINDS = ("action", "observation", "modifier", "reward", "termination", "event",
 _PASSED = ("self", "env", "env_ids", "data", "class_type", "func", "params")
 
 
+def _as_written(default: Any) -> str:
+    selects_all = isinstance(default, SceneEntityCfg) and default == SceneEntityCfg(default.name)
+    return f"SceneEntityCfg({default.name!r})" if selects_all else repr(default)
+
+
 def _parameters(term: Any) -> str:
     call = term.__call__ if inspect.isclass(term) and not dataclasses.is_dataclass(term) else term
     shown = []
@@ -35,7 +40,7 @@ def _parameters(term: Any) -> str:
                 if default is parameter.empty
                 else f"`{name}`"
                 if default is ROBOT or repr(default) == "<factory>"
-                else f"`{name}={default!r}`"
+                else f"`{name}={_as_written(default)}`"
             )
     return ", ".join(shown).replace("`*", "`\\*")
 
