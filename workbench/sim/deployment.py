@@ -1,5 +1,6 @@
 """A robot's joints and drives, and the physics, as the plain data that goes with an exported policy."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from workbench.sim.cfg.terrain import TerrainCfg
 from workbench.sim.model.drives.table import CUSTOM, EXPLICIT, NO_LIMIT
 from workbench.sim.model.parts import Part
 from workbench.sim.model.shapes import rest_pose
+from workbench.sim.terrain.material import ground_material
 
 _OPTIONS = (
     "substeps",
@@ -36,6 +38,29 @@ def _drive(part: Part, joint: int) -> str:
     return "implicit_pd" if joint in drives.added else "file"
 
 
+def _effort_range(part: Part, joint: int) -> Any:
+    """The range of the sum of all actuators' efforts on the joint."""
+    limit = part.drives.effort_limit[joint]
+    is_the_files = limit == part.drives.spec_effort_limit[joint]
+    return _or_none(part.model.jnt_actfrcrange[part.joints[joint]] if is_the_files else (-limit, limit))
+
+
+def _actuator(part: Part, index: int) -> dict[str, Any]:
+    """One of the file's actuators. A servo's control moves from its default by these factors times the targets."""
+    model, drives, own = part.model, part.drives, part.drives.kept[index]
+    factors = {part.joint_names[joint]: moment / own.gain for joint, moment in own.moments.items() if own.is_servo}
+    strength = max((drives.effort_limit[j] / drives.spec_effort_limit[j] for j in own.moments), default=1.0)
+    forces = strength * model.actuator_forcerange[index] if model.actuator_forcelimited[index] else (-np.inf, np.inf)
+    first = model.actuator_actadr[index]
+    return {
+        "per_position": {name: own.stiffness * factor for name, factor in factors.items()},
+        "per_velocity": {name: own.damping * factor for name, factor in factors.items()},
+        "control_range": _or_none(own.control_range),
+        "force_range": _or_none(forces),
+        "initial_state": part.start.act[first : first + model.actuator_actnum[index]].tolist(),
+    }
+
+
 def describe_robot(part: Part) -> dict[str, Any]:
     model, drives, start = part.model, part.drives, part.start
     dofs, body_poses = model.jnt_dofadr[part.joints], rest_pose(part)[0]
@@ -51,6 +76,7 @@ def describe_robot(part: Part) -> dict[str, Any]:
         "stiffness": list(drives.stiffness),
         "damping": list(drives.damping),
         "effort_limit": _or_none(drives.effort_limit),
+        "effort_range": [_effort_range(part, joint) for joint in range(len(part.joints))],
         "velocity_limit": _or_none(drives.velocity_limit),
         "saturation_effort": [effort or None for effort in drives.saturation],
         "delay": [[least, greatest] for least, greatest, _ in drives.delay],
@@ -59,9 +85,13 @@ def describe_robot(part: Part) -> dict[str, Any]:
         "passive_stiffness": model.jnt_stiffness[part.joints].tolist(),
         "passive_damping": model.dof_damping[dofs].tolist(),
         "file_actuators": dict(zip(part.control_names, start.ctrl.tolist(), strict=False)),
+        "actuators": {own.name: _actuator(part, index) for index, own in enumerate(drives.kept)},
     }
 
 
-def describe_simulation(cfg: SimCfg, terrain: TerrainCfg | None) -> dict[str, Any]:
+def describe_simulation(cfg: SimCfg, terrain: TerrainCfg | None, parts: Sequence[Part]) -> dict[str, Any]:
     options = {name: np.asarray(getattr(cfg, name)).tolist() for name in _OPTIONS}
-    return options | {"ground_friction": None if terrain is None else float(terrain.friction)}
+    if terrain is None:
+        return options | {"ground_friction": None}
+    priority = ground_material(parts, terrain.friction)[0]["priority"]
+    return options | {"ground_friction": float(terrain.friction), "ground_priority": priority}

@@ -70,5 +70,5 @@ def metadata_of(env: Env, policy: Policy) -> dict[str, Any]:
             | {"gravity_compensation": bool(parts[name].cfg.gravity_compensation)}
             for name in env.scene.articulations
         },
-        "simulation": describe_simulation(env.cfg.sim, env.cfg.scene.terrain),
+        "simulation": describe_simulation(env.cfg.sim, env.cfg.scene.terrain, list(parts.values())),
     }

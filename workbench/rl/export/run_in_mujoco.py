@@ -14,6 +14,8 @@ import mujoco
 import numpy as np
 import onnxruntime
 
+PLANE = mujoco.mjtGeom.mjGEOM_PLANE
+
 
 def within(values: Any, limits: Any) -> Any:
     """`limits` has a low and a high end for all values or for each. None is an open end."""
@@ -21,34 +23,84 @@ def within(values: Any, limits: Any) -> Any:
     return np.fmin(np.fmax(values, low), high)
 
 
-def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
-    """The robot's own file, with the joints, the drives and the physics that the policy was trained with."""
+def ends(limits: Any) -> tuple[float, float]:
+    return within(-1e30, limits), within(1e30, limits)
+
+
+def in_tree_order(body: Any) -> list[Any]:
+    return [body, *(each for child in body.bodies for each in in_tree_order(child))]
+
+
+def name_the_nameless(spec: Any) -> None:
+    """Give them the names that the metadata has for them."""
+    bodies = in_tree_order(spec.worldbody)
+    joints = [joint for body in bodies for joint in body.joints]
+    for kind, elements in (("body", bodies), ("joint", joints), ("actuator", spec.actuators)):
+        taken = {element.name for element in elements}
+        free = (name for index in range(2 * len(elements)) if (name := f"{kind}_{index}") not in taken)
+        for element in elements:
+            element.name = element.name or next(free)
+
+
+def set_up_drives(spec: Any, robot: dict[str, Any]) -> None:
+    """The file's actuators stay where the task kept them, and each other joint gets a PD drive."""
+    kept, limited = robot.get("actuators", {}), mujoco.mjtLimited.mjLIMITED_TRUE
+    for actuator in list(spec.actuators):
+        if actuator.name in kept:
+            actuator.forcelimited, actuator.forcerange = limited, ends(kept[actuator.name]["force_range"])
+        else:
+            spec.delete(actuator)
+    for k, name in enumerate(robot["joint_names"]):
+        joint, limit = spec.joint(name), robot["effort_limit"][k] or 1e30
+        joint.armature, joint.frictionloss, joint.springdamper = robot["armature"][k], robot["friction"][k], (0, 0)
+        joint.stiffness[0], joint.damping[0] = robot["passive_stiffness"][k], robot["passive_damping"][k]
+        if "effort_range" in robot:
+            joint.actfrclimited, joint.actfrcrange = limited, ends(robot["effort_range"][k])
+        # The control of this drive is its effort at position and velocity 0. Beside a servo it only adds efforts.
+        drive = spec.add_actuator(mujoco.MjSpec().default, name=f"pd {name}", target=name, group=-1)
+        drive.trntype, drive.biastype = mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtBias.mjBIAS_AFFINE
+        drive.biasprm[1:3], drive.forcerange = -gains(robot, k), (-limit, limit)
+
+
+def gains(robot: dict[str, Any], joint: int) -> Any:
+    """The stiffness and the damping of the joint's PD drive."""
+    return np.array([robot["stiffness"][joint], robot["damping"][joint]]) * (robot["drive"][joint] != "file")
+
+
+def floor_of(model: Any) -> tuple[int, float] | None:
+    """The first static plane that faces up, and its height."""
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    static = model.body_weldid[model.geom_bodyid] == 0
+    found = np.flatnonzero(static & (model.geom_type == int(PLANE)) & (data.geom_xmat[:, 8] > 1.0 - 1e-12))
+    return (found[0], data.geom_xpos[found[0], 2]) if len(found) else None
+
+
+def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> tuple[Any, float]:
+    """The robot's own file, with the drives and the physics of training. Also returns its floor's height."""
     spec, sim = mujoco.MjSpec.from_file(file), meta["simulation"]
-    root, option = spec.body(robot["root_body"]), spec.option
+    spec.compiler.fusestatic = False
+    name_the_nameless(spec)
+    whole, root, option = spec.compile(), spec.body(robot["root_body"]), spec.option
+    for index, actuator in enumerate(spec.actuators):
+        actuator.biasprm = whole.actuator_biasprm[index]  # a damping ratio stays that of the unchanged file
     free = [joint for joint in root.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
     if robot["base"] == "floating" and not free:
         root.add_freejoint()
     elif robot["base"] == "fixed" and free:
         spec.delete(free[0])
     if robot.get("gravity_compensation"):  # the real robot's controller has to add these efforts too
-        for body in spec.bodies[1:]:
-            body.gravcomp = 1.0
-    for element in [*spec.keys, *spec.sensors, *(a for a in spec.actuators if a.name not in robot["file_actuators"])]:
+        for first in spec.worldbody.bodies:
+            is_loose = first.name != root.name and any(j.type == mujoco.mjtJoint.mjJNT_FREE for j in first.joints)
+            for body in () if is_loose else in_tree_order(first):
+                body.gravcomp = 1.0
+    for element in [*spec.keys, *spec.sensors]:
         spec.delete(element)
-    for k, name in enumerate(robot["joint_names"]):
-        joint, limit = spec.joint(name), robot["effort_limit"][k] or 1e30
-        joint.armature, joint.frictionloss = robot["armature"][k], robot["friction"][k]
-        joint.stiffness[0], joint.damping[0] = robot["passive_stiffness"][k], robot["passive_damping"][k]
-        # The control of this drive is its effort at position and velocity 0.
-        drive = spec.add_actuator(mujoco.MjSpec().default, name=f"pd {name}", target=name)
-        drive.trntype, drive.biastype = mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtBias.mjBIAS_AFFINE
-        drive.biasprm[1:3], drive.forcerange = (-robot["stiffness"][k], -robot["damping"][k]), (-limit, limit)
-    for actuator in spec.actuators:  # the drives above take the place of the file's servos on joints
-        if actuator.name in robot["file_actuators"] and actuator.name not in controlled(meta):
-            spec.delete(actuator)
-    if sim["ground_friction"] is not None and not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.geoms):
-        floor = spec.worldbody.add_geom(mujoco.MjSpec().default, type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
-        floor.friction[0], floor.contype, floor.conaffinity = sim["ground_friction"], 2**31 - 1, 2**31 - 1
+    set_up_drives(spec, robot)
+    has_ground = sim["ground_friction"] is not None
+    if has_ground and floor_of(whole) is None:
+        floor = spec.worldbody.add_geom(mujoco.MjSpec().default, type=PLANE, size=(0, 0, 1))
+        floor.contype = floor.conaffinity = 2**31 - 1
     option.timestep, option.gravity, option.impratio = (
         meta["physics_dt"] / sim["substeps"],
         sim["gravity"],
@@ -59,12 +111,14 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> Any:
     option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{sim['solver'].upper()}")
     option.cone = getattr(mujoco.mjtCone, f"mjCONE_{sim['cone'].upper()}")
     option.disableflags |= 0 if sim["contacts"] else int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
-    return spec.compile()
-
-
-def controlled(meta: dict[str, Any]) -> list[str]:
-    """The file's actuators whose controls are actions."""
-    return [name for term in meta["actions"] if term["target"] == "actuator_ctrl" for name in term["element_names"]]
+    model = spec.compile()
+    if not has_ground or (found := floor_of(model)) is None:
+        return model, 0.0
+    model.geom_friction[found[0], 0], model.geom_priority[found[0]] = (
+        sim["ground_friction"],
+        sim.get("ground_priority", 0),
+    )
+    return model, found[1]
 
 
 class Deployment:
@@ -82,17 +136,22 @@ class Deployment:
             raise SystemExit(f"This task needs {size} numbers after --command: {' '.join(elements)}")
         self.session = onnxruntime.InferenceSession(folder / "policy.onnx")
         self.memory = {f"{name}_in": np.zeros(shape, np.float32) for name, shape in meta["policy"]["memory"].items()}
-        self.model = model = build(file, meta, self.robot)
-        self.data, self.root = mujoco.MjData(model), model.body(self.robot["root_body"]).id
+        model, floor_height = build(file, meta, self.robot)
+        self.model, self.data, self.root = model, mujoco.MjData(model), model.body(self.robot["root_body"]).id
         joints = [model.joint(name).id for name in self.robot["joint_names"]]
         self.qpos, self.dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         self.data.qpos[self.qpos] += self.robot["default_joint_pos"]  # a joint is at 0 in the file's own pose
-        self.place_root()
+        self.place_root(floor_height)
+        self.actuators = self.robot.get("actuators", {})
+        for name, about in self.actuators.items():
+            first = model.actuator_actadr[model.actuator(name).id]
+            self.data.act[first : first + len(about["initial_state"])] = about["initial_state"]
         self.past: dict[int, list[Any]] = {}
 
-    def place_root(self) -> None:
+    def place_root(self, floor_height: float) -> None:
         """A floating root starts at its default pose. Any other is mounted so that it has that pose."""
         *position, x, y, z, w = self.robot["default_root_pose"]
+        position[2] += floor_height
         if self.robot["base"] == "floating":
             self.data.qpos[:7] = *position, w, x, y, z
             return
@@ -138,22 +197,24 @@ class Deployment:
         robot, names = self.robot, self.robot["joint_names"]
         actions, *memory = self.session.run(None, {"obs": self.observe()[None], **self.memory})
         self.action, self.memory = actions[0], dict(zip(self.memory, memory, strict=True))
-        targets = {"joint_pos_target": dict(zip(names, robot["default_joint_pos"], strict=True))}
-        targets |= {"joint_vel_target": {}, "joint_effort_target": {}, "actuator_ctrl": {}}
+        rest = dict(zip(names, robot["default_joint_pos"], strict=True))
+        positions, velocities, efforts = dict(rest), dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
+        controls = dict(robot["file_actuators"])
+        targets = {"joint_pos_target": positions, "joint_vel_target": velocities}
+        targets |= {"joint_effort_target": efforts, "actuator_ctrl": controls}
         for term in self.meta["actions"]:
             own = self.action[term["start"] : term["start"] + term["shape"][0]]
             values = within(own * term["scale"] + term["offset"], term["clip"])
             targets[term["target"]] |= zip(term["element_names"], values, strict=True)
-        for name, control in targets["actuator_ctrl"].items():
-            self.data.actuator(name).ctrl = control
+        for name, about in self.actuators.items():
+            shift = sum(factor * (positions[joint] - rest[joint]) for joint, factor in about["per_position"].items())
+            shift += sum(factor * velocities[joint] for joint, factor in about["per_velocity"].items())
+            if name in controls:
+                controls[name] = within(controls[name] + shift, about["control_range"])
+        self.data.ctrl[: len(controls)] = list(controls.values())
         for k, name in enumerate(names):
-            position, velocity, effort = (
-                targets[f"joint_{kind}_target"].get(name, 0.0) for kind in ("pos", "vel", "effort")
-            )
-            position += self.model.qpos0[self.qpos[k]]
-            self.data.actuator(f"pd {name}").ctrl = (
-                robot["stiffness"][k] * position + robot["damping"][k] * velocity + effort
-            )
+            target = positions[name] + self.model.qpos0[self.qpos[k]], velocities[name]
+            self.data.actuator(f"pd {name}").ctrl = gains(robot, k) @ target + efforts[name]
 
     def step(self) -> None:
         """One period of the controller."""
