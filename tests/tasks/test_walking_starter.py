@@ -60,8 +60,9 @@ def test_a_robot_that_touches_the_floor_only_by_pairs_gets_the_same_feet_and_sta
     assert (robot.frames, robot.init_state) == (expected.frames, expected.init_state)
     assert cfg.sim.max_contacts == usual.sim.max_contacts
     cfg.sim.engine = engine
-    cfg.scene.terrain = wb.TerrainCfg(terrain_type=terrain_type, kinds=("flat",), num_rows=1, num_cols=1)
-    env = make(cfg.replace(events={}), 2)
+    cfg.scene.terrain = wb.TerrainCfg(terrain_type=terrain_type, kinds=("stairs_up",), num_rows=1, num_cols=1)
+    env = make(cfg.replace(events={}, terminations={}), 2)
+    assert (env.scene.terrain.tiles is None) == (terrain_type == "plane")
     step(env, 60)
     weight = 9.81 * env.scene["robot"].data.body_mass.torch.sum(dim=1)
     close(env.scene["foot_contacts"].data.net_normal_forces_w.torch[..., 2].sum(dim=1), weight, rtol=0.02)
@@ -102,3 +103,39 @@ def test_a_config_that_release_1_saved_gives_efforts_about_the_files_pose_again(
     assert not data.default_joint_pos.torch.any()
     assert env.step([[0.1] * 12] * 4)[0]["policy"].shape == (4, 48)
     close(data.applied_torque, 2.0)
+
+
+def quadruped_with(folder, before="", after=""):
+    text = QUADRUPED.read_text().replace("<worldbody>", f"<worldbody>{before}")
+    (path := folder / "scene.xml").write_text(text.replace("</worldbody>", f"{after}</worldbody>"))
+    return path
+
+
+CUBE = '<body name="cube" pos="1 0 0.05"><freejoint/><geom type="box" size="0.05 0.05 0.05"/></body>'
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        CUBE,
+        '<body pos="2 0 0.2"><geom type="box" size="0.3 0.3 0.2"/></body>',
+        '<geom type="box" size="0.1 1 1" pos="3 0 1"/>',
+        '<geom type="plane" size="0 0 1" friction="0.9" priority="1"/>',
+        '<body><geom type="plane" size="0 0 1"/></body>',
+    ],
+    ids=["a loose cube", "a table", "a wall", "a floor", "a floor in a body"],
+)
+def test_other_things_in_the_file_change_neither_the_robot_nor_the_ground(tmp_path, more):
+    cfg, usual = wb.task_from_robot(quadruped_with(tmp_path, after=more)), wb.task_from_robot(QUADRUPED)
+    robot, expected = cfg.scene.assets["robot"], usual.scene.assets["robot"]
+    assert (robot.frames, robot.init_state, robot.actuators) == (
+        expected.frames,
+        expected.init_state,
+        expected.actuators,
+    )
+    assert cfg.scene.terrain == wb.TerrainCfg()  # whose friction leaves that of the feet to their randomisation
+
+
+def test_a_body_before_the_robot_gets_a_warning_and_is_given_no_legs(tmp_path):
+    with pytest.warns(wb.WorkbenchWarning, match="starts with the body 'cube'.*If the robot is 'trunk'"):
+        assert "stepping" not in wb.task_from_robot(quadruped_with(tmp_path, before=CUBE)).rewards

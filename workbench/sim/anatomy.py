@@ -55,7 +55,8 @@ def feet_of(part: Part) -> tuple[list[dict[str, Any]], float | None]:
 
     Those that are named like feet are preferred. Otherwise they are the ends of its limbs that reach down.
     """
-    poses, owners, shapes, balls = rest_pose(part)[0], part.geom_owners, collision_shapes(part), {}
+    of_robot, poses, owners, balls = part.model.body_rootid[1:] == 1, rest_pose(part)[0], part.geom_owners, {}
+    shapes = [shape for shape in collision_shapes(part) if of_robot[shape.body]]
     for owner in dict.fromkeys(int(owners[shape.geom]) for shape in shapes):
         balls[owner] = np.vstack([balls_of(shape) for shape in shapes if owners[shape.geom] == owner])
     lowest = {}
@@ -63,7 +64,7 @@ def feet_of(part: Part) -> tuple[list[dict[str, Any]], float | None]:
         pose = poses[part.carriers[owner]]
         lowest[owner] = float((_turned(pose[3:], own[:, :3])[:, 2] - own[:, 3]).min() + pose[2])
     bottom, bodies = min(lowest.values(), default=0.0), part.model.nbody - 1
-    low = [owner for owner in balls if owner and lowest[owner] <= bottom + _LOW * (poses[:, 2].max() - bottom)]
+    low = [owner for owner in balls if owner and lowest[owner] <= bottom + _LOW * (poses[of_robot, 2].max() - bottom)]
     named = [owner for owner in low if _FOOT.search(part.body_names[owner])]
     chosen = [owner for owner in named if owner >= bodies] or named or low
     parents = {int(part.model.body_parentid[owner + 1]) - 1 for owner in chosen if owner < bodies}
@@ -92,7 +93,7 @@ def anatomy_of(scene: Scene) -> dict[str, Any] | None:
     limits = {"effort_limits": part.drives.effort_limit, "speed_limits": part.drives.velocity_limit}
     return {
         "asset": robot.name,
-        "weight": float(part.model.body_mass.sum() * np.linalg.norm(scene.physics.cfg.gravity)),
+        "weight": float(part.mass * np.linalg.norm(scene.physics.cfg.gravity)),
         "joints": list(robot.joint_names),
         **{name: [float(limit) if 0.0 < limit < NO_LIMIT else None for limit in own] for name, own in limits.items()},
         "position_limits": [ends.tolist() if np.isfinite(ends).all() else None for ends in part.joint_limits],

@@ -117,7 +117,7 @@ def outward_shapes(part: Part) -> list[Shape]:
 
 def scenery_shapes(model: Any) -> list[Shape]:
     """What the files have fixed to the world, in an engine's model."""
-    geoms = range(model.body_geomnum[0])
+    geoms = [geom for geom in colliders(model, None).tolist() if not model.geom_bodyid[geom]]
     return [Shape(model, geom) for geom in geoms if not model.geom(geom).name.startswith("terrain/")]
 
 

@@ -3,7 +3,7 @@
 Since those extras come last, an asset's bodies, joints, geoms and actuators have the same numbers on both engines.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,18 +12,15 @@ import numpy as np
 
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.model.drives.speed_limits import add_speed_limits
-from workbench.sim.model.files.sensors import point_at
+from workbench.sim.model.files.sensors import point_at, release_world, seeing_the_worlds_shapes
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.options import set_options
 from workbench.sim.model.parts import Part
 from workbench.sim.terrain import geoms
 from workbench.sim.terrain.ground import Terrain
+from workbench.sim.terrain.material import ground_material, let_touch_the_ground
 from workbench.sim.terrain.windows import Window, plan_windows
 from workbench.utils.errors import ConfigError
-
-_EVERY_BIT = 2**31 - 1
-# With this bit, other assets touch a ground that has the collision mask of one asset's floor.
-_GROUND_BIT = 2**30
 
 
 @dataclass(frozen=True)
@@ -73,17 +70,6 @@ class Composition:
             return self.spec.compile()
 
 
-def _ground_material(parts: Sequence[Part], friction: float) -> dict[str, Any]:
-    """The ground takes the material of the first floor that it replaces, apart from the sliding friction."""
-    material = dict(next((part.floor.material for part in parts if part.floor), {}))
-    material["friction"] = [friction, *material.get("friction", (0.0, 0.005, 0.0001))[1:]]
-    if "contype" not in material:  # no file says which shapes touch the ground
-        material |= {"contype": _EVERY_BIT, "conaffinity": _EVERY_BIT}
-    elif len(parts) > 1:
-        material["contype"] |= _GROUND_BIT
-    return material
-
-
 def _anchor_to_its_frame(spec: Any, name: str, part: Part) -> None:
     """Tie the equalities and flexes that hold on to a file's world to where that world lies in the scene."""
     anchor, tied = f"terrain/world of {name}", False
@@ -102,9 +88,15 @@ def _anchor_to_its_frame(spec: Any, name: str, part: Part) -> None:
         spec.worldbody.add_body(name=anchor, pos=part.start.frame[:3], quat=part.start.frame[3:])
 
 
+def _require_sensors(spec: Any, name: str, part: Part) -> None:
+    """MuJoCo attaches a file without the sensors that it cannot place, and the later readings would then shift."""
+    for sensor in part.spec.sensors:
+        if spec.sensor(f"{name}/{sensor.name}") is None:
+            raise ConfigError(f"MuJoCo cannot take the sensor '{sensor.name}' of '{name}' into a scene.")
+
+
 def _let_sensors_see_the_ground(spec: Any, name: str, part: Part, is_plane: bool) -> None:
-    rays = np.flatnonzero(part.model.sensor_type == int(mujoco.mjtSensor.mjSENS_RANGEFINDER)).tolist()
-    blind = [*(sensor for sensor, _ in part.floor_sensors), *(part.model.sensor(index).name for index in rays)]
+    blind = [*(sensor for sensor, _ in part.floor_sensors), *seeing_the_worlds_shapes(part.spec)]
     if blind and not is_plane:
         raise ConfigError(
             f"The sensor '{blind[0]}' of '{name}' cannot see generated terrain. Use a ContactSensorCfg with "
@@ -114,20 +106,33 @@ def _let_sensors_see_the_ground(spec: Any, name: str, part: Part, is_plane: bool
         point_at(spec.sensor(f"{name}/{sensor}"), end, mujoco.mjtObj.mjOBJ_GEOM, geoms.PLANE)
 
 
+def _excluded_from_the_world(parts: Mapping[str, Part]) -> list[str]:
+    """The bodies that their file keeps from touching its world, and so its floor."""
+    # A signature is 2**16 times the lower body's id, plus the higher's.
+    return [
+        f"{name}/{part.model.body(body).name}"
+        for name, part in parts.items()
+        for body in part.model.exclude_signature[part.model.exclude_signature < 2**16].tolist()
+    ]
+
+
 def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: bool) -> Composition:
     """With `windowed`, a generated terrain is there only around the robots, and the engine has to move it along."""
     spec = mujoco.MjSpec()
     scene = Composition(spec, set_options(spec.option, cfg, parts))
-    material = _ground_material(list(parts.values()), terrain.cfg.friction) if terrain.cfg else {}
+    material, notes = ground_material(list(parts.values()), terrain.cfg.friction) if terrain.cfg else ({}, [])
+    scene.overrides += notes
     plane = [geoms.add_plane(spec, material)] if terrain.cfg and terrain.tiles is None else []
-    owner = next((part for part in parts.values() if part.floor), None)
     for name, part in parts.items():
         child, frame = part.spec.copy(), spec.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
         child.option = spec.option
-        for geom in child.geoms if owner and part is not owner else ():
-            geom.conaffinity |= _GROUND_BIT * bool(geom.contype or geom.conaffinity)
+        let_touch_the_ground(child, part, list(parts.values()))
+        of_world = release_world(child)
         with refusals(f"MuJoCo cannot add '{part.file.name}' to the scene"):
             spec.attach(child, prefix=f"{name}/", frame=frame)
+        _require_sensors(spec, name, part)
+        for sensor, end in of_world:
+            setattr(spec.sensor(f"{name}/{sensor}"), f"{end}name", "world")
     for name, part in parts.items():
         _anchor_to_its_frame(spec, name, part)
         _let_sensors_see_the_ground(spec, name, part, is_plane=terrain.tiles is None)
@@ -145,13 +150,16 @@ def compose(cfg: SimCfg, parts: Mapping[str, Part], terrain: Terrain, windowed: 
     # For each body that moves, the ground's geoms that it can touch.
     under = dict.fromkeys(moving, plane)
     if terrain.tiles is not None:
+        excluded = _excluded_from_the_world(parts)
         fields = geoms.add_height_fields(spec, terrain.tiles)
         if not windowed:
             under = dict.fromkeys(moving, geoms.add_tiles(spec, terrain.tiles, fields, material))
+            for body in excluded:
+                spec.add_exclude(bodyname1=geoms.TERRAIN, bodyname2=body)
         for index, window in enumerate(plan_windows(terrain.tiles, parts) if windowed else ()):
             scene.windows[holder := f"terrain/window_{index}"] = window
             under |= dict.fromkeys(window.bodies, geoms.add_window(spec, holder, window, fields, material))
-            for other in (body for body in moving if body not in window.bodies):
+            for other in (body for body in moving if body not in window.bodies or body in excluded):
                 spec.add_exclude(bodyname1=holder, bodyname2=other)
     for name, part in parts.items():
         for geom, contact in part.floor.pairs if part.floor else ():

@@ -22,6 +22,7 @@ from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.engines.engine import Engine
 from workbench.sim.model.options import check_sim
 from workbench.sim.model.parts import Part, load_part
+from workbench.sim.model.shapes import warn_of_a_second_floor
 from workbench.sim.physics import Changed, Physics
 from workbench.sim.plain import PlainMujoco
 from workbench.sim.sensors.suite import Suite
@@ -95,6 +96,8 @@ class Scene(Mapping[str, Any]):
         for name, cfg in assets.items():
             with about(f"Asset '{name}'"):
                 parts[name] = load_part(cfg, self.cfg.terrain is not None, self._suite.wanted_from_file(name))
+                if self.cfg.terrain is not None:
+                    warn_of_a_second_floor(parts[name])
         sensing = self._suite.check(parts, has_terrain=self.cfg.terrain is not None)
         runtime.require_memory(1000 * sum(part.model.nbody - 1 for part in parts.values()))
         with about("Terrain"):

@@ -99,11 +99,15 @@ _ELSEWHERE = {
 }
 _DRIVEN = "The drives set it for servos: use randomize_actuator_gains, or data.joint_effort_limits."
 # Why a field may act on no element that was chosen.
+_OF_CONTACTS = [f"geom_{name}" for name in (*_SOFTNESS, *_MARGINS, *_ADHESION)]
 _IDLE = {
     **dict.fromkeys(("body_mass", "body_ipos", "body_inertia"), "A frame has no mass."),
     "body_pos": "A floating or fixed root is placed by its state: use reset_root_state_uniform.",
     "geom_pos": "A shape that is part of the world cannot move.",
     "geom_size": "Only a primitive shape has a size. Give an object's mesh a list of scales instead.",
+    **dict.fromkeys(
+        _OF_CONTACTS, "A shape without a collision mask has only the contacts of <pair>s. Vary the pair's field."
+    ),
     "jnt_range": "Only a joint with limits in its file has a range.",
     "tendon_range": "Only a tendon with limits in its file has a range.",
     **{f"actuator_{name}": _DRIVEN for name in ("gainprm", "biasprm", "gear", "forcerange")},
@@ -162,6 +166,7 @@ def elements_of(part: Part, field: str) -> list[Element]:
         "geom_size": ~np.isin(model.geom_type, (GEOM.MESH, GEOM.SDF, GEOM.HFIELD, GEOM.PLANE)),
         "geom_pos": model.body_weldid[model.geom_bodyid] > 0,
         "tendon_range": model.tendon_limited,
+        **dict.fromkeys(_OF_CONTACTS, (model.geom_contype | model.geom_conaffinity) != 0),
     }.get(field.replace("_quat", "_pos"), np.ones(count, bool))
     names = [getattr(model, kind)(index).name for index in range(count)]
     return [Element(name, kind, name, 0, int(owners[k]), -1, bool(acts[k])) for k, name in enumerate(names) if name]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import mujoco
 import numpy as np
 
 from workbench.sim.model.enums import GEOM
@@ -20,15 +21,27 @@ class Floor:
     # The geoms that a <pair> joins to the floor, each with the attributes of that pair.
     pairs: list[tuple[str, dict[str, Any]]]
 
+    def admits(self, geom: Any) -> bool:
+        """Whether the collision masks let a geom of the file's spec touch it."""
+        return bool(geom.contype & self.material["conaffinity"] or geom.conaffinity & self.material["contype"])
+
 
 def _pairs_with(model: Any, geom: int) -> list[int]:
     return np.flatnonzero((model.pair_geom1 == geom) | (model.pair_geom2 == geom)).tolist()
 
 
+def is_static(model: Any) -> np.ndarray:
+    """For each geom, whether it is fixed to the world, directly or through bodies without joints."""
+    bodies = model.geom_bodyid
+    return (model.body_weldid[bodies] == 0) & (model.body_mocapid[model.body_rootid[bodies]] < 0)
+
+
 def find_floor(model: Any) -> Floor | None:
-    """The first plane of the world that faces up."""
-    for geom in np.flatnonzero((model.geom_bodyid == 0) & (model.geom_type == GEOM.PLANE)).tolist():
-        if np.abs(model.geom_quat[geom, 1:3]).max() < 1e-9:
+    """The first static plane that faces up."""
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    for geom in np.flatnonzero(is_static(model) & (model.geom_type == GEOM.PLANE)).tolist():
+        if np.allclose(data.geom_xmat[geom, 2::3], (0.0, 0.0, 1.0), rtol=0.0, atol=1e-8):
             pairs = [
                 (
                     model.geom(model.pair_geom1[pair] + model.pair_geom2[pair] - geom).name,
@@ -40,7 +53,7 @@ def find_floor(model: Any) -> Floor | None:
             material = {
                 name: getattr(model, f"geom_{name}")[geom].tolist() for name in (*_MATERIAL, "adhesion", "surfacevel")
             }
-            return Floor(model.geom(geom).name, float(model.geom_pos[geom, 2]), material, pairs)
+            return Floor(model.geom(geom).name, float(data.geom_xpos[geom, 2]), material, pairs)
     return None
 
 

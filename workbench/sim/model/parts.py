@@ -66,6 +66,11 @@ class Part:
         return [*range(self.model.nbody - 1), *(frame.body for frame in self.frames)]
 
     @property
+    def mass(self) -> float:
+        """That of a floating robot without the other bodies in its file, and else that of all bodies."""
+        return float(self.model.body_subtreemass[1 if self.base == "floating" else 0])
+
+    @property
     def colliders(self) -> np.ndarray:
         """The geoms of `model` that can touch something."""
         return colliders(self.model, self.floor)
@@ -169,11 +174,13 @@ def _build(file: RobotFile, cfg: ArticulationCfg, on_ground: bool, sensors: Sequ
         remove_floor(spec, floor)
         overrides.append(f"The scene's terrain, with its own friction, takes the place of the floor '{floor.name}'.")
     if cfg.gravity_compensation:
-        overrides.append("gravity_compensation cancels the weight of every body.")
+        overrides.append("gravity_compensation cancels the weight of every body but loose objects.")
+    loose = set(model.jnt_bodyid[model.jnt_type == JOINT.FREE].tolist()) - {1}
     for body in spec.bodies[1:]:
         # MuJoCo relies on a simple body's centre of mass staying where it is. One that only slides has to stay simple.
         body.simple = bool(model.body_simple[model.body(body.name).id] == ONLY_SLIDES)
-        body.gravcomp = 1.0 if cfg.gravity_compensation else body.gravcomp
+        if cfg.gravity_compensation and model.body(body.name).rootid[0] not in loose:
+            body.gravcomp = 1.0
     root = spec.worldbody.first_body()
     base = "fixed" if not root.joints else "floating" if root.joints[0].type == JOINT.FREE else "jointed"
     root.mocap = base == "fixed"

@@ -1,5 +1,6 @@
 """A part's shapes in its initial state: how far they reach, and a pose that its joints' limits allow."""
 
+import warnings
 from itertools import product
 from typing import Any
 
@@ -7,16 +8,19 @@ import mujoco
 import numpy as np
 
 from workbench.sim.model.enums import GEOM
+from workbench.sim.model.floors import is_static
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.parts import Part
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 # The corners of a box whose half edges are 1.
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
+# A shape whose top is this near the ground's height counts as a floor [m].
+_LEVEL = 0.02
 
 
-def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
-    """In the part's initial state: each body's pose (x, y, z, qx, qy, qz, qw), and points that enclose the bodies."""
+def _at_rest(part: Part) -> tuple[Any, Any]:
+    """A model and data of the part alone, in its initial state and in the env's frame."""
     placed = mujoco.MjSpec()
     placed.option = part.spec.option
     frame = placed.worldbody.add_frame(pos=part.start.frame[:3], quat=part.start.frame[3:])
@@ -26,14 +30,53 @@ def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
     data = mujoco.MjData(model)
     data.qpos, data.mocap_pos, data.mocap_quat = part.start.qpos, part.start.mocap[:, :3], part.start.mocap[:, 3:]
     mujoco.mj_kinematics(model, data)
-    points = [data.xpos[1:]]
+    return model, data
+
+
+def _corners(model: Any, data: Any, geom: int) -> np.ndarray:
+    box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * CORNERS
+    return data.geom_xpos[geom] + box @ data.geom_xmat[geom].reshape(3, 3).T
+
+
+def rest_pose(part: Part) -> tuple[np.ndarray, np.ndarray]:
+    """In the part's initial state: each body's pose (x, y, z, qx, qy, qz, qw), and points that enclose the bodies.
+
+    For a floating robot, the points leave out the other bodies in its file.
+    """
+    model, data = _at_rest(part)
+    counted = model.body_rootid == 1 if part.base == "floating" else model.body_rootid > 0
+    points = [data.xpos[counted]]
     for geom in part.colliders:
-        if model.geom_bodyid[geom] and model.geom_type[geom] != GEOM.PLANE:
-            box = model.geom_aabb[geom, :3] + model.geom_aabb[geom, 3:] * CORNERS
-            points.append(data.geom_xpos[geom] + box @ data.geom_xmat[geom].reshape(3, 3).T)
+        if counted[model.geom_bodyid[geom]] and model.geom_type[geom] != GEOM.PLANE:
+            points.append(_corners(model, data, geom))
     if not np.isfinite(enclosing := np.concatenate(points)).all():
         raise ConfigError(f"'{part.file.name}' has a position, a size or a scale that is not a finite number.")
     return np.hstack([data.xpos[1:], np.roll(data.xquat[1:], -1, axis=1)]), enclosing
+
+
+def scenery_under_root(part: Part) -> dict[str, float]:
+    """The file's static shapes whose bounding boxes lie under a floating root's start, each with the box's top."""
+    static = part.colliders[is_static(part.model)[part.colliders]].tolist()
+    if part.base != "floating" or not static:
+        return {}
+    model, data = _at_rest(part)
+    boxes, root = {part.model.geom(geom).name: _corners(model, data, geom) for geom in static}, data.xpos[1]
+    return {
+        name: float(box[:, 2].max())
+        for name, box in boxes.items()
+        if (box.min(axis=0) <= root).all() and (root <= box.max(axis=0))[:2].all()
+    }
+
+
+def warn_of_a_second_floor(part: Part) -> None:
+    """For a part in a scene with a terrain, which takes the place only of a floor that is a plane."""
+    level = [name for name, top in scenery_under_root(part).items() if abs(top) < _LEVEL]
+    if level and not part.floor:
+        message = (
+            f"The floor of '{part.file.name}', '{level[0]}', is not a plane, so the terrain does not take its place. "
+            "The robot will stand on it instead of the terrain, or on both. Make it a plane, or set terrain=None."
+        )
+        warnings.warn(message, WorkbenchWarning, stacklevel=2)
 
 
 def pose_within_limits(part: Part) -> dict[str, float]:

@@ -16,6 +16,7 @@ from workbench.utils.errors import ConfigError
 _AXES = {1: ("",), 3: (".x", ".y", ".z")}
 _KIND = mujoco.mjtSensor
 _QUATERNIONS = (int(_KIND.mjSENS_FRAMEQUAT), int(_KIND.mjSENS_BALLQUAT))
+_OF_SUBTREES = [int(getattr(_KIND, f"mjSENS_SUBTREE{kind}")) for kind in ("COM", "LINVEL", "ANGMOM")]
 _UNITS = {
     "N": ("TOUCH", "FORCE"),
     "N m": ("TORQUE",),
@@ -51,12 +52,11 @@ class MjcfSensor(Sensor):
 
     @classmethod
     def check(cls, cfg: Any, parts: Mapping[str, Part], has_terrain: bool) -> None:
-        part = parts[cfg.asset_name]
+        part, has_wheel = parts[cfg.asset_name], any(each.drives.speed_limits for each in parts.values())
         for sensor in _chosen(cfg, part):
-            if sensor.type[0] == int(_KIND.mjSENS_E_KINETIC) and any(
-                each.drives.speed_limits for each in parts.values()
-            ):
-                raise ConfigError(f"'{sensor.name}' would count the energy of the wheel behind velocity_limit_sim.")
+            of_all_bodies = sensor.type[0] in _OF_SUBTREES and sensor.objid[0] == 0
+            if has_wheel and (of_all_bodies or sensor.type[0] == int(_KIND.mjSENS_E_KINETIC)):
+                raise ConfigError(f"'{sensor.name}' would count the wheel behind velocity_limit_sim.")
             if sensor.type[0] == int(_KIND.mjSENS_JOINTACTFRC):
                 if part.drives.kind[part.joints.index(sensor.objid[0])] != IMPLICIT:
                     raise ConfigError(f"'{sensor.name}' cannot see an explicit drive. Read data.applied_torque.")

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,6 @@ from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 # The length of a physics step and of an env step, as nearly as the file's time step allows [s].
 _DT, _STEP_DT = 0.005, 0.02
-_NO_COLLIDERS = (
-    "has no collision shape, so it falls through the ground. If a scene file includes it and lists its contacts as "
-    "<pair>s, use that file."
-)
 
 
 def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> ManagerBasedEnvCfg:
@@ -66,11 +63,12 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     robot.self_collisions, sim = keeps_drives, _sim(about, keeps_drives)
     cfg = ManagerBasedEnvCfg(decimation=max(round(_STEP_DT / sim.dt), 1), episode_length_s=10.0, sim=sim)
     ground = TerrainCfg(friction=max(part.floor.material["friction"][0], 1e-5)) if part.floor else None
-    if about.has_free_body and not (ground or about.has_scenery):
+    # A walking robot's friction is randomised, which the floor's own would overrule.
+    if (ground and legs) or (about.has_free_body and not (ground or about.has_scenery)):
         ground = TerrainCfg()
     cfg.scene = SceneCfg(env_spacing=round(2.0 * size + 1.0, 1), terrain=ground, assets={"robot": robot})
-    if ground and sim.contacts and part.base == "floating" and not (len(part.colliders) or part.model.nflex):
-        warnings.warn(f"'{Path(path).name}' {_NO_COLLIDERS}", WorkbenchWarning, stacklevel=2)
+    for doubt in _doubts(part, about, has_ground=bool(ground and sim.contacts)):
+        warnings.warn(f"'{Path(path).name}' {doubt}", WorkbenchWarning, stacklevel=2)
     cfg.sim.max_contacts, cfg.sim.max_constraints = capacities(cfg.sim, [part])
     drop = points[:, 2].min() - 0.01 * size if part.base == "floating" and not about.has_scenery else 0.0
     x, y, z = (round(float(value), 4) for value in poses[0, :3] - (0.0, 0.0, drop))
@@ -98,6 +96,21 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
         legged = teach_to_walk(cfg, part, about, legs, height)
         print(account(legged, Path(path).name, bool(bent or moved)), file=sys.stderr)
     return cfg
+
+
+def _doubts(part: Part, about: Description, has_ground: bool) -> Iterator[str]:
+    """What is likely to make the task another than the file's owner wants."""
+    if has_ground and part.base == "floating" and not (len(part.colliders) or part.model.nflex):
+        yield (
+            "has no collision shape, so it falls through the ground. If a scene file includes it and lists its "
+            "contacts as <pair>s, use that file."
+        )
+    if about.robots_root:
+        first, robot = part.body_names[0], part.body_names[about.robots_root]
+        yield (
+            f"starts with the body '{first}', so the task takes that for the robot's root. "
+            f"If the robot is '{robot}', which has more joints, put that body first."
+        )
 
 
 def _sim(about: Description, keeps_drives: bool) -> SimCfg:

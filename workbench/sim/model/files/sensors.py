@@ -8,7 +8,8 @@ import mujoco
 from workbench.utils import names
 from workbench.utils.errors import ConfigError
 
-_OBJECT = mujoco.mjtObj
+_OBJECT, _KIND = mujoco.mjtObj, mujoco.mjtSensor
+_OF_SHAPES = (_KIND.mjSENS_CONTACT, _KIND.mjSENS_GEOMDIST, _KIND.mjSENS_GEOMNORMAL, _KIND.mjSENS_GEOMFROMTO)
 
 
 def choose_sensors(spec: Any, patterns: Sequence[Any]) -> list[str]:
@@ -52,3 +53,27 @@ def release_floor(spec: Any, floor: str) -> list[tuple[str, str]]:
             point_at(sensor, end, _OBJECT.mjOBJ_BODY, "world")
             found.append((sensor.name, end))
     return found
+
+
+def release_world(spec: Any) -> list[tuple[str, str]]:
+    """Let the sensors that name the world name the first body for now, or attaching the spec would drop them.
+
+    Returns each one's name and 'obj' or 'ref'.
+    """
+    found = []
+    for sensor in spec.sensors:
+        for end, (kind, name) in _ends(sensor).items():
+            if kind in (_OBJECT.mjOBJ_BODY, _OBJECT.mjOBJ_XBODY) and name == "world":
+                point_at(sensor, end, kind, spec.worldbody.first_body().name)
+                found.append((sensor.name, end))
+    return found
+
+
+def seeing_the_worlds_shapes(spec: Any) -> list[str]:
+    """The rangefinders, and the sensors of contacts or distances that name the world's own body."""
+    return [
+        sensor.name
+        for sensor in spec.sensors
+        if sensor.type == _KIND.mjSENS_RANGEFINDER
+        or (sensor.type in _OF_SHAPES and (_OBJECT.mjOBJ_BODY, "world") in _ends(sensor).values())
+    ]
