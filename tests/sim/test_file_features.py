@@ -181,7 +181,10 @@ def test_joints_are_in_depth_first_order_whatever_the_order_of_a_urdf(scene_of):
 def test_a_urdf_may_float_on_its_world_link_and_have_links_without_mass(scene_of):
     parts = ['<link name="world"/>', link("base"), '<link name="between"/>', link("tip")]
     joints = [joint("free", "world", "base", "floating"), joint("a", "base", "between"), joint("b", "between", "tip")]
-    env = scene_of(urdf(*parts, *joints), ground=False)
+    floating = scene_of(urdf(*parts, *joints), ground=False, fix_base=False).scene["robot"]
+    assert (floating.base, floating.body_names) == ("floating", ["base", "between", "tip"])
+    with pytest.warns(wb.WorkbenchWarning, match="floats on the empty link 'world'.*Set fix_base=False"):
+        env = scene_of(urdf(*parts, *joints), ground=False)
     step(env, 10)
     assert env.scene["robot"].body_names == ["world", "base", "between", "tip"]
     close(heights(env), [0.0, *[-0.5 * 9.81 * 0.2**2] * 3], atol=0.01)
@@ -217,7 +220,10 @@ def test_a_wheeled_starter_whose_root_is_at_ground_level_is_not_too_low(starter)
 
 @pytest.mark.parametrize("ending", ["\0", "\n\0\0", "<!-- a -- b -->"])
 def test_what_mujoco_tolerates_at_the_end_of_a_file_is_tolerated(starter, ending):
-    assert starter(urdf(link("a"), link("b"), joint("j", "a", "b")) + ending).action_dim == 1
+    assert (
+        starter(urdf(link("a", shape='<sphere radius="0.1"/>'), link("b"), joint("j", "a", "b")) + ending).action_dim
+        == 1
+    )
     assert starter(mjcf(PENDULUM) + ending).action_dim == 1
 
 

@@ -32,7 +32,10 @@ _TURNS = SIX_AXES[3:]
 
 
 def reset_scene_to_default(env: Env, env_ids: Tensor, reset_joint_targets: bool = False) -> None:
-    """Put every asset into its default state. Each reset begins with this, so it is needed only at intervals."""
+    """Put every asset's root and listed joints into their default state. It is needed only at intervals.
+
+    Each reset begins with this, and also puts back ball joints and a file's loose objects, which this does not.
+    """
     for asset in env.scene.assets.values():
         if asset.base != "jointed" and not asset.is_static:
             pose = asset.data.default_root_pose.torch[env_ids]

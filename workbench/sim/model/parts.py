@@ -1,5 +1,6 @@
 """One asset as a MuJoCo spec that is ready to be attached, with the names and numbers that address it afterwards."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,7 +20,7 @@ from workbench.sim.model.objects import join_variants, object_files, warn_of_lik
 from workbench.sim.model.start import Keyframe, Start, read_keyframe, start_state
 from workbench.sim.model.structure import ONLY_SLIDES, arrange, colliders, exclude_contacts, joints_in_order
 from workbench.utils import checks
-from workbench.utils.errors import ConfigError
+from workbench.utils.errors import ConfigError, WorkbenchWarning
 
 
 @dataclass
@@ -64,6 +65,13 @@ class Part:
     def carriers(self) -> list[int]:
         """For each of `body_names`, the index of the file's body that it is or is fixed to."""
         return [*range(self.model.nbody - 1), *(frame.body for frame in self.frames)]
+
+    @property
+    def floats_on_an_empty_root(self) -> bool:
+        """Whether this is a URDF with a floating joint from a link such as 'world' to the robot."""
+        model = self.model
+        is_empty = not model.body_subtreemass[1] and not model.body_geomnum[1] and 1 not in model.body_parentid
+        return self.file.kind == "urdf" and is_empty and JOINT.FREE in model.jnt_type
 
     @property
     def mass(self) -> float:
@@ -128,7 +136,14 @@ def load_part(cfg: ArticulationCfg | ObjectCfg, on_ground: bool, sensors: Sequen
             checks.flag(name, getattr(cfg, name), or_number=True)
         if cfg.fix_base is not None:
             checks.flag("fix_base", cfg.fix_base, or_number=True)
-        return _load(read_robot(cfg.source), cfg, on_ground, sensors)
+        part = _load(read_robot(cfg.source), cfg, on_ground, sensors)
+        if part.floats_on_an_empty_root:
+            message = (
+                f"The robot in '{part.file.name}' floats on the empty link '{part.body_names[0]}', which counts as its "
+                "fixed root. So the root's pose and velocity are not the robot's. Set fix_base=False to leave it out."
+            )
+            warnings.warn(message, WorkbenchWarning, stacklevel=2)
+        return part
     if not isinstance(cfg, ObjectCfg):
         raise ConfigError(f"An asset must be an ArticulationCfg, a RigidObjectCfg or a FileObjectCfg, got {cfg!r}.")
     like = ArticulationCfg(source="", init_state=cfg.init_state, frames=cfg.frames, fix_base=cfg.motion != "dynamic")

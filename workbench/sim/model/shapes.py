@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from workbench.sim.model.enums import GEOM
+from workbench.sim.model.enums import EQUALITY, GEOM
 from workbench.sim.model.floors import is_static
 from workbench.sim.model.messages import refusals
 from workbench.sim.model.parts import Part
@@ -83,6 +83,7 @@ def pose_within_limits(part: Part) -> dict[str, float]:
     """New positions for the joints that would start outside their limits, such as a knee that cannot be straight.
 
     Each goes to the middle of its range. On a floating base the joints above it then bring the foot back under the hip.
+    A joint that mimics another goes where that one puts it.
     """
     model, limits, pose = part.model, part.joint_limits, part.default_joint_pos
     outside = np.flatnonzero((pose < limits[:, 0] - 1e-6) | (pose > limits[:, 1] + 1e-6))
@@ -106,6 +107,9 @@ def pose_within_limits(part: Part) -> dict[str, float]:
             levers = jacobian[:2, model.jnt_dofadr[part.joints]]
             levers[:, outside] = 0.0
             moved = np.clip(moved + 0.5 * np.linalg.lstsq(levers, error, rcond=1e-3)[0], *limits.T)
+    for tie in np.flatnonzero((model.eq_type == EQUALITY.JOINT) & model.eq_active0 & (model.eq_obj2id >= 0)):
+        follower, leader = (part.joints.index(joints[tie]) for joints in (model.eq_obj1id, model.eq_obj2id))
+        moved[follower] = np.polynomial.polynomial.polyval(moved[leader], model.eq_data[tie, :5])
     changes = zip(part.joint_names, pose, moved, strict=True)
     return {name: round(float(new), 4) for name, old, new in changes if abs(new - old) > 1e-4}
 

@@ -1,6 +1,6 @@
 """Changes to a spec's tree of bodies: its base, its fixed joints, and which of its bodies may touch."""
 
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import mujoco
@@ -21,12 +21,15 @@ def arrange(spec: Any, file: RobotFile, cfg: ArticulationCfg) -> list[str]:
     floating = file.floating if cfg.fix_base is None else not cfg.fix_base
     kinds, notes = [joint.type for joint in robot.joints], []
     free, planar = JOINT.FREE in kinds, len(kinds) > 1 and JOINT.SLIDE in kinds
-    if floating and not free:
+    if floating and free and file.kind == "urdf" and _is_empty(first := spec.worldbody.first_body()):
+        notes.append(f"fix_base=False leaves out the empty link that '{robot.name}' floats on.")
+        spec.delete(first)
+    elif floating and not free:
         notes += _remove_joints(spec, robot, "fix_base=False replaces these joints with a free one")
         robot.mocap = False
         robot.add_freejoint(name=f"{robot.name} floating base")
         if file.kind == "urdf":
-            _absorb_into_massless_root(spec, robot)
+            notes += _absorb_into_massless_root(spec, robot)
     elif floating is False and cfg.fix_base and (free or planar):
         notes += _remove_joints(spec, robot, "fix_base=True removes the joints of the base")
     if cfg.merge_fixed_joints:
@@ -34,10 +37,28 @@ def arrange(spec: Any, file: RobotFile, cfg: ArticulationCfg) -> list[str]:
             notes.append("The shapes of the base become part of the world, and touch nothing without self_collisions.")
             for geom in shapes:
                 geom.contype = geom.conaffinity = 0
+        if not cfg.self_collisions and not robot.joints:
+            _keep_limbs_apart(spec, robot)
         _move_excludes_to_moving_bodies(spec)
         if count := spec.fuse_static():
             notes.append(f"merge_fixed_joints merges {count} bodies into their parents.")
     return notes
+
+
+def _is_empty(body: Any) -> bool:
+    return not (body.bodies or body.joints or body.geoms or body.mass)
+
+
+def _limbs(body: Any) -> list[Any]:
+    """The first bodies below it that move."""
+    return [limb for child in body.bodies for limb in ([child] if child.joints else _limbs(child))]
+
+
+def _keep_limbs_apart(spec: Any, base: Any) -> None:
+    """Once a fixed base has merged into the world, nothing else says that its limbs belong to one robot."""
+    limbs = [[limb, *limb.find_all("body")] for limb in _limbs(base)]
+    for first, second in (pair for two in combinations(limbs, 2) for pair in product(*two)):
+        spec.add_exclude(bodyname1=first.name, bodyname2=second.name)
 
 
 def _move_excludes_to_moving_bodies(spec: Any) -> None:
@@ -66,9 +87,9 @@ def _remove_joints(spec: Any, body: Any, why: str) -> list[str]:
     return [f"{why}: {', '.join(names)}."] if names else []
 
 
-def _absorb_into_massless_root(spec: Any, root: Any) -> None:
+def _absorb_into_massless_root(spec: Any, root: Any) -> list[str]:
     """A URDF's root is often a mere frame, such as 'base_footprint'. It takes in the links down to the first mass."""
-    absorbed, frames = set(), [root]
+    name, absorbed, frames = root.name, set(), [root]
     while frames:
         frame = frames.pop()
         if not frame.mass and not any(geom.density for geom in frame.geoms):
@@ -81,6 +102,7 @@ def _absorb_into_massless_root(spec: Any, root: Any) -> None:
         spec.fuse_static()
         for body in spec.bodies[1:]:
             body.fuse = True
+    return [f"The massless root '{name}' takes in the links: {', '.join(sorted(absorbed))}."] if absorbed else []
 
 
 def colliders(model: Any, floor: Floor | None) -> np.ndarray:

@@ -48,6 +48,9 @@ def task_from_robot(path: str | Path, *, fix_base: bool | None = None) -> Manage
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # building the env gives the same ones
         part = load_part(robot, on_ground=True)
+        if part.floats_on_an_empty_root:
+            robot.fix_base = False
+            part = load_part(robot, on_ground=True)
         if moved := pose_within_limits(part):
             robot.init_state.joint_pos = moved
             part = load_part(robot, on_ground=True)
