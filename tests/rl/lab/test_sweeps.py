@@ -87,6 +87,30 @@ def test_rewards_that_a_curriculum_may_change_by_address_are_not_shared(func, ad
     assert [len(group) for group in plan.groups_of(plan.runs_of(cfg, {WEIGHT: [1, 2]}, [0, 1]), 8)] == [2, 2]
 
 
+def last_total(env):
+    return env.buffers["reward/total"].torch
+
+
+def echo(env):
+    return sum(env.reward_manager.get_term(name) for name in ["pole_pos"])
+
+
+class Indirect(wb.ManagerTermBase):
+    def __call__(self, env):
+        return last_total(env)
+
+
+def still(env):
+    return env.action_manager.action[:, 0]
+
+
+@pytest.mark.parametrize(("func", "sizes"), [(last_total, [1, 1]), (echo, [1, 1]), (Indirect, [1, 1]), (still, [2])])
+def test_rewards_that_a_term_reads_are_not_shared(func, sizes):
+    cfg = wb.task_cfg("Cartpole")
+    cfg.rewards["own"] = wb.RewardTermCfg(func=func, weight=1.0)
+    assert [len(group) for group in plan.groups_of(plan.runs_of(cfg, {WEIGHT: [1, 2]}, None), 8)] == sizes
+
+
 def test_the_ranking_goes_by_the_tasks_measures_and_not_by_return(tmp_path, device):
     def effort(env):
         return env.action_manager.action[:, 0]

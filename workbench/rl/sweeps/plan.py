@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from workbench.rl.sweeps.reward_readers import reads_rewards
 from workbench.rl.training.start import check_early
 from workbench.tasks.overrides import by_path, editable, with_setting
 from workbench.utils import checks
@@ -107,7 +108,7 @@ def _scheduled_terms(cfg: Any) -> set[str] | None:
 
 def _fixed_settings(cfg: Any) -> dict[str, Any]:
     """Those that all runs of one simulation have in common."""
-    scheduled, fixed = _scheduled_terms(cfg), dict[str, Any]()
+    scheduled, fixed = None if reads_rewards(cfg) else _scheduled_terms(cfg), dict[str, Any]()
     for path, value in by_path(editable(cfg)).items():
         if (reward := _REWARD.fullmatch(path)) and scheduled is not None and (reward[1] or reward[2]) not in scheduled:
             fixed[f"has {reward[1] or reward[2]}"] = True

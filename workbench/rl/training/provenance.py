@@ -48,13 +48,14 @@ def run_record(cfg: Any, device: str, iteration: int) -> dict[str, Any]:
     }
 
 
-def _code_in(value: Any) -> Iterator[Any]:
+def code_in(value: Any) -> Iterator[Any]:
+    """The functions and classes that a config or a part of one refers to."""
     if isinstance(value, Config):
         yield type(value)
         value = vars(value)
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _code_in(item)
+            yield from code_in(item)
     elif callable(value):
         code = inspect.unwrap(getattr(value, "func", value))  # that of a partial, and under any decorators
         yield code if inspect.isroutine(code) or inspect.isclass(code) else type(code)
@@ -71,7 +72,7 @@ def task_sources(cfg: Any) -> dict[str, str]:
     files = [source_of(cfg)]
     if files[0] is None or Path(files[0]).is_relative_to(_LIBRARY):  # then the user's script has any changes to it
         files.append(_users_script())
-    for code in _code_in(cfg):
+    for code in code_in(cfg):
         with suppress(TypeError, OSError):  # built into Python, or typed at its prompt
             if not Path(file := inspect.getfile(code)).is_relative_to(_LIBRARY):
                 files.append(file)
