@@ -28,6 +28,15 @@ def _in_callers_form(buffer: Buffer) -> Any:
     return buffer.array if activity.current.warp_first else buffer.torch
 
 
+def _described(action: Any) -> dict[str, Any]:
+    """A subclass that acts in its own way inherits no formula, since that would be false."""
+    kind, described = type(action), action.describe()
+    owner = next(base for base in kind.__mro__ if {"describe", "process_actions", "apply_actions"} & vars(base).keys())
+    if "describe" in vars(owner) or owner.__module__.partition(".")[0] == "workbench":
+        return described
+    return {key: value for key, value in described.items() if key in ("element_names", "joint_names")}
+
+
 class ActionManager(Manager):
     """Shares the action's columns out among its terms, in their order."""
 
@@ -105,7 +114,7 @@ class ActionManager(Manager):
                 "type": term.func.__name__,
                 "shape": [term.instance.action_dim],
                 "start": self._columns[name].start,
-                **term.instance.describe(),
+                **_described(term.instance),
             }
             for name, term in self.terms.items()
         ]

@@ -1,15 +1,20 @@
 """A robot's joints and drives, and the physics, as the plain data that goes with an exported policy."""
 
+import xml.etree.ElementTree as ET
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from workbench.sim.cfg.simulation import SimCfg
 from workbench.sim.cfg.terrain import TerrainCfg
+from workbench.sim.composition import compose
 from workbench.sim.model.drives.table import CUSTOM, EXPLICIT, NO_LIMIT
 from workbench.sim.model.parts import Part
 from workbench.sim.model.shapes import rest_pose
+from workbench.sim.terrain.ground import Terrain
 from workbench.sim.terrain.material import ground_material
 
 _OPTIONS = (
@@ -61,16 +66,24 @@ def _actuator(part: Part, index: int) -> dict[str, Any]:
     }
 
 
+def _other_joints(part: Part) -> dict[str, list[float]]:
+    """MuJoCo's coordinates at the start, for the ball joints and the loose objects."""
+    model, coordinates = part.model, np.split(part.start.qpos, part.model.jnt_qposadr[1:])
+    others = (joint for joint in range(part.base == "floating", model.njnt) if joint not in part.joints)
+    return {model.joint(joint).name: coordinates[joint].tolist() for joint in others}
+
+
 def describe_robot(part: Part) -> dict[str, Any]:
     model, drives, start = part.model, part.drives, part.start
     dofs, body_poses = model.jnt_dofadr[part.joints], rest_pose(part)[0]
     return {
         "base": part.base,
-        "root_body": part.body_names[0],
+        "root_body": model.body(1).name,
         "default_root_pose": body_poses[0].tolist(),
         "joint_names": part.joint_names,
         "default_joint_pos": part.default_joint_pos.tolist(),
         "default_joint_vel": list(start.joint_vel),
+        "other_joints": _other_joints(part),
         "joint_pos_limits": _or_none(part.joint_limits),
         "drive": [_drive(part, joint) for joint in range(len(part.joints))],
         "stiffness": list(drives.stiffness),
@@ -78,6 +91,7 @@ def describe_robot(part: Part) -> dict[str, Any]:
         "effort_limit": _or_none(drives.effort_limit),
         "effort_range": [_effort_range(part, joint) for joint in range(len(part.joints))],
         "velocity_limit": _or_none(drives.velocity_limit),
+        "velocity_limit_sim": [drives.speed_limits.get(joint) for joint in range(len(part.joints))],
         "saturation_effort": [effort or None for effort in drives.saturation],
         "delay": [[least, greatest] for least, greatest, _ in drives.delay],
         "armature": model.dof_armature[dofs].tolist(),
@@ -95,3 +109,25 @@ def describe_simulation(cfg: SimCfg, terrain: TerrainCfg | None, parts: Sequence
         return options | {"ground_friction": None}
     priority = ground_material(parts, terrain.friction)[0]["priority"]
     return options | {"ground_friction": float(terrain.friction), "ground_priority": priority}
+
+
+def is_as_in_its_file(part: Part) -> bool:
+    """Whether MuJoCo alone gives the part's bodies when it reads the file, and at most its root has to be moved."""
+    cfg, model = part.cfg, part.model
+    is_moved = part.base != "floating" and (cfg.init_state.pos is not None or cfg.init_state.rot is not None)
+    has_more = (model.body_rootid > 1).any() or 0 in model.geom_bodyid[part.colliders]
+    return part.file.kind == "mjcf" and cfg.fix_base is None and not (cfg.merge_fixed_joints or (is_moved and has_more))
+
+
+def as_mjcf(part: Part, cfg: SimCfg, terrain: Terrain) -> str:
+    """The part as it is simulated, on a plane if there is a terrain. Its meshes are named by their paths."""
+    flat = copy(terrain)
+    flat.tiles = None
+    spec = compose(cfg, {"part": replace(part, drives=replace(part.drives, speed_limits={}))}, flat, False).spec
+    spec.body(f"part/{part.model.body(1).name}").mocap = False
+    spec.compile()
+    root = ET.fromstring(spec.to_xml())
+    for element in root.iter():
+        names = {key: text for key, text in element.items() if key not in ("class", "childclass", "file")}
+        element.attrib |= {key: text.removeprefix("part/") for key, text in names.items()}
+    return ET.tostring(root, encoding="unicode")

@@ -1,10 +1,12 @@
 """A config's editable values: as plain data, and laid over a config by path. No code is named or run."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 from workbench.sim.cfg.sub_terrains import SubTerrainBaseCfg
+from workbench.terms.entity import SceneEntityCfg
 from workbench.utils.config import Config, field_names
 from workbench.utils.errors import ConfigError, lookup
 
@@ -129,9 +131,16 @@ class _Place:
             if not isinstance(new, list) or len(new) != len(old):
                 raise ConfigError(f"{path} must be a list of {len(old)} groups of settings.")
             return [_Place(item, f"{path}.{n}").merged(new[n]) for n, item in enumerate(old)]
+        if old is None and ".params." in path and _is_selection(new):  # of a parameter that the task leaves out
+            return _Place(SceneEntityCfg(new["name"]), path).merged(new)
         if editable(old) is _OMIT or "Cfg" in self.declared:
             raise ConfigError(f"{path} can be set only in Python.")
         return _plain(old, new, path)
+
+
+def _is_selection(values: Any) -> bool:
+    """Whether they are what `editable` makes of a SceneEntityCfg."""
+    return isinstance(values, dict) and {"name", "preserve_order"} <= values.keys() <= field_names(SceneEntityCfg)
 
 
 def _plain(old: Any, new: Any, path: str) -> Any:
@@ -163,6 +172,31 @@ def with_setting(cfg: Config, path: str, value: Any) -> Any:
     root, (*parents, last) = _Place(cfg.replace()), path.split(".")
     reduce(lambda place, key: place.owner(key).child(key), parents, root).owner(last).store(last, value)
     return root.value
+
+
+def differences(cfg: Config, values: dict[str, Any]) -> dict[tuple[str, ...], tuple[Any, Any]]:
+    """By the keys that lead to it, each setting that is another in `values` than in `cfg`: the first, then the second.
+
+    A term or a parameter that one of them lacks is None there. A field that one lacks is from another release.
+    """
+
+    def compare(place: _Place, keys: tuple[str, ...], listed: Any, own: Any) -> Iterator[Any]:
+        if place.is_group and isinstance(listed, dict):
+            for key in [key for key in own if key in listed] if isinstance(place.value, Config) else own | listed:
+                child = place.child(key) if key in own else _Place(None)
+                yield from compare(child, (*keys, key), listed.get(key), own.get(key))
+        elif listed != own:
+            yield keys, (listed, own)
+
+    return dict(compare(_Place(cfg), (), values, editable(cfg)))
+
+
+def nested(settings: Mapping[tuple[str, ...], Any]) -> dict[str, Any]:
+    """Values by the keys that lead to them, in the form that `overlaid` takes."""
+    values: dict[str, Any] = {}
+    for (*parents, last), value in settings.items():
+        reduce(lambda inner, key: inner.setdefault(key, {}), parents, values)[last] = value
+    return values
 
 
 def without_missing_terms(cfg: Config, values: dict[str, Any]) -> dict[str, Any]:

@@ -40,6 +40,14 @@ def _with_sensors(cfg: Any, measures: Mapping[str, MeasureCfg]) -> Any:
     return cfg
 
 
+def _as_long_as_trained(cfg: Any, policy: NamedPolicy) -> Any:
+    """Schedules are put where training ends, which for a run with more iterations is later than the task says."""
+    if policy.checkpoint is None or not (agent := (policy.checkpoint.config or {}).get("agent")):
+        return cfg
+    iterations = policy.checkpoint.iteration * agent["num_steps_per_env"] // cfg.agent.num_steps_per_env
+    return cfg.replace(agent=cfg.agent.replace(max_iterations=max(iterations, cfg.agent.max_iterations)))
+
+
 def _in_order(rows: Episodes, measures: Mapping[str, MeasureCfg]) -> dict[str, Tensor]:
     kinds = ["return", "length", *measures, "ended", "metric", "reward"]
     return {name: rows[name] for name in sorted(rows, key=lambda name: kinds.index(name.partition("/")[0]))}
@@ -93,6 +101,7 @@ def evaluate(
     seed, measures = SEED if seed is None else checks.integer("The seed", seed), checked_measures(cfg)
     check_agent(cfg.agent)
     policy, other = chosen_policy(policy, cfg), None if baseline is None else chosen_policy(baseline, cfg)
+    cfg = _as_long_as_trained(cfg, policy)
     path, probed = None if video is None else _video_path(video), _with_sensors(cfg, measures)
     with compile_progress():
         with make(probed, num_envs=episodes, device=device, seed=seed) as env:

@@ -62,6 +62,12 @@ class Gatherer:
             func: Any = cfg.func
             self._func = func(cfg.replace(params=self._params), env) if inspect.isclass(cfg.func) else func
 
+    def reset(self, ended: Tensor) -> None:
+        """Tell a class that these envs have begun a new episode."""
+        if hasattr(self._func, "reset") and len(env_ids := ended.nonzero().flatten()):
+            with activity.running(self._label):
+                self._func.reset(env_ids)
+
     def read(self, counted: Tensor) -> None:
         """Take this step's values in the `counted` envs."""
         with activity.running(self._label):

@@ -99,6 +99,9 @@ class Runner:
         self._env, self._seed, self._conditions = env, seed, conditions or Conditions()
         self.watch = NanWatch(env, reset_bad=True)
         env.internals.add_hook("post_step", lambda: [Stage("measures", "scene", self._read, capturable=False)])
+        env.internals.add_hook(
+            "post_observation", lambda: [Stage("reset measures", "scene", self._reset, capturable=False)]
+        )
 
     def _read(self) -> None:
         """Before the step's resets, so that an episode's last step counts too."""
@@ -111,6 +114,10 @@ class Runner:
             self._names, self._last = list(rows), now.where(counted, self._last)
         self._to_go -= ended.long()
         self._conditions.before_observing()
+
+    def _reset(self) -> None:
+        for gatherer in self._gatherers:
+            gatherer.reset(self._env.scene.reset_mask.tensor)
 
     def _hold(self, trial: Trial, on: bool) -> None:
         for name, values in trial.commands.items():

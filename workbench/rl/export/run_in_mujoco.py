@@ -2,7 +2,7 @@
 
     python run_in_mujoco.py --command 1 0 0 [--robot FILE] [--seconds 10]
 
-`observe` and `act` are what a controller on the real robot has to do too. Add your own terms to `reading`.
+`observe`, `act` and `drive` are what a controller on the real robot has to do too. Add your own terms to `reading`.
 """
 
 import argparse
@@ -15,6 +15,11 @@ import numpy as np
 import onnxruntime
 
 PLANE = mujoco.mjtGeom.mjGEOM_PLANE
+# The kinds of action that `act` knows.
+ACTIONS = [
+    f"{kind}Action"
+    for kind in ("JointPosition", "RelativeJointPosition", "JointVelocity", "JointEffort", "ActuatorControl")
+]
 
 
 def within(values: Any, limits: Any) -> Any:
@@ -114,20 +119,32 @@ def build(file: str, meta: dict[str, Any], robot: dict[str, Any]) -> tuple[Any, 
     model = spec.compile()
     if not has_ground or (found := floor_of(model)) is None:
         return model, 0.0
-    model.geom_friction[found[0], 0], model.geom_priority[found[0]] = (
-        sim["ground_friction"],
-        sim.get("ground_priority", 0),
-    )
+    model.geom_friction[found[0], 0] = sim["ground_friction"]
+    model.geom_priority[found[0]] = sim.get("ground_priority", 0)
     return model, found[1]
+
+
+def the_robot(meta: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Its name and its metadata. This stops at anything that the example would get wrong."""
+    if len(meta["articulations"]) != 1 or not meta["actions"]:
+        raise SystemExit("This example drives one robot of a manager-based task, by joint targets or controls.")
+    for term in meta["actions"]:
+        if term["type"] not in ACTIONS or "target" not in term:
+            raise SystemExit(
+                f"This example cannot apply the action '{term['name']}', a {term['type']}. Add it to `act`."
+            )
+    ((name, robot),) = meta["articulations"].items()
+    if "custom" in robot["drive"]:
+        raise SystemExit("This example cannot work out the efforts of a custom drive. Add them to `drive`.")
+    return name, robot
 
 
 class Deployment:
     def __init__(self, folder: Path, file: str | None, command: list[float] | None) -> None:
         self.meta = meta = json.loads((folder / "metadata.json").read_bytes())
-        if len(meta["articulations"]) != 1 or not all("target" in term for term in meta["actions"] or [{}]):
-            raise SystemExit("This example drives one robot of a manager-based task, by joint targets or controls.")
-        (self.robot,) = meta["articulations"].values()
-        if not Path(file := file or str(folder / (self.robot["file"] or "robot.xml"))).is_file():
+        self.name, self.robot = the_robot(meta)
+        written = folder / "robot.xml"
+        if not Path(file := file or str(written if written.is_file() else self.robot["file"] or written)).is_file():
             raise SystemExit(f"There is no robot file '{file}'. Name one with --robot.")
         size = sum(term["size"] for term in meta["commands"].values())
         self.command, self.action = np.array(command or [0.0] * size), np.zeros(meta["policy"]["actions"])
@@ -141,6 +158,11 @@ class Deployment:
         joints = [model.joint(name).id for name in self.robot["joint_names"]]
         self.qpos, self.dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
         self.data.qpos[self.qpos] += self.robot["default_joint_pos"]  # a joint is at 0 in the file's own pose
+        self.data.qvel[self.dofs] = self.robot["default_joint_vel"]
+        for name, coordinates in self.robot.get("other_joints", {}).items():
+            self.data.joint(name).qpos = coordinates
+            if len(coordinates) == 7:
+                self.data.joint(name).qpos[2] += floor_height
         self.place_root(floor_height)
         self.actuators = self.robot.get("actuators", {})
         for name, about in self.actuators.items():
@@ -162,13 +184,20 @@ class Deployment:
         mujoco.mju_mulPose(*shift, position, (w, x, y, z), *back)
         mujoco.mju_mulPose(mount.pos, mount.quat, *shift, mount.pos.copy(), mount.quat.copy())
 
+    def of_base(self) -> dict[str, Any]:
+        """The base's velocities and the direction of gravity, in its own frame."""
+        twist, turn, gravity = np.zeros(6), self.data.xmat[self.root].reshape(3, 3).T, self.model.opt.gravity
+        mujoco.mj_objectVelocity(self.model, self.data, mujoco.mjtObj.mjOBJ_BODY, self.root, twist, 0)
+        down = gravity / np.linalg.norm(gravity) if gravity.any() else (0.0, 0.0, -1.0)
+        return {"base_ang_vel": turn @ twist[:3], "base_lin_vel": turn @ twist[3:], "projected_gravity": turn @ down}
+
     def reading(self, term: dict[str, Any]) -> Any:
         """What the sensors and the operator give for one observation term."""
-        data, kind, twist = self.data, term["function"].partition(":")[2], np.zeros(6)
-        mujoco.mj_objectVelocity(self.model, data, mujoco.mjtObj.mjOBJ_BODY, self.root, twist, 0)
-        turn = data.xmat[self.root].reshape(3, 3).T
-        of_base = {"base_ang_vel": turn @ twist[:3], "base_lin_vel": turn @ twist[3:], "projected_gravity": -turn[:, 2]}
-        if kind in of_base:
+        data, (module, _, function) = self.data, term["function"].partition(":")
+        asset = term["params"].get("asset_cfg", {}).get("name", self.name)
+        # A term of your own, or one that reads another asset, may have the name of one of those below.
+        kind = function if module.startswith("workbench.") and asset == self.name else None
+        if kind in (of_base := self.of_base()):
             return of_base[kind]
         if kind in ("joint_pos", "joint_pos_rel", "joint_vel", "joint_vel_rel"):
             values = (data.qpos - self.model.qpos0)[self.qpos] if "pos" in kind else data.qvel[self.dofs]
@@ -194,18 +223,24 @@ class Deployment:
         return obs
 
     def act(self) -> None:
-        robot, names = self.robot, self.robot["joint_names"]
+        """Run the policy, and keep each action term's values."""
         actions, *memory = self.session.run(None, {"obs": self.observe()[None], **self.memory})
-        self.action, self.memory = actions[0], dict(zip(self.memory, memory, strict=True))
-        rest = dict(zip(names, robot["default_joint_pos"], strict=True))
-        positions, velocities, efforts = dict(rest), dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
-        controls = dict(robot["file_actuators"])
-        targets = {"joint_pos_target": positions, "joint_vel_target": velocities}
-        targets |= {"joint_effort_target": efforts, "actuator_ctrl": controls}
+        self.action, self.memory, self.values = actions[0], dict(zip(self.memory, memory, strict=True)), []
         for term in self.meta["actions"]:
             own = self.action[term["start"] : term["start"] + term["shape"][0]]
-            values = within(own * term["scale"] + term["offset"], term["clip"])
-            targets[term["target"]] |= zip(term["element_names"], values, strict=True)
+            self.values.append(within(own * term["scale"] + term["offset"], term["clip"]))
+
+    def drive(self) -> None:
+        """Turn those values into controls, before each physics step."""
+        robot, names = self.robot, self.robot["joint_names"]
+        rest = dict(zip(names, robot["default_joint_pos"], strict=True))
+        positions, velocities, efforts = dict(rest), dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
+        controls, now = dict(robot["file_actuators"]), (self.data.qpos - self.model.qpos0)[self.qpos]
+        targets = {"joint_pos_target": positions, "joint_vel_target": velocities}
+        targets |= {"joint_effort_target": efforts, "actuator_ctrl": controls}
+        for term, values in zip(self.meta["actions"], self.values, strict=True):
+            start = now[[*map(names.index, term["element_names"])]] if term["relative_to"] else 0.0
+            targets[term["target"]] |= zip(term["element_names"], start + values, strict=True)
         for name, about in self.actuators.items():
             shift = sum(factor * (positions[joint] - rest[joint]) for joint, factor in about["per_position"].items())
             shift += sum(factor * velocities[joint] for joint, factor in about["per_velocity"].items())
@@ -220,19 +255,21 @@ class Deployment:
         """One period of the controller."""
         mujoco.mj_forward(self.model, self.data)
         self.act()
-        mujoco.mj_step(self.model, self.data, self.meta["decimation"] * self.meta["simulation"]["substeps"])
+        for _ in range(self.meta["decimation"]):
+            self.drive()
+            mujoco.mj_step(self.model, self.data, self.meta["simulation"]["substeps"])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--robot", metavar="FILE", help="its MJCF file (default: the one that was trained with)")
+    parser.add_argument("--robot", metavar="FILE", help="its MJCF file (default: robot.xml here, or else the task's)")
     parser.add_argument("--command", type=float, nargs="+", metavar="X", help="default: zeros")
     parser.add_argument("--seconds", type=float, default=10.0, help="default: %(default)s")
     args = parser.parse_args()
     run, velocities = Deployment(Path(__file__).parent, args.robot, args.command), []
     for _ in range(max(round(args.seconds / run.meta["step_dt"]), 1)):
         run.step()
-        velocities.append(run.reading({"function": ":base_lin_vel"}))
+        velocities.append(run.of_base()["base_lin_vel"])
     print("The joints' last positions:", *(run.data.qpos - run.model.qpos0)[run.qpos].round(3))
     if run.robot["base"] == "floating":
         mean = np.mean(velocities[len(velocities) // 4 :], axis=0)

@@ -15,7 +15,7 @@ from workbench.utils.errors import ConfigError
 from workbench.utils.files import require_version, write_atomically
 
 FORMAT, VERSION = "warp-workbench checkpoint", 2
-_ABOUT = ("config", "task_values", "functions")
+_ABOUT = ("config", "task_values", "functions", "scheduled")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Checkpoint:
     task_values: dict[str, Any] | None = None
     # By the paths of the run's terms, the names of their functions, if they are known.
     functions: dict[str, str] | None = None
+    # By the keys that lead to them, the values that curricula had put in the place of those in `config`.
+    scheduled: dict[tuple[str, ...], Any] | None = None
     # The arguments of `Policy` that a file of rsl_rl leaves open, and that the task has to fill in.
     unstated: tuple[str, ...] = ()
 

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import torch
@@ -13,14 +14,17 @@ from workbench.envs.base import Env
 from workbench.envs.manager_based import ManagerBasedEnv
 from workbench.rl.policies.checkpoints import Checkpoint, load_checkpoint
 from workbench.rl.policies.policy import Policy
-from workbench.tasks.overrides import by_path, editable, functions_in
+from workbench.tasks.overrides import differences, functions_in
 from workbench.utils.errors import ConfigError, WorkbenchWarning, require_choice
 
 # The paths of the settings on which the meaning of a policy's observations and actions depends.
 _MEANING = re.compile(
-    r"decimation|sim\.dt|actions\..*|scene\.assets\.[^.]+\.(actuators|init_state\.joint_pos)\..*"
-    r"|observations\.(?!.*\.(noise|enable_corruption)\b).*"
+    r"decimation|sim\.dt|actions\.[^.]+\..+"
+    r"|scene\.assets\.[^.]+\.(actuators\..+|init_state\.joint_pos|gravity_compensation|soft_joint_pos_limit_factor)"
+    r"|observations\.[^.]+\.(?!terms\.[^.]+$|(.*\.)?(noise|enable_corruption)\b).+"
 )
+# A warning shows this many characters of a value.
+_LONGEST = 80
 
 
 def _ranks(joint_names: Any, env: Env) -> dict[str, int]:
@@ -109,14 +113,15 @@ def other_terms(checkpoint: Checkpoint, cfg: Any) -> list[str]:
 
 def warn_of_changes(checkpoint: Checkpoint, cfg: Any, name: str) -> None:
     """Warn if `cfg` gives the policy's observations or actions another meaning. `name` starts the message."""
-    then, now = by_path(checkpoint.config or {}), by_path(editable(cfg))
-    seen = tuple(f"observations.{group}." for group in checkpoint.policy.groups)
-    shared = [path for path in then if path in now and _MEANING.fullmatch(path) and then[path] != now[path]]
-    shared = [path for path in shared if path.startswith(seen) or not path.startswith("observations.")]
+    seen, settings = tuple(f"observations.{group}." for group in checkpoint.policy.groups), []
+    for keys, (then, now) in differences(cfg, checkpoint.config or {}).items():
+        path, at_the_end = ".".join(keys), (checkpoint.scheduled or {}).get(keys, then)
+        if now != at_the_end and _MEANING.fullmatch(path) and (keys[0] != "observations" or path.startswith(seen)):
+            settings.append(f"{path} was {shorten(str(then), _LONGEST)}, and is {shorten(str(now), _LONGEST)}")
     changed, advice = other_terms(checkpoint, cfg), "Name the task that it was trained on."
     if not changed:
         advice = "To use the run's own, lay the newest config*.yaml in its folder over the task, as with --config."
-    if changed := changed + [f"{path} was {then[path]}, and is {now[path]}" for path in shared]:
+    if changed := changed + settings:
         more = f"; and {len(changed) - 3} more" * (len(changed) > 3)
         message = f"{name} was trained with other settings: {'; '.join(changed[:3])}{more}. {advice}"
         warnings.warn(message, WorkbenchWarning, stacklevel=2)

@@ -69,7 +69,7 @@ class _Member:
 
     def save(self, rescue: bool = False) -> str:
         """After a failure, `rescue` keeps the weights wherever that is possible, and says where."""
-        checkpoint = self.learner.checkpoint_with(self.run.cfg)
+        checkpoint = self.learner.checkpoint_with(self.run.cfg, self.env)
         if checkpoint.iteration > self._first and rescue:
             return self.folder.rescue(checkpoint, self.env)
         if checkpoint.iteration > self._first and not self.folder.holds(checkpoint):

@@ -15,7 +15,7 @@ from workbench.envs.blow_ups.reports import NanReport
 from workbench.rl.policies.checkpoints import Checkpoint
 from workbench.rl.policies.policy import Policy
 from workbench.rl.training import algorithms
-from workbench.tasks.overrides import editable, functions_in
+from workbench.tasks.overrides import differences, editable, functions_in
 from workbench.utils.errors import ConfigError, WorkbenchError
 
 # The networks are small, so more of torch's threads than this cost more in waking and waiting than they save.
@@ -103,10 +103,17 @@ class Learner:
     def _copy_weights(self, iteration: int) -> Checkpoint:
         return Checkpoint(algorithms.policy_of(self.algorithm, self.agent), iteration, deepcopy(self.algorithm.save()))
 
-    def checkpoint_with(self, cfg: Any) -> Checkpoint:
-        """The weights of the last whole iteration, whatever has happened since."""
-        config = editable(cfg.replace(agent=self.agent))
-        return replace(self._last_good, config=config, task_values=self._task_values, functions=functions_in(cfg))
+    def checkpoint_with(self, cfg: Any, env: Env) -> Checkpoint:
+        """The weights of the last whole iteration, whatever has happened since. `cfg` is the run's, on `env`."""
+        config, changes = (
+            editable(cfg.replace(agent=self.agent)),
+            differences(env.cfg, editable(env.cfg_without_curricula)),
+        )
+        about: dict[str, Any] = {
+            "functions": functions_in(cfg),
+            "scheduled": {keys: now for keys, (_, now) in changes.items()},
+        }
+        return replace(self._last_good, config=config, task_values=self._task_values, **about)
 
     def policy(self) -> Policy:
         return self._last_good.policy

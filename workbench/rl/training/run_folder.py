@@ -105,7 +105,7 @@ class RunFolder:
 
     def begin(self, env: Env, iteration: int, cfg: Any = None) -> None:
         """`cfg` is the run's config, if that is not the env's."""
-        self._cfg, cfg = cfg, cfg or env.cfg
+        self._cfg, cfg = cfg, cfg or (env.cfg if iteration else env.cfg_without_curricula)
         self._require_in_place()
         # TensorBoard's own writer works on a thread, where a failure would print a traceback and reach nobody.
         with self._writing():
@@ -119,12 +119,15 @@ class RunFolder:
         texts |= {f"source{since}/{name}": text for name, text in provenance.task_sources(cfg).items()}
         for name, text in texts.items():
             write_atomically(self.path / name, text.encode())
-        if isinstance(env, ManagerBasedEnv):
-            env.export_io_descriptors(self.path / "io_descriptors.yaml")
+        self._describe(env)
         if cfg.agent.logger == "wandb":
             from workbench.rl.training.wandb_log import WandbLog  # it is an extra
 
             self._wandb = self._undo.enter_context(closing(WandbLog(self.path, cfg.agent.wandb_project, record)))
+
+    def _describe(self, env: Env) -> None:
+        if isinstance(env, ManagerBasedEnv):
+            env.export_io_descriptors(self.path / "io_descriptors.yaml")
 
     def _event(self, **fields: Any) -> None:
         with self._writing():
@@ -149,6 +152,7 @@ class RunFolder:
         self._require_in_place()
         self._save_into(self.path, checkpoint)
         write_atomically(self.path / "policy.onnx", onnx_bytes(checkpoint.policy))
+        self._describe(env)  # a curriculum or an edit may have changed a scale
         if (values := config_text(self._cfg or env.cfg)) != self._config:  # edited by hand or by a curriculum
             write_atomically(self.path / f"config_{checkpoint.iteration}.yaml", values.encode())
             self._config = values

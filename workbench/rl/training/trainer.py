@@ -105,7 +105,7 @@ class Trainer(Learner):
     # Saving and resuming.
 
     def checkpoint(self) -> Checkpoint:
-        return self.checkpoint_with(self.env.env.cfg_without_curricula)
+        return self.checkpoint_with(self.env.env.cfg_without_curricula, self.env.env)
 
     def state(self) -> dict[str, Any]:
         """All that the next iteration of this rank depends on, beside the checkpoint."""
