@@ -37,7 +37,8 @@ def test_the_wheel_serves_the_3d_view_and_a_shipped_policy_and_has_the_notebooks
     assert any(name.endswith("licenses/LICENSE") for name in files)
     assert not any(name.startswith("widgets") for name in files)
 
-    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))  # which may have the dependencies
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
     where = "import workbench_widgets as w, workbench.cli.lab as lab; print(w.__file__, *lab._notebooks(), sep=chr(10))"
     found = subprocess.run([sys.executable, "-c", where], capture_output=True, text=True, check=True, **outside).stdout
     assert [Path(line).is_relative_to(site) for line in found.splitlines()] == [True] * 12

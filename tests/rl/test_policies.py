@@ -30,6 +30,11 @@ REACHED = {
 }
 
 
+def episodes_on(device):
+    """A GPU does not repeat a run, so with ten episodes chance would decide. It takes no longer for 256."""
+    return 10 if device == "cpu" else 256
+
+
 def misses(task, row):
     if row["met"] is False and row["measure"] in BY_INTERVAL.get(task, ()):
         return row["low"] > row["at_most"] if row["at_least"] is None else row["high"] < row["at_least"]
@@ -43,7 +48,7 @@ def test_a_shipped_policy_meets_every_goal_that_it_is_not_marked_as_missing(task
     cfg.measures.pop("terrain_level", None)  # which takes six episodes in each env
     for name in cfg.measures.keys() & SHORTFALLS.get(task, ()):
         cfg.measures[name] = cfg.measures[name].replace(**REACHED[task][name])
-    report = wb.evaluate(cfg, "shipped", episodes=10, baseline=None, device=device)
+    report = wb.evaluate(cfg, "shipped", episodes=episodes_on(device), baseline=None, device=device)
     assert [row["measure"] for row in report.rows() if misses(task, row)] == [], report
     assert RELEASE_1.get(task.removesuffix("-Direct"), bool)(report), report
 
@@ -52,7 +57,7 @@ def test_a_shipped_policy_meets_every_goal_that_it_is_not_marked_as_missing(task
 def test_a_replaced_policy_of_release_1_keeps_its_score(task, device):
     cfg = wb.task_cfg(task)
     cfg.measures = {name: measure for name, measure in cfg.measures.items() if not measure.commands}
-    report = wb.evaluate(cfg, "release-1", episodes=10, baseline=None, device=device)
+    report = wb.evaluate(cfg, "release-1", episodes=episodes_on(device), baseline=None, device=device)
     assert RELEASE_1[task](report), report
 
 
