@@ -231,3 +231,15 @@ def python(*arguments, **options):
     done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+class Count(wb.ManagerTermBase):
+    """Gives the number of its calls."""
+
+    def __init__(self, cfg, env):
+        super().__init__(cfg, env)
+        self.count = torch.zeros(env.num_envs, device=env.device)
+
+    def __call__(self, env):
+        self.count += 1.0
+        return self.count

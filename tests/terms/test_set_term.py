@@ -10,7 +10,7 @@ import warp as wp
 import workbench as wb
 from workbench import mdp
 
-from support.helpers import Done, Event, Obs, Reward, close, step
+from support.helpers import Count, Done, Event, Obs, Reward, close, step
 
 KERNEL_CELL = """
     import warp as wp
@@ -49,15 +49,6 @@ def test_one_call_adds_or_replaces_a_term_of_any_manager_and_keeps_its_place(mak
 
 
 def test_a_replacement_that_fails_keeps_the_old_term_with_its_state(make):
-    class Count(wb.ManagerTermBase):
-        def __init__(self, cfg, env):
-            super().__init__(cfg, env)
-            self.count = torch.zeros(env.num_envs, device=env.device)
-
-        def __call__(self, env):
-            self.count += 1.0
-            return self.count
-
     env = make("Cartpole", modes="stable")
     env.reward_manager.set_term("mine", Reward(func=Count, weight=1.0))
     step(env, 3)

@@ -1,7 +1,6 @@
 """What is done with a policy follows the values that its run ended on, and says where the task has others."""
 
 import pytest
-import torch
 import yaml
 
 import workbench as wb
@@ -9,6 +8,7 @@ from workbench import mdp
 from workbench.rl.export.folder import export
 from workbench.rl.policies.selection import chosen_policy
 
+from support.helpers import Count
 from support.training import small
 
 
@@ -78,15 +78,7 @@ def test_a_setting_that_has_another_form_than_in_the_run_is_named(run, edit, pat
         chosen_policy(run, cfg)
 
 
-class Steps(wb.ManagerTermBase):
-    def __init__(self, cfg, env):
-        super().__init__(cfg, env)
-        self.count = torch.zeros(env.num_envs, device=env.device)
-
-    def __call__(self, env):
-        self.count += 1.0
-        return self.count
-
+class Steps(Count):
     def reset(self, env_ids):
         self.count[env_ids] = 0.0
 

@@ -98,8 +98,8 @@ _ELSEWHERE = {
     "jnt_actfrcrange": "It follows data.joint_effort_limits.",
 }
 _DRIVEN = "The drives set it for servos: use randomize_actuator_gains, or data.joint_effort_limits."
-# Why a field may act on no element that was chosen.
 _OF_CONTACTS = [f"geom_{name}" for name in (*_SOFTNESS, *_MARGINS, *_ADHESION)]
+# Why a field may act on no element that was chosen.
 _IDLE = {
     **dict.fromkeys(("body_mass", "body_ipos", "body_inertia"), "A frame has no mass."),
     "body_pos": "A floating or fixed root is placed by its state: use reset_root_state_uniform.",

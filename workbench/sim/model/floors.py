@@ -38,9 +38,11 @@ def is_static(model: Any) -> np.ndarray:
 
 def find_floor(model: Any) -> Floor | None:
     """The first static plane that faces up."""
+    if not (planes := np.flatnonzero(is_static(model) & (model.geom_type == GEOM.PLANE)).tolist()):
+        return None
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
-    for geom in np.flatnonzero(is_static(model) & (model.geom_type == GEOM.PLANE)).tolist():
+    for geom in planes:
         if np.allclose(data.geom_xmat[geom, 2::3], (0.0, 0.0, 1.0), rtol=0.0, atol=1e-8):
             pairs = [
                 (

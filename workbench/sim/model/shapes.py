@@ -70,8 +70,7 @@ def scenery_under_root(part: Part) -> dict[str, float]:
 
 def warn_of_a_second_floor(part: Part) -> None:
     """For a part in a scene with a terrain, which takes the place only of a floor that is a plane."""
-    level = [name for name, top in scenery_under_root(part).items() if abs(top) < _LEVEL]
-    if level and not part.floor:
+    if not part.floor and (level := [name for name, top in scenery_under_root(part).items() if abs(top) < _LEVEL]):
         message = (
             f"The floor of '{part.file.name}', '{level[0]}', is not a plane, so the terrain does not take its place. "
             "The robot will stand on it instead of the terrain, or on both. Make it a plane, or set terrain=None."

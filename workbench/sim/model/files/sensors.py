@@ -1,6 +1,6 @@
 """The sensors of an MJCF file. A scene simulates only those that its config names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import mujoco
@@ -45,28 +45,26 @@ def point_at(sensor: Any, end: str, kind: Any, name: str) -> None:
     setattr(sensor, f"{end}name", name)
 
 
-def release_floor(spec: Any, floor: str) -> list[tuple[str, str]]:
-    """Let the sensors that name the floor name the world's body for now. Returns each one's name and 'obj' or 'ref'."""
+def _redirect(spec: Any, targets: Mapping[tuple[Any, str], tuple[Any, str]]) -> list[tuple[str, str]]:
+    """Point the sensors that name a key at its value. Returns each one's name and 'obj' or 'ref'."""
     found = []
     for sensor in spec.sensors:
-        for end in (end for end, target in _ends(sensor).items() if target == (_OBJECT.mjOBJ_GEOM, floor)):
-            point_at(sensor, end, _OBJECT.mjOBJ_BODY, "world")
-            found.append((sensor.name, end))
+        for end, target in _ends(sensor).items():
+            if target in targets:
+                point_at(sensor, end, *targets[target])
+                found.append((sensor.name, end))
     return found
+
+
+def release_floor(spec: Any, floor: str) -> list[tuple[str, str]]:
+    """Let the sensors that name the floor name the world's body for now."""
+    return _redirect(spec, {(_OBJECT.mjOBJ_GEOM, floor): (_OBJECT.mjOBJ_BODY, "world")})
 
 
 def release_world(spec: Any) -> list[tuple[str, str]]:
-    """Let the sensors that name the world name the first body for now, or attaching the spec would drop them.
-
-    Returns each one's name and 'obj' or 'ref'.
-    """
-    found = []
-    for sensor in spec.sensors:
-        for end, (kind, name) in _ends(sensor).items():
-            if kind in (_OBJECT.mjOBJ_BODY, _OBJECT.mjOBJ_XBODY) and name == "world":
-                point_at(sensor, end, kind, spec.worldbody.first_body().name)
-                found.append((sensor.name, end))
-    return found
+    """Let the sensors that name the world name the first body for now, or attaching the spec would drop them."""
+    first = spec.worldbody.first_body().name
+    return _redirect(spec, {(kind, "world"): (kind, first) for kind in (_OBJECT.mjOBJ_BODY, _OBJECT.mjOBJ_XBODY)})
 
 
 def seeing_the_worlds_shapes(spec: Any) -> list[str]:
